@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Small jobs on strings. */
+#include <ctype.h>
+#include <stdarg.h>
+#include <wchar.h>
+#include <wctype.h>
+
+#include "base/text.h"
+
+/* main() selects C.UTF-8 for LC_CTYPE, whatever the environment says. */
+char *text_printable(char *out, size_t size, const char *bytes, size_t length)
+{
+	const char *end = bytes + strnlen(bytes, length);
+	size_t used = 0;
+
+	while (bytes < end) {
+		mbstate_t state = {};
+		wchar_t wide;
+		ssize_t width = (ssize_t)mbrtowc(&wide, bytes, end - bytes, &state);
+		bool printable = width > 0 && iswprint(wide);
+
+		if (used + (printable ? (size_t)width : strlen("\\xNN")) >= size)
+			break;
+		if (printable) {
+			memcpy(out + used, bytes, width);
+			used += width;
+			bytes += width;
+		} else {
+			used += sprintf(out + used, "\\x%02x", (unsigned char)*bytes++);
+		}
+	}
+	out[used] = '\0';
+	return out;
+}
+
+void text_append(char *text, size_t size, const char *format, ...)
+{
+	size_t used = strlen(text);
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text + used, size - used, format, args);
+	va_end(args);
+}
+
+int text_copy(char *out, size_t size, const char *text)
+{
+	size_t length = strlen(text);
+
+	if (length >= size)
+		return -ENAMETOOLONG;
+	memcpy(out, text, length + 1);
+	return 0;
+}
+
+bool text_starts_with(const char *text, const char *prefix)
+{
+	return !strncmp(text, prefix, strlen(prefix));
+}
+
+char *text_trim(char *text)
+{
+	char *end = text + strlen(text);
+
+	while (end > text && isspace((unsigned char)end[-1]))
+		*--end = '\0';
+	while (isspace((unsigned char)*text))
+		text++;
+	return text;
+}
+
+int text_to_number(const char *text, uint64_t max, uint64_t *number)
+{
+	unsigned long long value;
+	char *end;
+
+	if (!isdigit((unsigned char)*text))
+		return -EINVAL;
+	errno = 0;
+	value = strtoull(text, &end, 10);
+	if (*end)
+		return -EINVAL;
+	if (errno || value > max)
+		return -ERANGE;
+	*number = value;
+	return 0;
+}
+
+/* Levenshtein's distance, blind to case, over the first 255 bytes of @b. */
+static unsigned int edit_distance(const char *a, const char *b)
+{
+	size_t length = strnlen(b, 255);
+	unsigned int row[256];
+
+	for (size_t j = 0; j <= length; j++)
+		row[j] = j;
+	for (; *a; a++) {
+		unsigned int diagonal = row[0]++;
+
+		for (size_t j = 1; j <= length; j++) {
+			unsigned int replace = diagonal + !!strncasecmp(a, &b[j - 1], 1);
+
+			diagonal = row[j];
+			row[j] = MIN(replace, MIN(row[j], row[j - 1]) + 1);
+		}
+	}
+	return row[length];
+}
+
+void nearest_offer(struct nearest *nearest, const char *candidate)
+{
+	unsigned int distance = edit_distance(nearest->word, candidate);
+
+	if (nearest->best[0] && distance >= nearest->distance)
+		return;
+	if (!text_copy(nearest->best, sizeof(nearest->best), candidate))
+		nearest->distance = distance;
+}
+
+bool nearest_is_close(const struct nearest *nearest)
+{
+	return nearest->best[0] && nearest->distance <= MAX(2, strlen(nearest->word) / 3);
+}

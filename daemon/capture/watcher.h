@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Keeps the tables of objects and mappings in step with the running system. */
+#ifndef BRBED_WATCHER_H
+#define BRBED_WATCHER_H
+
+#include "normalise/mappings.h"
+
+struct watcher;
+
+/*
+ * Enters the kernel, its modules and its BPF programs, and follows those that come later. Hidden
+ * kallsyms is no failure: it logs a warning, and kernel addresses then lie in no mapping.
+ */
+int watcher_new(struct objects *objects, struct mappings *mappings, struct watcher **watcher,
+		struct error *error);
+void watcher_free(struct watcher *watcher);
+
+/*
+ * Follows processes too, from now on; a second call does nothing. With @existing it also enters
+ * those that are already running, which reads /proc.
+ */
+int watcher_follow_processes(struct watcher *watcher, bool existing, struct error *error);
+
+/*
+ * For the capture thread: applies the changes that are waiting, without touching a file. Returns
+ * the time, by monotonic_ns(), up to which the mappings are now complete.
+ */
+uint64_t watcher_drain(struct watcher *watcher);
+
+/* Readable when watcher_drain() should be called before the next tick. */
+int watcher_fd(const struct watcher *watcher);
+
+/*
+ * For any other thread, about once a second: the work that reads files, such as noticing modules
+ * and CPUs that came or went. Next to free when nothing changed. watcher_drain() takes the result.
+ */
+void watcher_refresh(struct watcher *watcher);
+
+/* The running kernel's own object, or NULL while kallsyms is hidden. */
+const struct object *watcher_kernel(const struct watcher *watcher);
+
+#endif /* BRBED_WATCHER_H */

@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The table of objects: each distinct piece of code that a place can lie in.
+ *
+ * One thread adds. Any thread may read an object whose number it has been handed, without a
+ * lock, since an object never moves or changes.
+ */
+#ifndef BRBED_OBJECTS_H
+#define BRBED_OBJECTS_H
+
+#include "base/base.h"
+#include "place.h"
+
+#define BUILD_ID_MAX_SIZE 20
+
+/* Each kind says what a place's offset counts from. */
+enum object_kind {
+	OBJECT_NONE,	  /* hidden or unmapped */
+	OBJECT_KERNEL,	  /* from _text */
+	OBJECT_MODULE,	  /* from the start of its code */
+	OBJECT_BPF,	  /* a program or trampoline, from its first instruction */
+	OBJECT_FILE,	  /* from the start of the file */
+	OBJECT_VDSO,	  /* from the start of the image */
+	OBJECT_ANONYMOUS, /* generated code, from the start of its mapping */
+};
+
+struct symbol {
+	const char *name;
+	uint32_t offset;
+	uint32_t size;
+};
+
+struct object {
+	uint32_t id;
+	enum object_kind kind;
+	const char *name; /* a path, "vmlinux", "[module]", "[bpf]" and so on; raw bytes */
+	uint8_t build_id[BUILD_ID_MAX_SIZE];
+	uint8_t build_id_size;
+	/* The functions of a kernel, module or BPF object, from kallsyms, sorted by offset. */
+	const struct symbol *symbols;
+	uint32_t nr_symbols;
+};
+
+struct objects;
+
+struct objects *objects_new(void);
+void objects_free(struct objects *objects);
+
+/*
+ * Returns the number of the object that equals @object, adding a copy of it if there is none.
+ * Objects with a build ID are equal when that is. Returns -ENOSPC once the table is full.
+ */
+int objects_add(struct objects *objects, const struct object *object);
+
+/* Never NULL for a number that is part of a place. */
+const struct object *objects_get(const struct objects *objects, uint32_t id);
+
+/* The entry of object->symbols that covers @offset, or NULL. */
+const struct symbol *object_symbol_at(const struct object *object, uint64_t offset);
+
+#endif /* BRBED_OBJECTS_H */

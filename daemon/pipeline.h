@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The stages that live capture and recordings share: normalise, aggregate and symbolise. */
+#ifndef BRBED_PIPELINE_H
+#define BRBED_PIPELINE_H
+
+#include "normalise/mappings.h"
+#include "report.h"
+#include "symbolise/symboliser.h"
+
+#define PIPELINE_MAX_STREAMS 256
+#define GROUP_MAX_NAME	     256
+
+/* Spells a stream's groups. Embed it in a struct that holds what the two functions need. */
+struct group_namer {
+	void (*name)(const struct group_namer *namer, const struct group *group,
+		     char name[GROUP_MAX_NAME]);
+	void (*free)(struct group_namer *namer);
+};
+
+/* One trigger's flow of snapshots, and what has been counted of it. */
+struct stream {
+	struct trigger trigger;
+	enum source source;
+	uint32_t recorded;	   /* the PERF_SAMPLE_BRANCH_* filter that the recorder ran with */
+	struct group_namer *namer; /* NULL without `by`; the stream owns it */
+	bool groups_by_symbol;	   /* groups arrive as kernel addresses */
+	char *failure;		   /* why it is not attached, or NULL; the stream owns it */
+	struct timespec start;
+	uint64_t hits[NR_OUTCOMES];
+	struct tally *tally;
+};
+
+/* Sees each snapshot once it is normalised, before it is counted. */
+struct snapshot_sink {
+	void (*write)(struct snapshot_sink *sink, const struct stream *stream,
+		      const struct raw_snapshot *raw, const struct snapshot *snapshot,
+		      const struct group *group);
+	struct snapshot_sink *next;
+};
+
+struct pipeline_options {
+	struct symboliser_options symbols;
+	size_t memory_limit; /* for all tables together */
+	bool count_runs;     /* compilers' profiles need the straight runs between branches */
+};
+
+struct pipeline {
+	struct pipeline_options options;
+	struct objects *objects;
+	struct mappings *mappings;
+	struct normaliser *normaliser;
+	struct symboliser *symboliser;
+	struct snapshot_sink *sinks;
+	size_t nr_streams;
+	struct stream *streams[PIPELINE_MAX_STREAMS];
+};
+
+int pipeline_new(const struct pipeline_options *options, struct pipeline **pipeline,
+		 struct error *error);
+/* Frees its streams too. */
+void pipeline_free(struct pipeline *pipeline);
+DEFINE_CLEANUP(struct pipeline *, pipeline_free)
+
+/* A stream whose tables take at most @memory bytes. The caller puts it in pipeline->streams. */
+int stream_new(const struct pipeline *pipeline, const struct trigger *trigger, enum source source,
+	       size_t memory, struct stream **stream, struct error *error);
+void stream_free(struct stream *stream);
+
+/* Takes one hit through normalise and aggregate, and counts it as captured or empty. */
+void pipeline_feed(struct pipeline *pipeline, struct stream *stream, const struct raw_snapshot *raw,
+		   const struct group *group);
+
+/* Names what the streams have counted, keeping @limit rows of each kind, or all for 0. */
+int pipeline_report(struct pipeline *pipeline, size_t limit, struct report **report);
+void report_free(struct report *report);
+DEFINE_CLEANUP(struct report *, report_free)
+
+#endif /* BRBED_PIPELINE_H */

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Gives places their names. For one thread, which may have to wait for files. */
+#ifndef BRBED_SYMBOLISER_H
+#define BRBED_SYMBOLISER_H
+
+#include "normalise/objects.h"
+
+/* Each path may be NULL, and means what it means to perf. */
+struct symboliser_options {
+	const char *vmlinux;
+	const char *kallsyms;
+	const char *symfs;
+	bool live; /* the objects are those of the running system, not of a recording */
+};
+
+struct symboliser;
+
+/* Call it while the process still has a single thread. */
+int symboliser_new(const struct objects *objects, const struct symboliser_options *options,
+		   struct symboliser **symboliser, struct error *error);
+void symboliser_free(struct symboliser *symboliser);
+
+/*
+ * Names live in a cache of bounded size. names_hold() pins it, starting a new one if it has
+ * filled; what symboliser_name() returns before the next names_hold() then stays valid until
+ * names_release(), which any thread may call.
+ */
+struct names;
+
+struct names *names_hold(struct symboliser *symboliser);
+void names_release(struct names *names);
+
+/*
+ * NULL for PLACE_HIDDEN and never otherwise: at worst the name has only an object and an offset.
+ * With @is_return, the place is a return address and is given the function and line of its call.
+ */
+const struct place_name *symboliser_name(struct symboliser *symboliser, place_t place,
+					 bool is_return);
+
+/* Called for each function found. A non-zero result stops the search and is returned. */
+typedef int (*function_found_fn)(void *context, const char *name, uint64_t file_offset);
+
+/* For uprobes: the functions of the ELF file @path whose names match @glob, each address once. */
+int symboliser_find_functions(struct symboliser *symboliser, const char *path, const char *glob,
+			      function_found_fn found, void *context, struct error *error);
+
+#endif /* BRBED_SYMBOLISER_H */

@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A place in code, independent of where that code was loaded, and its name. */
+#ifndef BRBED_PLACE_H
+#define BRBED_PLACE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/*
+ * An object's number (normalise/objects.h) and an offset into that object, in one word so that
+ * tables can hash and compare places cheaply.
+ */
+typedef uint64_t place_t;
+
+#define PLACE_OFFSET_BITS 40
+#define PLACE_OFFSET_MASK ((1ULL << PLACE_OFFSET_BITS) - 1)
+
+/* The two object numbers that stand for no real object. */
+#define OBJECT_ID_HIDDEN   0 /* the recorder withheld the address */
+#define OBJECT_ID_UNMAPPED 1 /* a real address that lies in no mapping */
+
+#define PLACE_HIDDEN ((place_t)0)
+
+static inline place_t place_make(uint32_t object, uint64_t offset)
+{
+	return (uint64_t)object << PLACE_OFFSET_BITS | (offset & PLACE_OFFSET_MASK);
+}
+
+static inline uint32_t place_object(place_t place)
+{
+	return place >> PLACE_OFFSET_BITS;
+}
+
+static inline uint64_t place_offset(place_t place)
+{
+	return place & PLACE_OFFSET_MASK;
+}
+
+static inline bool place_is_mapped(place_t place)
+{
+	return place_object(place) > OBJECT_ID_UNMAPPED;
+}
+
+/* A function into which the code at a place was inlined, and the line of that call. */
+struct inlined_caller {
+	const char *symbol;
+	const char *file;
+	uint32_t line;
+};
+
+/* What is unknown is NULL or 0. Every string has been through text_printable(). */
+struct place_name {
+	place_t place;
+	const char *object;   /* a path, "vmlinux", "[module]", "[bpf]" or "[unmapped]" */
+	const char *build_id; /* lower-case hex */
+	const char *symbol;   /* the real function, demangled */
+	uint64_t offset;      /* from the symbol, or from the object where there is none */
+	place_t function;     /* the symbol's start: tells two functions of one name apart */
+	uint64_t link_address;
+	const char *file; /* file and line are the innermost */
+	uint32_t line;
+	uint32_t nr_inlined_in;
+	const struct inlined_caller *inlined_in; /* outward */
+};
+
+#endif /* BRBED_PLACE_H */

@@ -1,0 +1,70 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the BPF programs write to the ring buffer. Compiled for BPF and for the daemon. */
+#ifndef BRBED_RECORD_H
+#define BRBED_RECORD_H
+
+#include <linux/types.h>
+
+#define RECORD_MAX_BRANCHES 64
+#define RECORD_MAX_FRAMES   63 /* of each of the kernel's and the user's stack */
+#define RECORD_MAX_TAGS	    64 /* triggers on one hook */
+#define COMM_SIZE	    16
+
+/* The kernel's struct perf_branch_entry, spelled out because older headers lack its last fields. */
+struct branch_record {
+	__u64 from;
+	__u64 to;
+	__u64 mispred : 1;
+	__u64 predicted : 1;
+	__u64 in_tx : 1;
+	__u64 abort : 1;
+	__u64 cycles : 16;
+	__u64 type : 4;
+	__u64 spec : 2;
+	__u64 new_type : 4;
+	__u64 priv : 3;
+	__u64 reserved : 31;
+};
+
+#define TAG_RATE_LIMIT	 0x1
+#define TAG_KERNEL_STACK 0x2
+#define TAG_USER_STACK	 0x4
+
+/* One for each trigger on the hook, so that a single snapshot can serve them all. */
+struct record_tag {
+	__u32 slot;  /* the trigger's index in the shared tables */
+	__u32 flags; /* TAG_* */
+	__u64 group;
+};
+
+/* Followed by the tags, the branch records, the kernel's frames and the user's frames. */
+struct record_header {
+	__u64 wanted; /* bit N: the trigger of tag N captured this hit */
+	__u64 time_ns;
+	__u64 ip;
+	__u32 pid;
+	__u32 tid;
+	__u32 cpu;
+	__u8 nr_tags;
+	__u8 nr_branches;
+	__u8 nr_kernel_frames;
+	__u8 nr_user_frames;
+	char comm[COMM_SIZE];
+};
+
+#define RECORD_MAX_BODY                                       \
+	(RECORD_MAX_TAGS * sizeof(struct record_tag) +        \
+	 RECORD_MAX_BRANCHES * sizeof(struct branch_record) + \
+	 2 * RECORD_MAX_FRAMES * sizeof(__u64))
+
+enum outcome {
+	OUTCOME_FILTERED,
+	OUTCOME_RATE_LIMITED,
+	OUTCOME_EMPTY,
+	OUTCOME_LOST,
+	OUTCOME_MISSED,
+	OUTCOME_CAPTURED,
+	NR_OUTCOMES
+};
+
+#endif /* BRBED_RECORD_H */

@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A finished report: counted, named, sorted and never changed again. Every renderer's input. */
+#ifndef BRBED_REPORT_H
+#define BRBED_REPORT_H
+
+#include <stddef.h>
+#include <time.h>
+
+#include "snapshot.h"
+#include "trigger.h"
+
+struct totals {
+	uint64_t snapshots;
+	uint64_t branches;
+	uint64_t mispredicted;
+	uint64_t probe_branches;
+	uint64_t by_type[NR_BRANCH_TYPES];
+};
+
+/* An end that the recorder hid is NULL. */
+struct report_branch {
+	const struct place_name *from;
+	const struct place_name *to;
+	enum branch_type type;
+};
+
+/* In each row, `group` is NULL when the trigger has no `by`. */
+struct report_edge {
+	struct report_branch branch;
+	const char *group;
+	uint64_t count;
+	uint64_t mispredicted;
+	uint64_t cycles;
+	uint64_t timed;
+};
+
+/* Code that ran straight through, from one branch's target to the next one's source. */
+struct report_run {
+	const struct place_name *first;
+	const struct place_name *last;
+	const char *group;
+	uint64_t count;
+};
+
+struct report_path {
+	uint64_t id;
+	const char *site;
+	const char *group;
+	uint64_t count;
+	uint32_t nr_branches;
+	uint32_t nr_frames;
+	const struct report_branch *branches; /* newest first */
+	/* Innermost first. The path itself for `callstack`, else the stack of its latest hit. */
+	const struct place_name *const *frames;
+};
+
+struct report_group {
+	const char *name;
+	uint64_t count;
+};
+
+/* Rows are sorted by count, most frequent first. */
+struct report_trigger {
+	struct trigger trigger;
+	enum source source;
+	const char *failure; /* why it is not attached, or NULL */
+	struct timespec start;
+	uint64_t hits[NR_OUTCOMES];
+	struct totals totals;
+	bool truncated;
+	uint64_t max_undercount; /* by how much a full table can have lowered a path's count */
+	size_t nr_edges, nr_runs, nr_paths, nr_groups;
+	struct report_edge *edges;
+	struct report_run *runs;
+	struct report_path *paths;
+	struct report_group *groups;
+};
+
+struct report {
+	struct timespec end;
+	size_t nr_triggers;
+	struct report_trigger *triggers;
+};
+
+const char *outcome_name(enum outcome outcome);
+
+#endif /* BRBED_REPORT_H */

@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A snapshot as it enters the normalise stage, and as it leaves it. */
+#ifndef BRBED_SNAPSHOT_H
+#define BRBED_SNAPSHOT_H
+
+#include "place.h"
+#include "record.h"
+
+/* Recorders keep 64 at most, but stacks made from an instruction trace can be longer. */
+#define SNAPSHOT_MAX_BRANCHES 1024
+
+enum source {
+	SOURCE_BRBE,
+	SOURCE_LBR,
+	SOURCE_CALLSTACK,
+	SOURCE_RECORDING,
+};
+
+enum branch_type {
+	BRANCH_UNKNOWN,
+	BRANCH_COND,
+	BRANCH_JUMP,
+	BRANCH_IND_JUMP,
+	BRANCH_CALL,
+	BRANCH_IND_CALL,
+	BRANCH_RET,
+	BRANCH_SYSCALL,
+	BRANCH_ERET,
+	BRANCH_IRQ,
+	BRANCH_TRAP,
+	BRANCH_FAULT,
+	NR_BRANCH_TYPES
+};
+
+/* A value of a trigger's `by` field: a number in word[0], or the 16 bytes of a comm. */
+struct group {
+	uint64_t word[2];
+};
+
+/* Run-time addresses, exactly as the kernel or a recording gave them. Owns nothing. */
+struct raw_snapshot {
+	uint64_t time_ns;
+	uint64_t ip; /* of a sample, or the probed function's address; else 0 */
+	uint32_t pid;
+	uint32_t tid;
+	uint32_t cpu;
+	uint32_t nr_records;
+	uint32_t nr_kernel_frames;
+	uint32_t nr_user_frames;
+	const char *comm;		     /* COMM_SIZE bytes, or NULL */
+	const struct branch_record *records; /* newest first */
+	const __u64 *frames;		     /* the kernel's and then the user's, innermost first */
+};
+
+struct branch {
+	place_t from;
+	place_t to;
+	uint16_t cycles; /* 0 if unknown */
+	uint16_t record; /* its index in raw_snapshot.records */
+	uint8_t type;	 /* enum branch_type */
+	bool mispredicted;
+	bool follows_older; /* the code ran straight from the next older branch's target to here */
+};
+
+struct snapshot {
+	place_t hook; /* where the traced code handed over to the probe, or PLACE_HIDDEN */
+	uint32_t nr_branches;
+	uint32_t nr_probe_branches;
+	uint32_t nr_frames;
+	place_t frames[2 * RECORD_MAX_FRAMES];
+	struct branch branches[SNAPSHOT_MAX_BRANCHES]; /* newest first */
+};
+
+const char *source_name(enum source source);
+const char *branch_type_name(enum branch_type type);
+
+#endif /* BRBED_SNAPSHOT_H */

@@ -1,0 +1,52 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Fixtures for the tests that run brbed against this machine's kernel."""
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parent.parent
+BUILD = Path(os.environ.get("BRBED_BUILD", ROOT / "build"))
+CAP_SYS_ADMIN = 21
+
+
+def is_privileged():
+    status = Path("/proc/self/status").read_text()
+    effective = int(status.split("CapEff:")[1].split()[0], 16)
+    return bool(effective >> CAP_SYS_ADMIN & 1)
+
+
+@pytest.fixture(scope="session")
+def privileged():
+    if not is_privileged():
+        pytest.skip("needs root, to load BPF programs")
+
+
+@pytest.fixture(scope="session")
+def binary():
+    return BUILD / "brbed"
+
+
+@pytest.fixture(scope="session")
+def brbed(binary):
+    """Runs brbed to its end, and checks its exit status."""
+    def run(*args, status=0, **options):
+        options.setdefault("text", True)
+        options.setdefault("timeout", 60)
+        result = subprocess.run([binary, *map(str, args)], capture_output=True, **options)
+        assert result.returncode == status, result.stderr
+        return result
+    return run
+
+
+@pytest.fixture(scope="session")
+def compile_program(tmp_path_factory):
+    """Builds a file of tests/live/programs, and returns the result's path."""
+    def build(source, *flags, compiler="gcc"):
+        program = tmp_path_factory.mktemp("program") / Path(source).stem
+        subprocess.run([compiler, "-O1", "-g", "-Wall", "-Wextra", "-Werror", "-D_GNU_SOURCE",
+                        "-o", program, HERE / "programs" / source, *flags], check=True)
+        return program
+    return build
