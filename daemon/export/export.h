@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The formats that other tools read: perf script's brstack, pprof, BOLT and llvm-profgen. */
+#ifndef BRBED_EXPORT_H
+#define BRBED_EXPORT_H
+
+#include "pipeline.h"
+
+/* A sink that prints each snapshot as it passes. The caller checks @out for errors. */
+struct brstack_writer;
+
+int brstack_writer_new(struct pipeline *pipeline, FILE *out, struct brstack_writer **writer,
+		       struct error *error);
+/* Call it before pipeline_free(). */
+void brstack_writer_free(struct brstack_writer *writer);
+DEFINE_CLEANUP(struct brstack_writer *, brstack_writer_free)
+
+struct export_options {
+	const char *binary; /* NULL, or the object to export */
+	const char *group;  /* NULL, or only this group */
+};
+
+/*
+ * Each writes to @out and nowhere else, and nothing before it knows that it has a profile to give.
+ * @warning is left empty, or holds what the user should be told although the export succeeded.
+ */
+int export_pprof(const struct report *report, const struct export_options *options, FILE *out,
+		 struct error *warning, struct error *error);
+int export_bolt(const struct report *report, const struct export_options *options, FILE *out,
+		struct error *warning, struct error *error);
+int export_profgen(const struct report *report, const struct export_options *options, FILE *out,
+		   struct error *warning, struct error *error);
+
+#endif /* BRBED_EXPORT_H */
