@@ -1,0 +1,286 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Branch snapshots for BPF from the Arm Branch Record Buffer Extension (BRBE).
+ *
+ * The perf driver owns the recorder: it runs while a branch-stack event is
+ * active on this CPU, with the union of all such events' filters. A snapshot
+ * borrows it, from any context, and hands it back as it was found.
+ *
+ * Recording is stopped by clearing this exception level's enable bit in BRBCR,
+ * not by setting BRBFCR.PAUSED. PAUSED is shared with the hardware, which sets
+ * it when a counter overflows, so a read-modify-write of it can lose a freeze.
+ * In a prohibited region there is no freeze: BRBFCR holds still, the counters
+ * can run on, and an overflow in the meantime freezes the buffer as soon as
+ * recording is allowed again. With exceptions masked too, nothing else on this
+ * CPU can change BRBCR between its save and its restore.
+ *
+ * Nothing here calls into the perf driver, which exports no symbols. All that
+ * is not inlined is named brbe_snapshot*, so that tools can tell the snapshot's
+ * own branches from the history that they came for.
+ */
+#include <linux/bitfield.h>
+#include <linux/minmax.h>
+#include <linux/perf_event.h>
+#include <linux/static_call.h>
+
+#include <asm/barrier.h>
+#include <asm/sysreg.h>
+#include <asm/virt.h>
+
+#include "arm_brbe.h"
+
+#define BRBE_BANK_RECORDS 32
+
+struct brbe_record {
+	u64 info;
+	u64 source;
+	u64 target;
+};
+
+struct brbe_perf_type {
+	u8 type;
+	u8 new_type;
+};
+
+/*
+ * As in perf samples, where the driver has a name for the type. That makes a
+ * trap PERF_BR_IRQ; its target, a synchronous vector, tells the two apart. The
+ * types that the driver drops are kept, so that every ERET has its exception.
+ */
+static const struct brbe_perf_type brbe_perf_types[BIT(BRBINFx_EL1_TYPE_WIDTH)] = {
+	[BRBINFx_EL1_TYPE_DIRECT_UNCOND] = { PERF_BR_UNCOND },
+	[BRBINFx_EL1_TYPE_INDIRECT] = { PERF_BR_IND },
+	[BRBINFx_EL1_TYPE_DIRECT_LINK] = { PERF_BR_CALL },
+	[BRBINFx_EL1_TYPE_INDIRECT_LINK] = { PERF_BR_IND_CALL },
+	[BRBINFx_EL1_TYPE_RET] = { PERF_BR_RET },
+	[BRBINFx_EL1_TYPE_ERET] = { PERF_BR_ERET },
+	[BRBINFx_EL1_TYPE_DIRECT_COND] = { PERF_BR_COND },
+	[BRBINFx_EL1_TYPE_DEBUG_HALT] = { PERF_BR_EXTEND_ABI, PERF_BR_ARM64_DEBUG_HALT },
+	[BRBINFx_EL1_TYPE_CALL] = { PERF_BR_SYSCALL },
+	[BRBINFx_EL1_TYPE_TRAP] = { PERF_BR_IRQ },
+	[BRBINFx_EL1_TYPE_SERROR] = { PERF_BR_SERROR },
+	[BRBINFx_EL1_TYPE_INSN_DEBUG] = { PERF_BR_EXTEND_ABI, PERF_BR_ARM64_DEBUG_INST },
+	[BRBINFx_EL1_TYPE_DATA_DEBUG] = { PERF_BR_EXTEND_ABI, PERF_BR_ARM64_DEBUG_DATA },
+	[BRBINFx_EL1_TYPE_ALIGN_FAULT] = { PERF_BR_EXTEND_ABI, PERF_BR_NEW_FAULT_ALGN },
+	[BRBINFx_EL1_TYPE_INSN_FAULT] = { PERF_BR_EXTEND_ABI, PERF_BR_NEW_FAULT_INST },
+	[BRBINFx_EL1_TYPE_DATA_FAULT] = { PERF_BR_EXTEND_ABI, PERF_BR_NEW_FAULT_DATA },
+	[BRBINFx_EL1_TYPE_IRQ] = { PERF_BR_IRQ },
+	[BRBINFx_EL1_TYPE_FIQ] = { PERF_BR_EXTEND_ABI, PERF_BR_ARM64_FIQ },
+	[BRBINFx_EL1_TYPE_DEBUG_EXIT] = { PERF_BR_EXTEND_ABI, PERF_BR_ARM64_DEBUG_EXIT },
+};
+
+/* 0 if unknown, and saturated at what perf_branch_entry can hold. */
+static __always_inline u16 brbe_cycles(u64 info)
+{
+	unsigned int exponent = FIELD_GET(BRBINFx_EL1_CC_EXP_MASK, info);
+	unsigned int mantissa = FIELD_GET(BRBINFx_EL1_CC_MANT_MASK, info);
+
+	if (info & BRBINFx_EL1_CCU)
+		return 0;
+	if (!exponent)
+		return mantissa;
+	/* From 9 up the count needs over 16 bits. The overflow code has 63. */
+	if (exponent > 8)
+		return U16_MAX;
+	return (0x100 | mantissa) << (exponent - 1);
+}
+
+static __always_inline unsigned int brbe_target_priv(u64 info, bool kernel_at_el2)
+{
+	switch (FIELD_GET(BRBINFx_EL1_EL_MASK, info)) {
+	case BRBINFx_EL1_EL_EL0:
+		return PERF_BR_PRIV_USER;
+	case BRBINFx_EL1_EL_EL1:
+		return PERF_BR_PRIV_KERNEL;
+	case BRBINFx_EL1_EL_EL2:
+		return kernel_at_el2 ? PERF_BR_PRIV_KERNEL : PERF_BR_PRIV_HV;
+	default:
+		return PERF_BR_PRIV_UNKNOWN;
+	}
+}
+
+/*
+ * Address 0 is a possible end of a real branch, so a half record is marked by
+ * what else it lacks: a prediction with its source, a privilege with its target.
+ */
+static __always_inline void brbe_decode(struct perf_branch_entry *entry,
+					const struct brbe_record *record, u64 brbcr,
+					bool kernel_at_el2)
+{
+	u64 info = record->info;
+	struct brbe_perf_type type = brbe_perf_types[FIELD_GET(BRBINFx_EL1_TYPE_MASK, info)];
+	bool has_source = FIELD_GET(BRBINFx_EL1_VALID_MASK, info) & BRBINFx_EL1_VALID_SOURCE;
+	bool has_target = FIELD_GET(BRBINFx_EL1_VALID_MASK, info) & BRBINFx_EL1_VALID_TARGET;
+	bool has_prediction = has_source && (brbcr & BRBCR_ELx_MPRED);
+
+	*entry = (struct perf_branch_entry){
+		.from = has_source ? record->source : 0,
+		.to = has_target ? record->target : 0,
+		.mispred = has_prediction && (info & BRBINFx_EL1_MPRED),
+		.predicted = has_prediction && !(info & BRBINFx_EL1_MPRED),
+		.cycles = brbe_cycles(info),
+		.type = type.type,
+		.new_type = type.new_type,
+		.priv = has_target ? brbe_target_priv(info, kernel_at_el2) : PERF_BR_PRIV_UNKNOWN,
+	};
+}
+
+/* A record's number is part of the instruction that reads it. */
+#define BRBE_READ_CASE(n)                                         \
+	case n:                                                   \
+		record.info = read_sysreg_s(SYS_BRBINF_EL1(n));   \
+		record.source = read_sysreg_s(SYS_BRBSRC_EL1(n)); \
+		record.target = read_sysreg_s(SYS_BRBTGT_EL1(n)); \
+		break
+
+#define BRBE_READ_CASES(a, b, c, d) \
+	BRBE_READ_CASE(a);          \
+	BRBE_READ_CASE(b);          \
+	BRBE_READ_CASE(c);          \
+	BRBE_READ_CASE(d)
+
+static __always_inline struct brbe_record brbe_read_record(unsigned int n)
+{
+	struct brbe_record record = {};
+
+	switch (n % BRBE_BANK_RECORDS) {
+		BRBE_READ_CASES(0, 1, 2, 3);
+		BRBE_READ_CASES(4, 5, 6, 7);
+		BRBE_READ_CASES(8, 9, 10, 11);
+		BRBE_READ_CASES(12, 13, 14, 15);
+		BRBE_READ_CASES(16, 17, 18, 19);
+		BRBE_READ_CASES(20, 21, 22, 23);
+		BRBE_READ_CASES(24, 25, 26, 27);
+		BRBE_READ_CASES(28, 29, 30, 31);
+	}
+	return record;
+}
+
+static __always_inline void brbe_select_bank(u64 brbfcr, unsigned int bank)
+{
+	brbfcr &= ~BRBFCR_EL1_BANK_MASK;
+	write_sysreg_s(brbfcr | FIELD_PREP(BRBFCR_EL1_BANK_MASK, bank), SYS_BRBFCR_EL1);
+	/* Record reads may see the old bank until the next synchronization. */
+	isb();
+}
+
+static __always_inline unsigned int brbe_read_records(struct perf_branch_entry *entries,
+						      unsigned int cnt, u64 brbcr, u64 brbfcr)
+{
+	/* CPUs may differ in size, so ask this one. */
+	unsigned int size = FIELD_GET(BRBIDR0_EL1_NUMREC_MASK, read_sysreg_s(SYS_BRBIDR0_EL1));
+	bool kernel_at_el2 = is_kernel_in_hyp_mode();
+	unsigned int n;
+
+	cnt = min(cnt, size);
+	for (n = 0; n < cnt; n++) {
+		struct brbe_record record;
+
+		if (n % BRBE_BANK_RECORDS == 0)
+			brbe_select_bank(brbfcr, n / BRBE_BANK_RECORDS);
+		record = brbe_read_record(n);
+		/* Valid records have no gaps between them. */
+		if (!(record.info & BRBINFx_EL1_VALID_MASK))
+			break;
+		brbe_decode(&entries[n], &record, brbcr, kernel_at_el2);
+	}
+	return n;
+}
+
+/* Entered with exceptions masked and this level prohibited. @brbcr is the value before that. */
+static noinstr unsigned int brbe_snapshot_stopped(struct perf_branch_entry *entries,
+						  unsigned int cnt, u64 brbcr)
+{
+	u64 brbfcr = read_sysreg_s(SYS_BRBFCR_EL1);
+
+	/*
+	 * Records outlive the event that asked for them, and a frozen buffer
+	 * ends at an overflow whose handler is still to read it. Neither is the
+	 * way to here, and neither is ours to discard.
+	 */
+	if (!(brbcr & (BRBCR_ELx_ExBRE | BRBCR_ELx_E0BRE)) || (brbfcr & BRBFCR_EL1_PAUSED))
+		return 0;
+
+	cnt = brbe_read_records(entries, cnt, brbcr, brbfcr);
+	write_sysreg_s(brbfcr, SYS_BRBFCR_EL1);
+
+	/*
+	 * Our own branches went unrecorded. Joining new records on to the old
+	 * would show the next reader a path that never ran. A history of user
+	 * space alone has missed nothing, and stays.
+	 */
+	if (brbcr & BRBCR_ELx_ExBRE)
+		asm volatile(BRB_IALL_INSN);
+
+	/* Finish both before recording resumes, and with it the hardware's use of PAUSED. */
+	isb();
+	return cnt;
+}
+
+/*
+ * Every branch taken before the recorder stops pushes out a record of the
+ * caller's, and only assembly can promise that there is none. Returns false,
+ * having touched no BRBE register, if @cnt is 0 or this CPU has no BRBE that we
+ * know. Exceptions are masked either way: in DAIF, because the overflow
+ * interrupt may be a pseudo-NMI, and untraced, because the tracer branches.
+ */
+static __always_inline bool brbe_mask_and_stop(unsigned int cnt, u64 *daif, u64 *brbcr)
+{
+	u64 stopped, scratch;
+
+	/* clang-format off */
+	asm volatile("	mrs	%[daif], daif\n"
+		     "	msr	daifset, #0xf\n"
+		     "	mov	%[stopped], #0\n"
+		     "	cbz	%w[cnt], 1f\n"
+		     "	mrs	%[scratch], id_aa64dfr0_el1\n"
+		     "	ubfx	%[scratch], %[scratch], %[shift], %[width]\n"
+		     "	sub	%[scratch], %[scratch], %[oldest]\n"
+		     "	cmp	%[scratch], %[newest] - %[oldest]\n"
+		     "	b.hi	1f\n"
+		     __mrs_s("%[brbcr]", SYS_BRBCR_EL1)
+		     "	bic	%[scratch], %[brbcr], %[enable]\n"
+		     __msr_s(SYS_BRBCR_EL1, "%[scratch]")
+		     "	isb\n"
+		     "	mov	%[stopped], #1\n"
+		     "1:\n"
+		     : [daif] "=&r" (*daif), [brbcr] "=&r" (*brbcr),
+		       [stopped] "=&r" (stopped), [scratch] "=&r" (scratch)
+		     : [cnt] "r" (cnt), [enable] "i" (BRBCR_ELx_ExBRE),
+		       [shift] "i" (ID_AA64DFR0_EL1_BRBE_SHIFT),
+		       [width] "i" (ID_AA64DFR0_EL1_BRBE_WIDTH),
+		       [oldest] "i" (ID_AA64DFR0_EL1_BRBE_IMP),
+		       [newest] "i" (ID_AA64DFR0_EL1_BRBE_BRBE_V1P1)
+		     : "cc", "memory");
+	/* clang-format on */
+	return stopped;
+}
+
+/* Inlined, so that an entry point spends no record on calling it. */
+static __always_inline unsigned int brbe_take_snapshot(struct perf_branch_entry *entries,
+						       unsigned int cnt)
+{
+	unsigned int copied = 0;
+	u64 daif, brbcr;
+
+	if (likely(brbe_mask_and_stop(cnt, &daif, &brbcr))) {
+		copied = brbe_snapshot_stopped(entries, cnt, brbcr);
+		write_sysreg_s(brbcr, SYS_BRBCR_EL1);
+		/* Be recording again before the caller's next branch. */
+		isb();
+	}
+	barrier();
+	write_sysreg(daif, daif);
+	return copied;
+}
+
+/* noinstr keeps out tracers, probes and sanitizers, which would branch or come back in. */
+static noinstr int brbe_snapshot_branch_stack(struct perf_branch_entry *entries, unsigned int cnt)
+{
+	return brbe_take_snapshot(entries, cnt);
+}
+
+void brbe_snapshot_register(void)
+{
+	static_call_update(perf_snapshot_branch_stack, brbe_snapshot_branch_stack);
+}
