@@ -1,0 +1,106 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Fetches Debian's arm64 packages and sources, with an apt state apart from the host's."""
+import functools
+import os
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from .cache import CACHE, LabError, Word, locked, run, scratch
+
+BOOKWORM = "bookworm"
+TRIXIE = "trixie"
+
+SOURCES = {
+    BOOKWORM: ["deb {} bookworm main"],
+    TRIXIE: ["deb {} trixie main", "deb-src {} trixie main", "deb {} trixie-backports main"],
+}
+
+APT_CONF = """\
+Dir::Etc::sourcelist "{state}/sources.list";
+Dir::Etc::sourceparts "{state}/none";
+Dir::Etc::preferences "{state}/none/preferences";
+Dir::Etc::preferencesparts "{state}/none";
+Dir::State "{state}";
+Dir::State::status "{state}/status";
+Dir::Cache "{state}/cache";
+APT::Architecture "arm64";
+#clear APT::Architectures;
+APT::Architectures {{ "arm64"; }};
+APT::Install-Recommends "false";
+APT::Sandbox::User "";
+Acquire::Languages "none";
+Acquire::Retries "3";
+Debug::NoLocking "true";
+#clear APT::Update::Post-Invoke;
+#clear APT::Update::Post-Invoke-Success;
+"""
+
+
+def _mirror() -> str:
+    if mirror := os.environ.get("DEBIAN_MIRROR"):
+        return mirror
+    targets = run("apt-get", "indextargets", "--no-release-info", "--format",
+                  "$(RELEASE) $(REPO_URI)")
+    if found := re.search(r"^(?:bookworm|trixie|stable|oldstable) (\S+)", targets, re.MULTILINE):
+        return found[1]
+    raise LabError("this host's apt names no Debian mirror; set DEBIAN_MIRROR to one")
+
+
+@functools.cache
+def _configuration(release: str) -> Path:
+    """Updates the package lists, once in each run that has something to fetch."""
+    state = CACHE / "apt" / release
+    for folder in ("none", "lists/partial", "cache/archives/partial"):
+        (state / folder).mkdir(parents=True, exist_ok=True)
+    (state / "status").touch()
+    mirror = _mirror()
+    (state / "sources.list").write_text(
+        "".join(line.format(mirror) + "\n" for line in SOURCES[release]))
+    (state / "apt.conf").write_text(APT_CONF.format(state=state))
+    run("apt-get", "-c", state / "apt.conf", "update", "--error-on=any", title="package lists")
+    return state / "apt.conf"
+
+
+def _apt(tool: str, release: str, *arguments: Word, cwd: Path | None = None) -> str:
+    with locked(f"apt-{release}"):
+        return run(tool, "-c", _configuration(release), *arguments, cwd=cwd, title="downloading")
+
+
+def field(release: str, package: str, name: str) -> str:
+    record = _apt("apt-cache", release, "show", "--no-all-versions", package)
+    if found := re.search(rf"^{name}: (.*)", record, re.MULTILINE):
+        return found[1]
+    raise LabError(f"Debian's package {package} has no field {name}")
+
+
+def _extract(packages: Iterable[Path], root: Path) -> None:
+    root.mkdir(parents=True, exist_ok=True)
+    # base-files goes first: it makes /bin and /lib links into /usr.
+    for package in sorted(packages, key=lambda path: not path.name.startswith("base-files_")):
+        run("bash", "-o", "pipefail", "-c",
+            'dpkg-deb --fsys-tarfile "$0" | tar -x -C "$1" --keep-directory-symlink '
+            "--exclude=./usr/share/{doc,info,locale,man}", package, root)
+
+
+def unpack(release: str, packages: Sequence[str], root: Path) -> None:
+    """Unpacks just these packages under root."""
+    with scratch() as downloads:
+        _apt("apt-get", release, "download", *packages, cwd=downloads)
+        _extract(downloads.glob("*.deb"), root)
+
+
+def unpack_with_dependencies(release: str, packages: Sequence[str], root: Path) -> None:
+    with scratch() as downloads:
+        (downloads / "partial").mkdir()
+        _apt("apt-get", release, "-o", f"Dir::Cache::archives={downloads}", "--yes",
+             "--download-only", "install", *packages)
+        _extract(downloads.glob("*.deb"), root)
+
+
+def unpack_source(release: str, package: str, tree: Path) -> None:
+    """Unpacks a source package, with Debian's patches applied."""
+    with scratch() as downloads:
+        _apt("apt-get", release, "--download-only", "source", package, cwd=downloads)
+        run("dpkg-source", "-x", next(downloads.glob("*.dsc")), downloads / "tree")
+        (downloads / "tree").rename(tree)

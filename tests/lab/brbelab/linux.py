@@ -1,0 +1,175 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The guest's kernels: Debian's source with our code built in, and Debian's own binary."""
+import lzma
+import re
+import shutil
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import debian, disks
+from .cache import (CACHE, CHECKOUT, CROSS_COMPILE, JOBS, LAB, LabError, Word, digest, locked,
+                    overlay, product, run, scratch)
+
+SOURCE_PACKAGE = "linux-source-7.3"
+STOCK_PACKAGE = "linux-image-cloud-arm64/trixie-backports"
+SNAPSHOT_C = CHECKOUT / "kernel/arm_brbe_bpf.c"
+HOOK_PATCH = CHECKOUT / "kernel/hook.patch"
+
+CONFIGS = {
+    "patched": [LAB / "config/linux.config"],
+    "debug": [LAB / "config/linux.config", LAB / "config/linux-debug.config"],
+}
+BOOT_MODULES = ["virtio_mmio", "virtio_blk", "virtio_net"]
+KBUILD_ENV = {"ARCH": "arm64", "CROSS_COMPILE": CROSS_COMPILE, "KBUILD_BUILD_USER": "lab",
+              "KBUILD_BUILD_HOST": "lab"}
+
+
+@dataclass(frozen=True)
+class Kernel:
+    folder: Path
+
+    @property
+    def image(self) -> Path:
+        return self.folder / "Image"
+
+    @property
+    def disk(self) -> Path:
+        """A file system with its modules and its vmlinux."""
+        return self.folder / "kernel.img"
+
+    @property
+    def boot_modules(self) -> list[Path]:
+        """What it needs before it can reach a disk, in loading order."""
+        return sorted(self.folder.glob("*.ko"))
+
+
+class Tree:
+    """One variant's source and build folders. Hold lock() to use them."""
+
+    def __init__(self, variant: str) -> None:
+        self.variant = variant
+        self.configs = CONFIGS[variant]
+        self.prefix = "linux" if variant == "patched" else f"linux-{variant}"
+
+    def lock(self) -> AbstractContextManager[None]:
+        return locked(f"{self.prefix}-tree")
+
+    @property
+    def source(self) -> Path:
+        found = sorted(CACHE.glob(f"{self.prefix}-[0-9]*/src"))
+        return found[0] if found else self._fetch()
+
+    @property
+    def build(self) -> Path:
+        return self.source.with_name(f"build-{self.variant}")
+
+    def _fetch(self) -> Path:
+        version = re.sub(r"[^\w.-]", "_", debian.field(debian.TRIXIE, SOURCE_PACKAGE, "Version"))
+        source = CACHE / f"{self.prefix}-{version}" / "src"
+        with scratch() as folder:
+            debian.unpack(debian.TRIXIE, [SOURCE_PACKAGE], folder)
+            run("tar", "-xf", folder / f"usr/src/{SOURCE_PACKAGE}.tar.xz", "-C", folder,
+                title="unpacking Linux")
+            source.parent.mkdir(exist_ok=True)
+            (folder / SOURCE_PACKAGE).rename(source)
+        return source
+
+    def make(self, *arguments: Word, title: str | None = None) -> str:
+        return run("make", "-C", self.source, f"O={self.build}", JOBS, *arguments, env=KBUILD_ENV,
+                   title=title)
+
+    def _configure(self) -> None:
+        stamp = self.build / "configured"
+        key = digest([*self.configs, HOOK_PATCH])
+        if stamp.exists() and stamp.read_text() == key:
+            return
+        wanted = dict(re.findall(r"^(CONFIG_\w+)=(.*)", "".join(
+            config.read_text() for config in self.configs), re.MULTILINE))
+        self.make("tinyconfig")
+        with open(self.build / ".config", "a") as config:
+            config.writelines(f"{name}={value}\n" for name, value in wanted.items())
+        self.make("olddefconfig")
+        got = dict(re.findall(r"^(CONFIG_\w+)=(.*)", (self.build / ".config").read_text(),
+                              re.MULTILINE))
+        if lost := [name for name, value in wanted.items() if got.get(name, "n") != value]:
+            raise LabError(f"Linux's configuration did not take {', '.join(lost)}")
+        stamp.write_text(key)
+
+    def update(self, patches: Sequence[Path] = ()) -> None:
+        overlay(self.source, {"drivers/perf/arm_brbe_bpf.c": SNAPSHOT_C}, [HOOK_PATCH, *patches])
+        self._configure()
+        self.make("Image", "modules", title="Linux (about 12 minutes the first time)")
+
+    def ensure_built(self) -> None:
+        if not (self.build / "Module.symvers").exists():
+            self.update()
+
+
+def _make_disk(root: Path, release: str, vmlinux: Path, out: Path) -> None:
+    """root holds lib/modules already."""
+    run("depmod", "-b", root, release)
+    (root / "boot").mkdir()
+    shutil.copy(vmlinux, root / "boot" / f"vmlinux-{release}")
+    disks.make_file_system(root, out / "kernel.img", spare_mib=256)
+
+
+def _build(tree: Tree, patches: Sequence[Path], out: Path) -> None:
+    with tree.lock(), scratch() as root:
+        tree.update(patches)
+        tree.make(f"INSTALL_MOD_PATH={root}", "modules_install")
+        release = (tree.build / "include/config/kernel.release").read_text().strip()
+        (root / "lib/modules" / release / "build").unlink()
+        _make_disk(root, release, tree.build / "vmlinux", out)
+        shutil.copy(tree.build / "arch/arm64/boot/Image", out)
+
+
+def _copy_boot_modules(root: Path, release: str, out: Path) -> None:
+    commands = run("modprobe", "--config", "/dev/null", "--dirname", root, "--set-version",
+                   release, "--show-depends", "--all", *BOOT_MODULES)
+    paths = dict.fromkeys(re.findall(r"^insmod (\S+)", commands, re.MULTILINE))
+    for order, path in enumerate(map(Path, paths)):
+        (out / f"{order:02}-{path.stem}").write_bytes(lzma.decompress(path.read_bytes()))
+
+
+def _fetch_stock(out: Path) -> None:
+    depends = debian.field(debian.TRIXIE, STOCK_PACKAGE, "Depends")
+    if not (found := re.search(r"linux-image-(\d\S+)", depends)):
+        raise LabError(f"cannot tell which kernel {STOCK_PACKAGE} stands for: {depends}")
+    release = found[1]
+    with scratch() as files, scratch() as root:
+        debian.unpack(debian.TRIXIE, [f"linux-{part}-{release}"
+                                      for part in ("binary", "modules", "headers")], files)
+        modules = files / "usr/lib/modules" / release
+        shutil.move(modules / "vmlinuz", out / "Image")
+        shutil.rmtree(modules / "dtb", ignore_errors=True)
+        (files / "usr/lib").rename(root / "lib")
+        _make_disk(root, release, files / f"usr/src/linux-headers-{release}/vmlinux", out)
+        _copy_boot_modules(root, release, out)
+
+
+def kernel(variant: str, patches: Sequence[Path] = ()) -> Kernel:
+    if variant == "stock":
+        return Kernel(product("kernel-stock", [STOCK_PACKAGE, *BOOT_MODULES], _fetch_stock))
+    tree = Tree(variant)
+    inputs = [SOURCE_PACKAGE, SNAPSHOT_C, HOOK_PATCH, *tree.configs, *patches]
+    return Kernel(product(f"kernel-{variant}", inputs, lambda out: _build(tree, patches, out)))
+
+
+def module(variant: str, sources: Path) -> Path:
+    """Builds the one module that sources/Kbuild describes, for a kernel that the lab builds."""
+    tree = Tree(variant)
+    files = sorted(sources.iterdir())
+
+    def build(out: Path) -> None:
+        with tree.lock(), scratch() as folder:
+            tree.ensure_built()
+            for file in files:
+                shutil.copy(file, folder)
+            # Without BTF, which would tie it to one link of the kernel.
+            tree.make(f"M={folder}", "CONFIG_DEBUG_INFO_BTF_MODULES=", "modules")
+            shutil.copy(next(folder.glob("*.ko")), out)
+
+    inputs = [SOURCE_PACKAGE, *tree.configs, *files]
+    return next(product(f"{sources.name}-{variant}", inputs, build).glob("*.ko"))

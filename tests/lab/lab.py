@@ -1,0 +1,86 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What lab tests share: running scripts in the guest, and building programs for it."""
+import functools
+import subprocess
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from brbelab import disks
+from brbelab.cache import CHECKOUT, CROSS_COMPILE, LAB, Word, run
+
+BUILD = CHECKOUT / "build/lab"
+LAB_FAILED = 125
+WARNINGS = ["-Wall", "-Wextra", "-Werror"]
+
+
+@dataclass(frozen=True)
+class Result:
+    status: int
+    stdout: str
+    stderr: str
+
+    def output(self) -> str:
+        """stdout, of a script that must have succeeded."""
+        assert self.status == 0, f"status {self.status}\n{self.stdout[-4000:]}\n{self.stderr}"
+        return self.stdout
+
+
+def run_script(script: str, *options: Word, copy: Sequence[Path] = (),
+               brbed: bool = False) -> Result:
+    """Boots the lab with these options of tests/lab/run, and runs script with `sh -e`."""
+    command = [LAB / "run", *options, *([] if brbed else ["--no-brbed"]),
+               *(f"--copy={path}" for path in copy), "--", "sh", "-ec", script]
+    done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+    return Result(done.returncode, done.stdout, done.stderr)
+
+
+def run_scripts(scripts: Mapping[str, str], *options: Word, copy: Sequence[Path] = (),
+                brbed: bool = False) -> dict[str, Result]:
+    """Runs several scripts in one boot, in order. One's failure does not stop the next."""
+    with tempfile.TemporaryDirectory() as name:
+        folder, out = Path(name, "scripts"), Path(name, "out")
+        folder.mkdir()
+        for number, script in enumerate(scripts.values()):
+            (folder / str(number)).write_text(script)
+        run_script(f"""
+            for n in $(seq 0 {len(scripts) - 1}); do
+                status=0
+                sh -e scripts/$n >out/$n.stdout 2>out/$n.stderr || status=$?
+                echo $status >out/$n.status
+            done""", *options, "--out", out, copy=[*copy, folder], brbed=brbed).output()
+
+        def read(number: int, part: str) -> str:
+            return (out / f"{number}.{part}").read_text(errors="replace")
+
+        return {key: Result(int(read(n, "status")), read(n, "stdout"), read(n, "stderr"))
+                for n, key in enumerate(scripts)}
+
+
+@functools.cache
+def sysroot_flags() -> list[str]:
+    root = disks.sysroot()
+    return [f"--sysroot={root}", f"-isystem{root}/usr/include/aarch64-linux-gnu",
+            f"-isystem{root}/usr/include", f"-L{root}/usr/lib/aarch64-linux-gnu"]
+
+
+def cross_compile(name: str, sources: Sequence[Path], *flags: Word) -> Path:
+    """Builds build/lab/NAME for the guest. flags come last, so they may name libraries."""
+    BUILD.mkdir(parents=True, exist_ok=True)
+    run(f"{CROSS_COMPILE}gcc", "-O2", "-g", "-D_GNU_SOURCE", *WARNINGS, *sysroot_flags(),
+        "-o", BUILD / name, *sources, *flags)
+    return BUILD / name
+
+
+def bpf_flags() -> list[str]:
+    return ["-target", "bpf", "-D__TARGET_ARCH_arm64",
+            *(flag for flag in sysroot_flags() if flag.startswith("-isystem"))]
+
+
+def compile_bpf(source: Path, *flags: Word) -> Path:
+    """Builds a BPF object for the guest in build/lab."""
+    BUILD.mkdir(parents=True, exist_ok=True)
+    output = BUILD / source.with_suffix(".o").name
+    run("clang", "-O2", "-g", *WARNINGS, *bpf_flags(), *flags, "-c", "-o", output, source)
+    return output
