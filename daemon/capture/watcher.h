@@ -14,6 +14,7 @@ struct watcher;
 int watcher_new(struct objects *objects, struct mappings *mappings, struct watcher **watcher,
 		struct error *error);
 void watcher_free(struct watcher *watcher);
+DEFINE_CLEANUP(struct watcher *, watcher_free)
 
 /*
  * Follows processes too, from now on; a second call does nothing. With @existing it also enters

@@ -11,6 +11,13 @@
 
 #define PID_KERNEL UINT32_MAX
 
+#define MAPPINGS_MAX		 (1U << 21)
+#define MAPPINGS_MAX_PER_PROCESS (1U << 16)
+#define MAPPINGS_MAX_PROCESSES	 (1U << 17)
+/* How long a mapping that has gone is remembered, and how many such for one process. */
+#define MAPPINGS_HISTORY_NS (10 * NS_PER_SEC)
+#define MAPPINGS_MAX_PAST   4096
+
 struct mapping {
 	uint64_t start;
 	uint64_t end;
@@ -30,8 +37,27 @@ int mappings_fork(struct mappings *mappings, uint32_t parent, uint32_t child, ui
 int mappings_exec(struct mappings *mappings, uint32_t pid, uint64_t time_ns);
 void mappings_exit(struct mappings *mappings, uint32_t pid, uint64_t time_ns);
 
+/* Makes the mapping that holds @address end there, which removes one that starts there. */
+void mappings_cut(struct mappings *mappings, uint32_t pid, uint64_t time_ns, uint64_t address);
+/* The lowest start of a mapping above @address, or UINT64_MAX. */
+uint64_t mappings_next_start(struct mappings *mappings, uint32_t pid, uint64_t address);
+
+/* All that a process had mapped, as read from /proc while changes may have kept coming. */
+struct mapping_list {
+	uint32_t pid;
+	uint64_t since_ns; /* the table was right until then */
+	uint64_t read_ns;  /* changes after this moment win over the list */
+	size_t count;
+	const struct mapping *mappings; /* sorted */
+};
+
+int mappings_restore(struct mappings *mappings, const struct mapping_list *list);
+
 /* Looks in the kernel's mappings and in the process's. Valid until the table next changes. */
 const struct mapping *mappings_find(struct mappings *mappings, uint32_t pid, uint64_t time_ns,
 				    uint64_t address);
+
+#define MAPPINGS_NR_TABLES 2
+void mappings_usage(const struct mappings *mappings, struct table_usage usage[MAPPINGS_NR_TABLES]);
 
 #endif /* BRBED_MAPPINGS_H */

@@ -9,9 +9,12 @@
 #define BRBED_OBJECTS_H
 
 #include "base/base.h"
+#include "normalise/usage.h"
 #include "place.h"
 
 #define BUILD_ID_MAX_SIZE 20
+#define OBJECTS_MAX	  (1U << 20)
+#define OBJECTS_MAX_BYTES (256U << 20) /* of their names and symbols */
 
 /* Each kind says what a place's offset counts from. */
 enum object_kind {
@@ -36,9 +39,21 @@ struct object {
 	const char *name; /* a path, "vmlinux", "[module]", "[bpf]" and so on; raw bytes */
 	uint8_t build_id[BUILD_ID_MAX_SIZE];
 	uint8_t build_id_size;
-	/* The functions of a kernel, module or BPF object, from kallsyms, sorted by offset. */
+	/*
+	 * The functions of a kernel, module or BPF object, and the kernel's variables, from
+	 * kallsyms, sorted by offset.
+	 */
 	const struct symbol *symbols;
 	uint32_t nr_symbols;
+
+	/* The rest may be left 0. */
+	bool from_stext;       /* a kernel whose offsets count from _stext, for want of _text */
+	const char *path;      /* a recorded module's .ko file */
+	uint64_t load_address; /* where a recorded module lay, to find it in a kallsyms file */
+	/* What tells apart the files that have had one path and have no build ID. */
+	uint64_t device;
+	uint64_t inode;
+	uint64_t generation;
 };
 
 struct objects;
@@ -48,7 +63,8 @@ void objects_free(struct objects *objects);
 
 /*
  * Returns the number of the object that equals @object, adding a copy of it if there is none.
- * Objects with a build ID are equal when that is. Returns -ENOSPC once the table is full.
+ * Objects with a build ID are equal when that is, except that BPF programs need equal symbols too.
+ * Returns -ENOSPC once the table is full.
  */
 int objects_add(struct objects *objects, const struct object *object);
 
@@ -57,5 +73,12 @@ const struct object *objects_get(const struct objects *objects, uint32_t id);
 
 /* The entry of object->symbols that covers @offset, or NULL. */
 const struct symbol *object_symbol_at(const struct object *object, uint64_t offset);
+
+/* Makes @object the BPF program, trampoline or probe page that the kernel calls @name. */
+void object_describe_bpf(struct object *object, struct symbol *symbol, const char *name,
+			 uint32_t size);
+
+#define OBJECTS_NR_TABLES 2
+void objects_usage(const struct objects *objects, struct table_usage usage[OBJECTS_NR_TABLES]);
 
 #endif /* BRBED_OBJECTS_H */

@@ -5,6 +5,9 @@
 
 #include "normalise/objects.h"
 
+#define NAME_MAX_TEXT	4096	    /* a longer symbol or path is cut */
+#define NAMES_MAX_BYTES (16U << 20) /* the cache starts afresh once it holds more */
+
 /* Each path may be NULL, and means what it means to perf. */
 struct symboliser_options {
 	const char *vmlinux;
@@ -19,6 +22,7 @@ struct symboliser;
 int symboliser_new(const struct objects *objects, const struct symboliser_options *options,
 		   struct symboliser **symboliser, struct error *error);
 void symboliser_free(struct symboliser *symboliser);
+DEFINE_CLEANUP(struct symboliser *, symboliser_free)
 
 /*
  * Names live in a cache of bounded size. names_hold() pins it, starting a new one if it has

@@ -1,0 +1,262 @@
+// SPDX-License-Identifier: GPL-2.0
+/* One perf ring for each CPU, merged by time. */
+#include <bpf/libbpf.h>
+#include <limits.h>
+#include <stdatomic.h>
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include "capture/sideband.h"
+
+/* Starting a process takes about 1 KiB. Large machines spread that work over smaller rings. */
+#define RING_BYTES_IN_ALL (2U << 20)
+#define RING_MIN_BYTES	  (64U << 10)
+#define RING_MAX_BYTES	  (256U << 10)
+#define RECORD_MAX_BYTES  (PATH_MAX + 256)
+
+enum topic {
+	TOPIC_SYMBOLS,
+	TOPIC_PROCESSES,
+	NR_TOPICS
+};
+
+struct ring {
+	/* Set once. It belongs to an event that only holds it, and so outlives hotplug. */
+	struct perf_event_mmap_page *_Atomic page;
+	int holder;
+	int events[NR_TOPICS];
+};
+
+/* A ring that is being drained. */
+struct cursor {
+	struct perf_event_mmap_page *page;
+	uint64_t head;
+	uint64_t tail;
+	uint64_t time_ns; /* of the record at the tail */
+};
+
+struct sideband {
+	int epoll;
+	int nr_cpus;
+	size_t ring_bytes;
+	struct cursor *cursors;
+	struct ring rings[];
+};
+
+int sideband_new(struct sideband **result)
+{
+	int nr_cpus = libbpf_num_possible_cpus();
+	struct sideband *sideband;
+
+	if (nr_cpus < 0)
+		return nr_cpus;
+	sideband = calloc(1, sizeof(*sideband) + nr_cpus * sizeof(struct ring));
+	if (!sideband)
+		return -ENOMEM;
+	sideband->nr_cpus = nr_cpus;
+	sideband->ring_bytes = RING_MAX_BYTES;
+	while (sideband->ring_bytes > RING_MIN_BYTES &&
+	       sideband->ring_bytes * nr_cpus > RING_BYTES_IN_ALL)
+		sideband->ring_bytes /= 2;
+	for (int cpu = 0; cpu < nr_cpus; cpu++)
+		sideband->rings[cpu] = (struct ring){ .holder = -1, .events = { -1, -1 } };
+
+	sideband->cursors = calloc(nr_cpus, sizeof(struct cursor));
+	sideband->epoll = epoll_create1(EPOLL_CLOEXEC);
+	if (!sideband->cursors || sideband->epoll < 0) {
+		int err = sideband->cursors ? -errno : -ENOMEM;
+
+		sideband_free(sideband);
+		return err;
+	}
+	*result = sideband;
+	return 0;
+}
+
+void sideband_free(struct sideband *sideband)
+{
+	if (!sideband)
+		return;
+	for (int cpu = 0; cpu < sideband->nr_cpus; cpu++) {
+		struct ring *ring = &sideband->rings[cpu];
+
+		for (int topic = 0; topic < NR_TOPICS; topic++)
+			close_cleanup(&ring->events[topic]);
+		if (ring->page)
+			munmap(ring->page, getpagesize() + sideband->ring_bytes);
+		close_cleanup(&ring->holder);
+	}
+	close_cleanup(&sideband->epoll);
+	free(sideband->cursors);
+	free(sideband);
+}
+
+int sideband_fd(const struct sideband *sideband)
+{
+	return sideband->epoll;
+}
+
+/* With NR_TOPICS, an event that reports nothing. Returns -ENODEV for an offline CPU. */
+static int open_event(int cpu, enum topic topic, uint32_t wakeup_bytes)
+{
+	bool processes = topic == TOPIC_PROCESSES;
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.size = sizeof(attr),
+		.config = PERF_COUNT_SW_DUMMY,
+		.sample_type = PERF_SAMPLE_TIME,
+		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED,
+		.sample_id_all = 1,
+		.use_clockid = 1,
+		.clockid = CLOCK_MONOTONIC,
+		.watermark = 1,
+		.wakeup_watermark = wakeup_bytes,
+		.ksymbol = topic == TOPIC_SYMBOLS,
+		.mmap = processes,
+		.mmap2 = processes,
+		.build_id = processes,
+		.comm = processes,
+		.comm_exec = processes,
+		.task = processes,
+	};
+	int fd = syscall(SYS_perf_event_open, &attr, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+
+	return fd < 0 ? -errno : fd;
+}
+
+static int map_ring(struct sideband *sideband, int cpu)
+{
+	int fd __cleanup(close) = open_event(cpu, NR_TOPICS, sideband->ring_bytes / 4);
+	struct epoll_event readable = { .events = EPOLLIN };
+	void *page;
+
+	if (fd < 0)
+		return fd;
+	if (epoll_ctl(sideband->epoll, EPOLL_CTL_ADD, fd, &readable))
+		return -errno;
+	page = mmap(NULL, getpagesize() + sideband->ring_bytes, PROT_READ | PROT_WRITE, MAP_SHARED,
+		    fd, 0);
+	if (page == MAP_FAILED)
+		return -errno;
+	sideband->rings[cpu].holder = take_fd(&fd);
+	sideband->rings[cpu].page = page;
+	return 0;
+}
+
+/* The clock of an event stops when its CPU goes offline, and does not start again. */
+static bool is_alive(int fd)
+{
+	uint64_t before[2], after[2];
+
+	return fd >= 0 && read(fd, before, sizeof(before)) > 0 && !usleep(1) &&
+	       read(fd, after, sizeof(after)) > 0 && after[1] != before[1];
+}
+
+/* Returns 1 if it had to open the event. */
+static int listen_to(struct sideband *sideband, int cpu, enum topic topic)
+{
+	struct ring *ring = &sideband->rings[cpu];
+	int fd __cleanup(close) = -1;
+	int err;
+
+	if (is_alive(ring->events[topic]))
+		return 0;
+	err = ring->page ? 0 : map_ring(sideband, cpu);
+	fd = err ?: open_event(cpu, topic, 0);
+	if (fd < 0)
+		return fd == -ENODEV ? 0 : fd;
+	if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->holder))
+		return -errno;
+	close_cleanup(&ring->events[topic]);
+	ring->events[topic] = take_fd(&fd);
+	return 1;
+}
+
+int sideband_listen(struct sideband *sideband, bool processes)
+{
+	int nr_opened = 0;
+
+	for (int cpu = 0; cpu < sideband->nr_cpus; cpu++) {
+		int symbols = listen_to(sideband, cpu, TOPIC_SYMBOLS);
+		int tasks = processes ? listen_to(sideband, cpu, TOPIC_PROCESSES) : 0;
+
+		if (symbols < 0 || tasks < 0)
+			return MIN(symbols, tasks);
+		nr_opened += symbols || tasks;
+	}
+	return nr_opened;
+}
+
+/* Records are whole words, so a word never straddles the end of the ring. */
+static const void *word_at(const struct cursor *cursor, uint64_t position)
+{
+	const struct perf_event_mmap_page *page = cursor->page;
+
+	return (const char *)page + page->data_offset + (position & (page->data_size - 1));
+}
+
+/* Whether the next record is due. Its time is its last word. */
+static bool peek(struct cursor *cursor, uint64_t until_ns)
+{
+	const struct perf_event_header *header = word_at(cursor, cursor->tail);
+
+	if (cursor->tail >= cursor->head)
+		return false;
+	cursor->time_ns =
+		*(const uint64_t *)word_at(cursor, cursor->tail + header->size - sizeof(uint64_t));
+	return cursor->time_ns <= until_ns;
+}
+
+static void take_record(struct cursor *cursor, sideband_fn take, void *context)
+{
+	const struct perf_event_header *header = word_at(cursor, cursor->tail);
+	uint64_t copy[RECORD_MAX_BYTES / sizeof(uint64_t)];
+	size_t size = header->size;
+
+	if (size <= sizeof(copy)) {
+		for (size_t done = 0; done < size; done += sizeof(uint64_t))
+			memcpy((char *)copy + done, word_at(cursor, cursor->tail + done),
+			       sizeof(uint64_t));
+		take(context, (const struct perf_event_header *)copy, cursor->time_ns);
+	}
+	cursor->tail += size;
+	__atomic_store_n(&cursor->page->data_tail, cursor->tail, __ATOMIC_RELEASE);
+}
+
+/*
+ * A record is complete before anything that depends on it begins. So with @until_ns taken before
+ * the heads are read, no record is handed over ahead of its cause on another CPU.
+ */
+bool sideband_drain(struct sideband *sideband, uint64_t until_ns, sideband_fn take, void *context)
+{
+	struct cursor *cursors = sideband->cursors;
+	bool was_full = false;
+	size_t count = 0;
+
+	for (int cpu = 0; cpu < sideband->nr_cpus; cpu++) {
+		struct cursor *cursor = &cursors[count];
+
+		cursor->page = sideband->rings[cpu].page;
+		if (!cursor->page)
+			continue;
+		cursor->head = __atomic_load_n(&cursor->page->data_head, __ATOMIC_ACQUIRE);
+		cursor->tail = cursor->page->data_tail;
+		/* PERF_RECORD_LOST comes only with the CPU's next record, which may be never. */
+		was_full |= cursor->head - cursor->tail + RECORD_MAX_BYTES > sideband->ring_bytes;
+		count += peek(cursor, until_ns);
+	}
+
+	while (count) {
+		struct cursor *oldest = cursors;
+
+		for (size_t i = 1; i < count; i++)
+			if (cursors[i].time_ns < oldest->time_ns)
+				oldest = &cursors[i];
+		take_record(oldest, take, context);
+		if (!peek(oldest, until_ns))
+			*oldest = cursors[--count];
+	}
+	return was_full;
+}

@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Carries findings from the thread that read them to the tables. */
+#include "capture/survey.h"
+#include "symbolise/kallsyms.h"
+
+struct survey *survey_new(uint32_t pid)
+{
+	struct survey *survey = calloc(1, sizeof(*survey));
+
+	if (!survey)
+		return NULL;
+	survey->pid = pid;
+	survey->read_ns = monotonic_ns();
+	return survey;
+}
+
+static void free_finding(const struct finding *finding)
+{
+	free((void *)finding->object.name);
+	free((void *)finding->object.symbols);
+}
+
+void survey_free(struct survey *survey)
+{
+	while (survey) {
+		struct survey *next = survey->next;
+
+		for (size_t i = 0; i < survey->findings.count; i++)
+			free_finding(&survey->findings.items[i]);
+		free(survey->findings.items);
+		kallsyms_free(survey->kallsyms);
+		free(survey);
+		survey = next;
+	}
+}
+
+int survey_add(struct survey *survey, const struct finding *finding)
+{
+	struct finding copy = *finding;
+
+	copy.object.name = strdup(finding->object.name ?: "");
+	if (!copy.object.name || array_push(&survey->findings, copy)) {
+		free_finding(&copy);
+		return -ENOMEM;
+	}
+	return 0;
+}
+
+static int by_start(const void *left, const void *right)
+{
+	const struct finding *a = left, *b = right;
+
+	return COMPARE(a->mapping.start, b->mapping.start);
+}
+
+int survey_apply(struct survey *survey, struct objects *objects, struct mappings *mappings,
+		 uint64_t since_ns)
+{
+	size_t count = survey->findings.count;
+	struct mapping *sorted __cleanup(free) = calloc(count + 1, sizeof(*sorted));
+	struct mapping_list list = {
+		.pid = survey->pid,
+		.since_ns = since_ns,
+		.read_ns = survey->read_ns,
+		.mappings = sorted,
+	};
+
+	if (!sorted)
+		return -ENOMEM;
+	array_sort(&survey->findings, by_start);
+	for (size_t i = 0; i < count; i++) {
+		struct finding *finding = &survey->findings.items[i];
+		int id = (int)finding->mapping.object ?: objects_add(objects, &finding->object);
+
+		if (id == -ENOMEM)
+			return id;
+		if (id < 0)
+			continue;
+		finding->mapping.object = id;
+		/* Some ends in the kernel are only upper bounds. */
+		if (i + 1 < count)
+			finding->mapping.end = MIN(finding->mapping.end, finding[1].mapping.start);
+		sorted[list.count++] = finding->mapping;
+	}
+	return mappings_restore(mappings, &list);
+}

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Surveys: what the kernel or a process has mapped, as /proc and /sys show it. Any thread may make
+ * one, since it touches no table; the thread that owns the tables then applies it.
+ */
+#ifndef BRBED_SURVEY_H
+#define BRBED_SURVEY_H
+
+#include "normalise/array.h"
+#include "normalise/mappings.h"
+
+struct finding {
+	struct mapping mapping; /* with an object only if that is in the table already */
+	struct object object;	/* else this one; the survey owns its name and symbols */
+};
+
+struct survey {
+	struct survey *next;
+	uint32_t pid;
+	uint64_t read_ns;
+	ARRAY(struct finding) findings;
+	struct kallsyms *kallsyms; /* holds the symbols' names */
+};
+
+struct survey *survey_new(uint32_t pid);
+/* Frees those that follow it too. */
+void survey_free(struct survey *survey);
+DEFINE_CLEANUP(struct survey *, survey_free)
+
+/* Copies the object's name. Takes its symbols, also on failure. */
+int survey_add(struct survey *survey, const struct finding *finding);
+
+/* Enters the findings, as true since @since_ns, and fills in their objects' numbers. */
+int survey_apply(struct survey *survey, struct objects *objects, struct mappings *mappings,
+		 uint64_t since_ns);
+
+/*
+ * The kernel, its modules and its generated code. @kernel is its own mapping if that is known
+ * already. Returns -EPERM while kallsyms is hidden.
+ */
+int survey_kernel(const struct mapping *kernel, struct survey **survey);
+
+/* A number that changes when the set of loaded modules does. */
+uint64_t survey_modules_digest(void);
+
+#endif /* BRBED_SURVEY_H */

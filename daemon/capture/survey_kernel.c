@@ -1,0 +1,228 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Surveys the running kernel: its image, its modules, and the code that it generated. */
+#include <bpf/bpf.h>
+#include <limits.h>
+#include <xxhash.h>
+
+#include "base/text.h"
+#include "capture/survey.h"
+#include "symbolise/files.h"
+#include "symbolise/kallsyms.h"
+
+#define BPF_MAX_FUNCTIONS 257 /* in one program */
+
+struct module {
+	char name[MODULE_MAX_NAME];
+	uint64_t size; /* of code and data, which need not lie together */
+	uint64_t address;
+};
+
+struct extent {
+	uint64_t address;
+	uint32_t size;
+};
+
+struct extents {
+	ARRAY(struct extent) all;
+};
+
+static int add_image(struct survey *survey)
+{
+	const struct kallsyms *kallsyms = survey->kallsyms;
+	const struct kallsyms_owner *owner = kallsyms_owner(kallsyms, "");
+	struct finding found = {
+		.mapping.start = kallsyms->text,
+		.object = { .kind = OBJECT_KERNEL,
+			    .name = "vmlinux",
+			    .from_stext = kallsyms->from_stext },
+	};
+
+	if (!owner || !kallsyms->text)
+		return -ENODATA;
+	found.mapping.end = kallsyms_kernel_end(owner, kallsyms->text);
+	running_build_id(NULL, &found.object);
+	if (kallsyms_fill(kallsyms, owner, found.mapping.start, found.mapping.end, &found.object))
+		return -ENOMEM;
+	return survey_add(survey, &found);
+}
+
+/* "NAME SIZE USERS DEPENDENTS STATE ADDRESS". One that is still loading has symbols that will go. */
+static bool next_module(FILE *file, struct module *module)
+{
+	char *line __cleanup(free) = NULL;
+	size_t size = 0;
+
+	while (file && getline(&line, &size, file) > 0) {
+		const char *state = strstr(line, " Live 0x") ?: strstr(line, " Unloading 0x");
+		char *rest = line;
+
+		*module = (struct module){};
+		if (!state || text_copy(module->name, sizeof(module->name), strsep(&rest, " ")))
+			continue;
+		module->size = strtoull(rest, NULL, 10);
+		module->address = strtoull(strchr(state + 1, ' '), NULL, 16);
+		return true;
+	}
+	return false;
+}
+
+uint64_t survey_modules_digest(void)
+{
+	FILE *file __cleanup(fclose) = open_system_stream("/proc/modules");
+	struct module module;
+	uint64_t digest = 0;
+
+	while (next_module(file, &module)) {
+		struct object build = {};
+
+		running_build_id(module.name, &build);
+		digest = XXH3_64bits_withSeed(&module, sizeof(module), digest);
+		digest = XXH3_64bits_withSeed(build.build_id, build.build_id_size, digest);
+	}
+	return digest;
+}
+
+/* The code ends where the module's own data starts, if not sooner. */
+static uint64_t module_code_end(const struct kallsyms_owner *owner, const struct module *module)
+{
+	for (size_t i = 0; i < owner->symbols.count; i++) {
+		const struct kallsym *symbol = &owner->symbols.items[i];
+
+		if (!symbol->is_code && symbol->address > module->address)
+			return MIN(symbol->address, module->address + module->size);
+	}
+	return module->address + module->size;
+}
+
+static int add_modules(struct survey *survey)
+{
+	FILE *file __cleanup(fclose) = open_system_stream("/proc/modules");
+	struct module module;
+
+	if (!file && errno != ENOENT)
+		return -errno;
+	while (next_module(file, &module)) {
+		const struct kallsyms_owner *owner = kallsyms_owner(survey->kallsyms, module.name);
+		char name[MODULE_MAX_NAME + 2];
+		struct finding found = { .object = { .kind = OBJECT_MODULE, .name = name } };
+
+		if (!owner || !module.address)
+			continue;
+		snprintf(name, sizeof(name), "[%s]", module.name);
+		found.mapping.start = module.address;
+		found.mapping.end = module_code_end(owner, &module);
+		running_build_id(module.name, &found.object);
+		if (kallsyms_fill(survey->kallsyms, owner, module.address, found.mapping.end,
+				  &found.object) ||
+		    survey_add(survey, &found))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static int add_program_extents(struct extents *extents, uint32_t id)
+{
+	int fd __cleanup(close) = bpf_prog_get_fd_by_id(id);
+	uint64_t addresses[BPF_MAX_FUNCTIONS] = {};
+	uint32_t sizes[BPF_MAX_FUNCTIONS] = {};
+	struct bpf_prog_info info = {
+		.nr_jited_ksyms = BPF_MAX_FUNCTIONS,
+		.nr_jited_func_lens = BPF_MAX_FUNCTIONS,
+		.jited_ksyms = (uintptr_t)addresses,
+		.jited_func_lens = (uintptr_t)sizes,
+	};
+	uint32_t size = sizeof(info);
+
+	if (fd < 0 || bpf_obj_get_info_by_fd(fd, &info, &size))
+		return 0;
+	for (uint32_t i = 0; i < MIN(info.nr_jited_ksyms, BPF_MAX_FUNCTIONS); i++)
+		if (array_push(&extents->all, (struct extent){ addresses[i], sizes[i] }))
+			return -ENOMEM;
+	return 0;
+}
+
+static int by_address(const void *left, const void *right)
+{
+	const struct extent *a = left, *b = right;
+
+	return COMPARE(a->address, b->address);
+}
+
+/* kallsyms has no sizes, and nameless code such as seccomp filters lies between programs. */
+static int read_extents(struct extents *extents)
+{
+	for (uint32_t id = 0; !bpf_prog_get_next_id(id, &id);)
+		if (add_program_extents(extents, id))
+			return -ENOMEM;
+	array_sort(&extents->all, by_address);
+	return 0;
+}
+
+/* Trampolines and probe pages take a page at most. */
+static uint32_t size_at(const struct extents *extents, uint64_t address)
+{
+	size_t below = count_up_to(extents->all.items, extents->all.count, address, address);
+
+	if (below && extents->all.items[below - 1].address == address)
+		return extents->all.items[below - 1].size;
+	return getpagesize();
+}
+
+static int add_generated(struct survey *survey, const struct kallsyms_owner *owner,
+			 const struct extents *extents)
+{
+	for (size_t i = 0; i < owner->symbols.count; i++) {
+		const struct kallsym *listed = &owner->symbols.items[i];
+		uint32_t size = size_at(extents, listed->address);
+		struct finding found = { .mapping = { listed->address, listed->address + size } };
+		struct symbol *symbol;
+
+		if (!listed->rank)
+			continue;
+		symbol = malloc(sizeof(*symbol));
+		if (!symbol)
+			return -ENOMEM;
+		object_describe_bpf(&found.object, symbol,
+				    survey->kallsyms->names.items + listed->name, size);
+		if (survey_add(survey, &found))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static int add_all_generated(struct survey *survey)
+{
+	struct extents extents = {};
+	int err = read_extents(&extents);
+
+	for (size_t i = 0; !err && i < survey->kallsyms->owners.count; i++) {
+		const struct kallsyms_owner *owner = &survey->kallsyms->owners.items[i];
+
+		if (!strcmp(owner->name, "bpf") || text_starts_with(owner->name, "__builtin__"))
+			err = add_generated(survey, owner, &extents);
+	}
+	free(extents.all.items);
+	return err;
+}
+
+int survey_kernel(const struct mapping *kernel, struct survey **result)
+{
+	struct survey *survey __cleanup(survey_free) = survey_new(PID_KERNEL);
+	FILE *file __cleanup(fclose) = open_system_stream("/proc/kallsyms");
+	int err;
+
+	if (!file)
+		return -errno;
+	if (!survey)
+		return -ENOMEM;
+	err = kallsyms_read(file, !kernel, &survey->kallsyms);
+	if (err)
+		return err;
+	err = kernel ? survey_add(survey, &(struct finding){ .mapping = *kernel }) :
+		       add_image(survey);
+	err = err ?: add_modules(survey) ?: add_all_generated(survey);
+	if (err)
+		return err;
+	*result = take_ptr(survey);
+	return 0;
+}

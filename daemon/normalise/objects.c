@@ -1,0 +1,203 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The table of objects. */
+#include <xxhash.h>
+
+#include "base/text.h"
+#include "normalise/array.h"
+#include "normalise/objects.h"
+
+#define NR_BUCKETS   16384
+#define BPF_TAG_SIZE 8
+
+/* One allocation: this, the symbols, and then every string. */
+struct entry {
+	struct object object;
+	struct entry *next;
+	XXH128_hash_t identity;
+	struct symbol symbols[];
+};
+
+struct objects {
+	uint32_t count;
+	size_t bytes;
+	uint64_t too_many;
+	uint64_t too_large;
+	struct entry *buckets[NR_BUCKETS];
+	/* At full size, so that it never moves under a reader. Untouched pages cost nothing. */
+	struct entry *entries[OBJECTS_MAX];
+};
+
+static XXH128_hash_t hash_more(XXH128_hash_t hash, const void *bytes, size_t size)
+{
+	XXH128_hash_t both[] = { hash, XXH3_128bits(bytes, size) };
+
+	return XXH3_128bits(both, sizeof(both));
+}
+
+static XXH128_hash_t identity_of(const struct object *object)
+{
+	uint64_t file[] = { object->device, object->inode, object->generation };
+	XXH128_hash_t hash = { object->kind, object->from_stext };
+
+	hash = hash_more(hash, object->build_id, object->build_id_size);
+	/* A tag covers only instructions, which programs of different names can share. */
+	if (object->build_id_size && object->kind != OBJECT_BPF)
+		return hash;
+
+	hash = hash_more(hash, object->name, strlen(object->name));
+	hash = hash_more(hash, file, sizeof(file));
+	for (uint32_t i = 0; i < object->nr_symbols; i++) {
+		const struct symbol *symbol = &object->symbols[i];
+		uint32_t extent[] = { symbol->offset, symbol->size };
+
+		hash = hash_more(hash, symbol->name, strlen(symbol->name));
+		hash = hash_more(hash, extent, sizeof(extent));
+	}
+	return hash;
+}
+
+static size_t entry_size(const struct object *object)
+{
+	size_t size = sizeof(struct entry) + strlen(object->name) + 1;
+
+	if (object->path)
+		size += strlen(object->path) + 1;
+	for (uint32_t i = 0; i < object->nr_symbols; i++)
+		size += sizeof(struct symbol) + strlen(object->symbols[i].name) + 1;
+	return size;
+}
+
+static const char *store(char **cursor, const char *text)
+{
+	char *copy = *cursor;
+
+	*cursor = stpcpy(copy, text) + 1;
+	return copy;
+}
+
+static void copy_object(struct entry *entry, const struct object *object)
+{
+	char *strings = (char *)&entry->symbols[object->nr_symbols];
+
+	entry->object = *object;
+	entry->object.name = store(&strings, object->name);
+	entry->object.path = object->path ? store(&strings, object->path) : NULL;
+	entry->object.symbols = object->nr_symbols ? entry->symbols : NULL;
+	for (uint32_t i = 0; i < object->nr_symbols; i++) {
+		entry->symbols[i] = object->symbols[i];
+		entry->symbols[i].name = store(&strings, object->symbols[i].name);
+	}
+}
+
+int objects_add(struct objects *objects, const struct object *object)
+{
+	struct entry **bucket, *entry;
+	XXH128_hash_t identity;
+	size_t size;
+
+	if (object->build_id_size > BUILD_ID_MAX_SIZE)
+		return -EINVAL;
+	identity = identity_of(object);
+	bucket = &objects->buckets[identity.low64 % NR_BUCKETS];
+	for (entry = *bucket; entry; entry = entry->next)
+		if (XXH128_isEqual(entry->identity, identity))
+			return entry->object.id;
+
+	if (objects->count == OBJECTS_MAX) {
+		objects->too_many++;
+		return -ENOSPC;
+	}
+	size = entry_size(object);
+	if (size > OBJECTS_MAX_BYTES - objects->bytes) {
+		objects->too_large++;
+		return -ENOSPC;
+	}
+	entry = malloc(size);
+	if (!entry)
+		return -ENOMEM;
+
+	copy_object(entry, object);
+	entry->object.id = objects->count;
+	entry->identity = identity;
+	entry->next = *bucket;
+	*bucket = entry;
+	objects->entries[objects->count++] = entry;
+	objects->bytes += size;
+	return entry->object.id;
+}
+
+struct objects *objects_new(void)
+{
+	struct objects *objects = calloc(1, sizeof(*objects));
+
+	if (!objects)
+		return NULL;
+	if (objects_add(objects, &(struct object){ .name = "[hidden]" }) != OBJECT_ID_HIDDEN ||
+	    objects_add(objects, &(struct object){ .name = "[unmapped]" }) != OBJECT_ID_UNMAPPED) {
+		objects_free(objects);
+		return NULL;
+	}
+	return objects;
+}
+
+void objects_free(struct objects *objects)
+{
+	if (!objects)
+		return;
+	for (uint32_t i = 0; i < objects->count; i++)
+		free(objects->entries[i]);
+	free(objects);
+}
+
+const struct object *objects_get(const struct objects *objects, uint32_t id)
+{
+	return id < OBJECTS_MAX && objects->entries[id] ? &objects->entries[id]->object : NULL;
+}
+
+const struct symbol *object_symbol_at(const struct object *object, uint64_t offset)
+{
+	size_t below = count_up_to(object->symbols, object->nr_symbols, offset, offset);
+	const struct symbol *symbol = below ? &object->symbols[below - 1] : NULL;
+
+	return symbol && offset - symbol->offset < symbol->size ? symbol : NULL;
+}
+
+/* A program is called bpf_prog_TAG or bpf_prog_TAG_NAME. */
+static void take_bpf_tag(struct object *object, const char *name)
+{
+	const char *tag;
+
+	if (!text_starts_with(name, "bpf_prog_"))
+		return;
+	tag = name + strlen("bpf_prog_");
+	if (strspn(tag, "0123456789abcdef") != 2 * BPF_TAG_SIZE)
+		return;
+	for (; object->build_id_size < BPF_TAG_SIZE; tag += 2)
+		object->build_id[object->build_id_size++] =
+			strtoul((char[]){ tag[0], tag[1], '\0' }, NULL, 16);
+}
+
+void object_describe_bpf(struct object *object, struct symbol *symbol, const char *name,
+			 uint32_t size)
+{
+	*symbol = (struct symbol){ .name = name, .size = size };
+	*object = (struct object){
+		.kind = OBJECT_BPF,
+		.name = "[bpf]",
+		.symbols = symbol,
+		.nr_symbols = 1,
+	};
+	if (text_starts_with(name, "ftrace_"))
+		object->name = "[ftrace]";
+	else if (text_starts_with(name, "kprobe_"))
+		object->name = "[kprobes]";
+	take_bpf_tag(object, name);
+}
+
+void objects_usage(const struct objects *objects, struct table_usage usage[OBJECTS_NR_TABLES])
+{
+	usage[0] =
+		(struct table_usage){ "objects", objects->count, OBJECTS_MAX, objects->too_many };
+	usage[1] = (struct table_usage){ "object_bytes", objects->bytes, OBJECTS_MAX_BYTES,
+					 objects->too_large };
+}

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* One generation of the cache of names. Nothing in it moves or is freed until all of it is. */
+#ifndef BRBED_NAMES_H
+#define BRBED_NAMES_H
+
+#include "symbolise/symboliser.h"
+
+/* With one reference, which names_release() drops. */
+struct names *names_new(void);
+struct names *names_get(struct names *names);
+
+size_t names_bytes(const struct names *names);
+
+const struct place_name *names_find(const struct names *names, place_t place, bool is_return);
+/* A blank name for @place, or NULL for want of memory. */
+struct place_name *names_add(struct names *names, place_t place, bool is_return);
+
+void *names_allocate(struct names *names, size_t size);
+/* The one printable copy of @bytes. NULL for NULL, for "" and for want of memory. */
+const char *names_text(struct names *names, const char *bytes);
+
+#endif /* BRBED_NAMES_H */
