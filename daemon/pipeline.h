@@ -4,7 +4,7 @@
 #define BRBED_PIPELINE_H
 
 #include "normalise/mappings.h"
-#include "report.h"
+#include "report/build.h"
 #include "symbolise/symboliser.h"
 
 #define PIPELINE_MAX_STREAMS 256
@@ -65,14 +65,16 @@ DEFINE_CLEANUP(struct pipeline *, pipeline_free)
 int stream_new(const struct pipeline *pipeline, const struct trigger *trigger, enum source source,
 	       size_t memory, struct stream **stream, struct error *error);
 void stream_free(struct stream *stream);
+DEFINE_CLEANUP(struct stream *, stream_free)
 
 /* Takes one hit through normalise and aggregate, and counts it as captured or empty. */
 void pipeline_feed(struct pipeline *pipeline, struct stream *stream, const struct raw_snapshot *raw,
 		   const struct group *group);
 
+void stream_name_group(const struct stream *stream, const struct objects *objects,
+		       const struct group *group, char name[GROUP_MAX_NAME]);
+
 /* Names what the streams have counted, keeping @limit rows of each kind, or all for 0. */
 int pipeline_report(struct pipeline *pipeline, size_t limit, struct report **report);
-void report_free(struct report *report);
-DEFINE_CLEANUP(struct report *, report_free)
 
 #endif /* BRBED_PIPELINE_H */

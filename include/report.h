@@ -68,7 +68,8 @@ struct report_trigger {
 	uint64_t hits[NR_OUTCOMES];
 	struct totals totals;
 	bool truncated;
-	uint64_t max_undercount; /* by how much a full table can have lowered a path's count */
+	uint64_t max_undercount;  /* by how much a full table can have lowered a path's count */
+	size_t nr_distinct_paths; /* in the table, whatever the limit */
 	size_t nr_edges, nr_runs, nr_paths, nr_groups;
 	struct report_edge *edges;
 	struct report_run *runs;
@@ -81,6 +82,8 @@ struct report {
 	size_t nr_triggers;
 	struct report_trigger *triggers;
 };
+
+#define SAMPLE_MISSED_NOTE "the kernel does not count the sample: hits that it skips"
 
 const char *outcome_name(enum outcome outcome);
 

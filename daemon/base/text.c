@@ -121,3 +121,13 @@ bool nearest_is_close(const struct nearest *nearest)
 {
 	return nearest->best[0] && nearest->distance <= MAX(2, strlen(nearest->word) / 3);
 }
+
+int memstream_close(FILE *stream, char **text)
+{
+	bool failed = ferror(stream);
+
+	if (!fclose(stream) && !failed && *text)
+		return 0;
+	free(take_ptr(*text));
+	return -ENOMEM;
+}

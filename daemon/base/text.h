@@ -25,6 +25,9 @@ char *text_trim(char *text);
 /* A whole decimal number up to @max; else -EINVAL or -ERANGE. */
 int text_to_number(const char *text, uint64_t max, uint64_t *number);
 
+/* Closes a stream from open_memstream(). If any write failed, frees @text and says -ENOMEM. */
+int memstream_close(FILE *stream, char **text);
+
 /* Finds, among candidates offered one by one, the one that a mistyped word is closest to. */
 struct nearest {
 	const char *word;

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A table of counted keys, in memory that is sized once.
+ *
+ * When it fills, the rarer half of its rows is dropped. A row that enters later may have been
+ * dropped before, so it carries `error`: the most that it can have been undercounted by. Hence a
+ * key's true count lies between `count` and `count + error`, and a key whose true count is above
+ * the table's `floor` is always present.
+ */
+#ifndef BRBED_TABLE_H
+#define BRBED_TABLE_H
+
+#include "base/base.h"
+
+/* Each row starts with this. Its key follows, and then any values of the caller's. */
+struct row {
+	uint64_t count;
+	uint64_t error;
+};
+
+struct table {
+	char *rows;	 /* dense, so that memory is touched only as it fills */
+	uint32_t *index; /* open addressing; a row's number plus one */
+	uint32_t index_mask;
+	uint32_t capacity;
+	uint32_t used;
+	uint32_t row_size;
+	uint32_t key_size;
+	uint64_t floor;
+	uint64_t dropped; /* the counts of all rows dropped */
+};
+
+/* Takes at most @memory bytes, or what a handful of rows need if that is more. */
+int table_init(struct table *table, size_t row_size, size_t key_size, size_t memory);
+void table_destroy(struct table *table);
+void table_clear(struct table *table);
+
+/* Adds @count to the row of @key, and returns it. A new row's values are zero. */
+void *table_count(struct table *table, const void *key, uint64_t count);
+
+static inline void *table_row(const struct table *table, uint32_t number)
+{
+	return table->rows + (size_t)number * table->row_size;
+}
+
+#endif /* BRBED_TABLE_H */

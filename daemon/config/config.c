@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The configuration: files and flags, merged and checked. */
+#include <ctype.h>
+
+#include "config/file.h"
+#include "config/keys.h"
+#include "config/spelling.h"
+#include "normalise/perf_abi.h"
+
+int config_begin_trigger(struct config *config, uint32_t default_rate, struct trigger **trigger,
+			 struct error *error)
+{
+	if (config->nr_triggers == CONFIG_MAX_TRIGGERS)
+		return error_set(error, -EINVAL,
+				 "more than %d triggers; a * lets one trigger cover many hooks",
+				 CONFIG_MAX_TRIGGERS);
+	*trigger = &config->triggers[config->nr_triggers];
+	**trigger = (struct trigger){ .depth = TRIGGER_DEFAULT_DEPTH, .rate = default_rate };
+	return 0;
+}
+
+static void name_after_text(struct trigger *trigger)
+{
+	char *name = trigger->name;
+
+	for (const unsigned char *at = (unsigned char *)trigger->on; *at; at++) {
+		bool continues_character = (*at & 0xc0) == 0x80;
+
+		if (!continues_character)
+			*name++ = isalnum(*at) || strchr("_.:-", *at) ? *at : '_';
+	}
+	*name = '\0';
+}
+
+uint32_t branches_complete(uint32_t branches, enum trigger_kind kind)
+{
+	if (!(branches & BRANCHES_CLASSES))
+		branches |= PERF_SAMPLE_BRANCH_ANY;
+	if (branches & BRANCHES_PRIVILEGES)
+		return branches;
+	switch (kind) {
+	case TRIGGER_UPROBE:
+	case TRIGGER_URETPROBE:
+		return branches | PERF_SAMPLE_BRANCH_USER;
+	case TRIGGER_SAMPLE:
+	case TRIGGER_RECORDING:
+		return branches | BRANCHES_PRIVILEGES;
+	default:
+		return branches | PERF_SAMPLE_BRANCH_KERNEL;
+	}
+}
+
+int config_end_trigger(struct config *config, struct error *error)
+{
+	struct trigger *trigger = &config->triggers[config->nr_triggers];
+
+	if (!trigger->on[0])
+		return error_set(error, -EINVAL,
+				 "trigger '%s' has no `on` key, such as: on = skb:kfree_skb",
+				 trigger->name);
+	if (!trigger->name[0])
+		name_after_text(trigger);
+	trigger->branches = branches_complete(trigger->branches, trigger->kind);
+	for (size_t i = 0; i < config->nr_triggers; i++)
+		if (!strcmp(config->triggers[i].name, trigger->name))
+			return error_set(error, -EINVAL,
+					 "two triggers are named '%s'; names must be unique",
+					 trigger->name);
+	config->nr_triggers++;
+	return 0;
+}
+
+static int apply_settings(const struct config_input *input, enum section section, void *target,
+			  struct error *error)
+{
+	for (size_t i = 0; i < input->nr_settings; i++) {
+		const struct setting *setting = &input->settings[i];
+		const struct key *key = key_find(setting->key);
+		int err = key->section == section ? key->set(target, setting->value, error) : 0;
+
+		if (err) {
+			error_prefix(error, "--%s", setting->key);
+			return err;
+		}
+	}
+	return 0;
+}
+
+int config_apply_flags(const struct config_input *input, struct trigger *trigger,
+		       struct error *error)
+{
+	return apply_settings(input, SECTION_TRIGGER, trigger, error);
+}
+
+static int add_typed_trigger(struct config *config, const struct config_input *input,
+			     const char *text, struct error *error)
+{
+	struct trigger *trigger;
+	int err = config_begin_trigger(config, input->default_rate, &trigger, error);
+
+	if (!err)
+		err = trigger_parse(trigger, text, error);
+	if (!err)
+		err = config_apply_flags(input, trigger, error);
+	return err ?: config_end_trigger(config, error);
+}
+
+int config_load(const struct config_input *input, struct config **result, struct error *error)
+{
+	struct config *config __cleanup(free) = calloc(1, sizeof(*config));
+	int err = 0;
+
+	if (!config)
+		return error_no_memory(error);
+	server_config_init(&config->server);
+	if (input->file)
+		err = config_read_files(config, input->file, input->default_rate, error);
+	if (!err)
+		err = apply_settings(input, SECTION_SERVER, &config->server, error);
+	for (size_t i = 0; !err && i < input->nr_triggers; i++)
+		err = add_typed_trigger(config, input, input->triggers[i], error);
+	if (err)
+		return err;
+	if (!config->server.tls_cert[0] != !config->server.tls_key[0])
+		return error_set(error, -EINVAL, "tls_cert and tls_key must be given together");
+	*result = take_ptr(config);
+	return 0;
+}
+
+bool trigger_equal(const struct trigger *a, const struct trigger *b)
+{
+	return !strcmp(a->name, b->name) && !strcmp(a->on, b->on) && !strcmp(a->where, b->where) &&
+	       !strcmp(a->by, b->by) && a->branches == b->branches && a->depth == b->depth &&
+	       a->rate == b->rate && a->stack == b->stack;
+}

@@ -1,0 +1,270 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Configuration files. inih parses them, but tells its caller neither a line's number nor of an
+ * empty section, and cuts a section's name at 49 bytes. So the function that feeds it lines
+ * counts them and follows the sections.
+ */
+#include <ctype.h>
+#include <dirent.h>
+#include <fnmatch.h>
+#include <ini.h>
+#include <sys/stat.h>
+
+#include "base/text.h"
+#include "config/file.h"
+#include "config/keys.h"
+
+#define MAX_LINE_SIZE (64 * 1024)
+#define MAX_FILE_SIZE (4 << 20)
+#define UTF8_BOM      "\xef\xbb\xbf"
+
+struct reader {
+	struct config *config;
+	uint32_t default_rate;
+	struct error *error;
+	int err;
+	FILE *file;
+	size_t size; /* read so far */
+	int line;
+	int section_line;
+	enum section section;
+	void *target; /* what the section's keys set, or NULL before the first section */
+	uint32_t server_keys, trigger_keys; /* those set so far, by key_bit() */
+};
+
+static int end_section(struct reader *reader)
+{
+	int err;
+
+	if (!reader->target || reader->section != SECTION_TRIGGER)
+		return 0;
+	err = config_end_trigger(reader->config, reader->error);
+	if (err)
+		reader->line = reader->section_line;
+	return err;
+}
+
+static char *unquote(char *text)
+{
+	size_t length = strlen(text);
+
+	if (length < 2 || !strchr("\"'", *text) || strchr(text + 1, *text) != text + length - 1)
+		return text;
+	text[length - 1] = '\0';
+	return text + 1;
+}
+
+static int begin_trigger(struct reader *reader, char *name)
+{
+	struct trigger *trigger;
+	int err;
+
+	name = unquote(text_trim(name));
+	if (!*name)
+		return error_set(reader->error, -EINVAL, "a trigger needs a name: [trigger NAME]");
+	err = config_begin_trigger(reader->config, reader->default_rate, &trigger, reader->error);
+	if (err)
+		return err;
+	reader->section = SECTION_TRIGGER;
+	reader->target = trigger;
+	reader->trigger_keys = 0;
+	return key_find("name")->set(trigger, name, reader->error);
+}
+
+/* @header is what follows the opening bracket. */
+static int begin_section(struct reader *reader, char *header)
+{
+	size_t length = strlen(header);
+	int err = end_section(reader);
+
+	if (err)
+		return err;
+	if (!length || header[length - 1] != ']')
+		return error_set(reader->error, -EINVAL, "a section's line must end with ]");
+	header[length - 1] = '\0';
+	header = text_trim(header);
+	reader->section_line = reader->line;
+
+	length = strcspn(header, " \t");
+	if (length == strlen("trigger") && !strncasecmp(header, "trigger", length))
+		return begin_trigger(reader, header + length);
+	if (strcasecmp(header, "server") != 0)
+		return error_set(reader->error, -EINVAL,
+				 "unknown section [%.100s]; write [server] or [trigger NAME]",
+				 header);
+	reader->section = SECTION_SERVER;
+	reader->target = &reader->config->server;
+	return 0;
+}
+
+/* A # or ; starts a comment after a space, but not inside quotes, which inih knows nothing of. */
+static void cut_comment(char *line)
+{
+	char quote = '\0';
+
+	for (char *at = line; *at; at++) {
+		if (quote && *at == '\\' && at[1]) {
+			at++;
+		} else if (quote) {
+			quote = *at == quote ? '\0' : quote;
+		} else if (*at == '"' || *at == '\'') {
+			quote = strchr(at + 1, *at) ? *at : '\0';
+		} else if (strchr("#;", *at) && (at == line || isspace((unsigned char)at[-1]))) {
+			*at = '\0';
+			return;
+		}
+	}
+}
+
+/* Returns 1 for a line, or 0 at the end of the file. */
+static int read_line(struct reader *reader, char *line, size_t size)
+{
+	size_t length = 0;
+	int byte;
+
+	reader->line++;
+	while ((byte = getc(reader->file)) != EOF && ++reader->size && byte != '\n') {
+		if (!byte)
+			return error_set(
+				reader->error, -EINVAL,
+				"holds a NUL byte, as UTF-16 does; save the file as UTF-8");
+		if (length + 1 == size)
+			return error_set(reader->error, -EINVAL,
+					 "a line can have %zu bytes at most", size - 1);
+		line[length++] = byte;
+	}
+	line[length] = '\0';
+	if (ferror(reader->file))
+		return error_set(reader->error, -EIO, "cannot be read: %m");
+	if (reader->size > MAX_FILE_SIZE)
+		return error_set(reader->error, -EINVAL, "a file can have %d MiB at most",
+				 MAX_FILE_SIZE >> 20);
+	return length || byte != EOF;
+}
+
+/* inih's reader. It hands over only the lines that should be KEY = VALUE; others come out empty. */
+static char *next_line(char *line, int size, void *context)
+{
+	struct reader *reader = context;
+	char *text = line;
+	int got = read_line(reader, line, size);
+
+	if (got <= 0) {
+		reader->err = got ?: end_section(reader);
+		return NULL;
+	}
+	if (text_starts_with(text, UTF8_BOM))
+		text += strlen(UTF8_BOM);
+	cut_comment(text);
+	text = text_trim(text);
+	if (*text == '[') {
+		reader->err = begin_section(reader, text + 1);
+		*text = '\0';
+	}
+	return reader->err ? NULL : memmove(line, text, strlen(text) + 1);
+}
+
+static int set_key(struct reader *reader, const char *name, char *value)
+{
+	uint32_t *seen =
+		reader->section == SECTION_SERVER ? &reader->server_keys : &reader->trigger_keys;
+	const struct key *key = key_find(name);
+	int err;
+
+	if (!reader->target)
+		return error_set(reader->error, -EINVAL,
+				 "'%.100s' comes before any [server] or [trigger NAME]", name);
+	if (!key || key->section != reader->section)
+		return key_unknown(name, reader->section, reader->error);
+	if (*seen & key_bit(key))
+		return error_set(reader->error, -EINVAL,
+				 "'%s' is set twice in this section; keep the one that you mean",
+				 key->name);
+	*seen |= key_bit(key);
+	err = key->set(reader->target, unquote(value), reader->error);
+	if (err)
+		error_prefix(reader->error, "%s", key->name);
+	return err;
+}
+
+static int on_key(void *context, const char *section __maybe_unused, const char *name,
+		  const char *value)
+{
+	struct reader *reader = context;
+	char *copy __cleanup(free) = strdup(value);
+
+	reader->err = copy ? set_key(reader, name, copy) : error_no_memory(reader->error);
+	return !reader->err;
+}
+
+static int read_file(struct config *config, const char *path, uint32_t default_rate,
+		     struct error *error)
+{
+	FILE *file __cleanup(fclose) = fopen(path, "re");
+	struct reader reader = { config, default_rate, error, .file = file };
+	int bad_line;
+
+	if (!file)
+		return error_set(error, -errno, "cannot read %s: %m", path);
+	ini_use_stack = false;
+	ini_allow_realloc = false;
+	ini_initial_alloc = ini_max_line = MAX_LINE_SIZE;
+	ini_allow_multiline = ini_allow_inline_comments = false;
+	ini_stop_on_first_error = true;
+
+	bad_line = ini_parse_stream(next_line, &reader, on_key, &reader);
+	if (bad_line < 0)
+		return error_no_memory(error);
+	if (bad_line && !reader.err)
+		reader.err = error_set(error, -EINVAL, "expected KEY = VALUE, or a [section]");
+	if (reader.err)
+		error_prefix(error, "%s:%d", path, reader.line);
+	return reader.err;
+}
+
+static int is_drop_in(const struct dirent *entry)
+{
+	return !fnmatch("*.conf", entry->d_name, FNM_PERIOD);
+}
+
+/* In a shared folder such as /tmp, anyone could have made the conf.d. */
+static bool is_trusted_folder(const char *folder, const char *beside)
+{
+	struct stat folder_stat, file_stat;
+
+	return !stat(folder, &folder_stat) && !stat(beside, &file_stat) &&
+	       (!folder_stat.st_uid || folder_stat.st_uid == file_stat.st_uid);
+}
+
+static int read_drop_ins(struct config *config, const char *path, uint32_t default_rate,
+			 struct error *error)
+{
+	struct dirent **entries __cleanup(free) = NULL;
+	char folder[PATH_MAX], drop_in[2 * PATH_MAX];
+	int count, err = 0;
+
+	snprintf(folder, sizeof(folder), "%.*sconf.d", (int)(basename(path) - path), path);
+	count = scandir(folder, &entries, is_drop_in, alphasort);
+	if (count < 0)
+		return errno == ENOENT ? 0 : error_set(error, -errno, "cannot read %s: %m", folder);
+	if (!is_trusted_folder(folder, path))
+		err = error_set(error, -EPERM, "%s must belong to root or to the owner of %s",
+				folder, path);
+	for (int i = 0; i < count; i++) {
+		snprintf(drop_in, sizeof(drop_in), "%s/%s", folder, entries[i]->d_name);
+		if (!err)
+			err = read_file(config, drop_in, default_rate, error);
+		free(entries[i]);
+	}
+	return err;
+}
+
+int config_read_files(struct config *config, const char *path, uint32_t default_rate,
+		      struct error *error)
+{
+	int err = read_file(config, path, default_rate, error);
+
+	if (err || strcmp(basename(path), "brbed.conf") != 0)
+		return err;
+	return read_drop_ins(config, path, default_rate, error);
+}

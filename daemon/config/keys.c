@@ -1,0 +1,308 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The keys of [server] and [trigger NAME], and the values that each takes. */
+#include <ctype.h>
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "config/keys.h"
+#include "config/spelling.h"
+#include "config/where.h"
+
+#define MIB		 (1ULL << 20)
+#define MIN_MEMORY_LIMIT (16 * MIB)
+#define MAX_MEMORY_LIMIT (65536 * MIB)
+#define MAX_SERIES	 100000
+#define MAX_RATE	 100000000
+#define HOUR		 3600
+#define MAX_DURATION	 (30 * 24 * HOUR)
+
+struct unit {
+	const char *names[7];
+	uint64_t size;
+};
+
+static const struct unit byte_units[] = {
+	{ { "", "b" }, 1 },
+	{ { "k", "kb", "kib" }, 1 << 10 },
+	{ { "m", "mb", "mib" }, 1 << 20 },
+	{ { "g", "gb", "gib" }, 1 << 30 },
+	{},
+};
+
+static const struct unit time_units[] = {
+	{ { "", "s", "sec", "second", "seconds" }, 1 },
+	{ { "m", "min", "minute", "minutes" }, 60 },
+	{ { "h", "hr", "hour", "hours" }, HOUR },
+	{ { "d", "day", "days" }, 24 * HOUR },
+	{},
+};
+
+/* Returns the whole number of units in @text, or UINT64_MAX if it is none or is too large. */
+static uint64_t parse_quantity(const char *text, const struct unit *units)
+{
+	char *unit;
+	uint64_t number = strtoull(text, &unit, 10), result;
+
+	if (!isdigit((unsigned char)*text))
+		return UINT64_MAX;
+	unit += strspn(unit, " \t");
+	for (; units->size; units++)
+		for (const char *const *name = units->names; *name; name++)
+			if (!strcasecmp(unit, *name))
+				return __builtin_mul_overflow(number, units->size, &result) ?
+					       UINT64_MAX :
+					       result;
+	return UINT64_MAX;
+}
+
+int duration_parse(const char *text, uint32_t *seconds, struct error *error)
+{
+	uint64_t value = parse_quantity(text, time_units);
+
+	if (!value || value > MAX_DURATION)
+		return error_set(error, -EINVAL,
+				 "'%s' is not a time from 1s to 30d, such as 90s, 5m or 1h", text);
+	*seconds = value;
+	return 0;
+}
+
+static int parse_number(const char *text, uint32_t min, uint32_t max, uint32_t *number,
+			struct error *error)
+{
+	uint64_t value;
+
+	if (text_to_number(text, max, &value) || value < min)
+		return error_set(error, -EINVAL, "'%s' is not a whole number from %u to %u", text,
+				 min, max);
+	*number = value;
+	return 0;
+}
+
+/* Returns the index of @text in the NULL-terminated @words, or -1. */
+static int find_word(const char *text, const char *const *words)
+{
+	for (int i = 0; words[i]; i++)
+		if (!strcasecmp(text, words[i]))
+			return i;
+	return -1;
+}
+
+static int parse_yes_or_no(const char *text, bool *value, struct error *error)
+{
+	static const char *const words[] = { "no", "yes", "false", "true", "off",
+					     "on", "0",	  "1",	   NULL };
+	int found = find_word(text, words);
+
+	if (found < 0)
+		return error_set(error, -EINVAL, "'%s' is neither yes nor no", text);
+	*value = found % 2;
+	return 0;
+}
+
+static int copy_value(char *out, size_t size, const char *value, struct error *error)
+{
+	if (text_copy(out, size, value))
+		return error_set(error, -EINVAL, "can have %zu characters at most", size - 1);
+	return 0;
+}
+
+#define DEFINE_TEXT_KEY(type, member)                                                      \
+	static int set_##member(void *target, const char *value, struct error *error)      \
+	{                                                                                  \
+		struct type *section = target;                                             \
+                                                                                           \
+		return copy_value(section->member, sizeof(section->member), value, error); \
+	}
+
+DEFINE_TEXT_KEY(trigger, by)
+DEFINE_TEXT_KEY(server_config, listen)
+DEFINE_TEXT_KEY(server_config, tls_cert)
+DEFINE_TEXT_KEY(server_config, tls_key)
+DEFINE_TEXT_KEY(server_config, token_file)
+
+static int set_on(void *trigger, const char *value, struct error *error)
+{
+	return trigger_parse(trigger, value, error);
+}
+
+static int set_name(void *target, const char *value, struct error *error)
+{
+	struct trigger *trigger = target;
+	char printable[TRIGGER_MAX_TEXT];
+
+	/* A name is one segment of a URL, a label, and a heading on a terminal. */
+	text_printable(printable, sizeof(printable), value, sizeof(printable));
+	if (!*value || strchr(value, '/') || strcmp(printable, value) != 0)
+		return error_set(
+			error, -EINVAL,
+			"'%s' cannot be a name: use up to %d printable characters, and no /", value,
+			TRIGGER_MAX_TEXT - 1);
+	return copy_value(trigger->name, sizeof(trigger->name), value, error);
+}
+
+static int set_where(void *target, const char *value, struct error *error)
+{
+	struct trigger *trigger = target;
+	struct where where;
+
+	return copy_value(trigger->where, sizeof(trigger->where), value, error) ?:
+		       where_parse(value, &where, error);
+}
+
+static int set_branches(void *trigger, const char *value, struct error *error)
+{
+	return branches_parse(value, &((struct trigger *)trigger)->branches, error);
+}
+
+static int set_depth(void *trigger, const char *value, struct error *error)
+{
+	return parse_number(value, 1, TRIGGER_MAX_DEPTH, &((struct trigger *)trigger)->depth,
+			    error);
+}
+
+static int set_rate(void *trigger, const char *value, struct error *error)
+{
+	return parse_number(value, 0, MAX_RATE, &((struct trigger *)trigger)->rate, error);
+}
+
+static int set_stack(void *trigger, const char *value, struct error *error)
+{
+	return parse_yes_or_no(value, &((struct trigger *)trigger)->stack, error);
+}
+
+static int set_source(void *server, const char *value, struct error *error)
+{
+	static const char *const words[] = {
+		[CHOOSE_AUTO] = "auto",
+		[CHOOSE_BRANCHES] = "branches",
+		[CHOOSE_CALLSTACK] = "callstack",
+		NULL,
+	};
+	int found = find_word(value, words);
+
+	if (found < 0)
+		return error_set(error, -EINVAL, "'%s' is not auto, branches or callstack", value);
+	((struct server_config *)server)->source = found;
+	return 0;
+}
+
+static int set_memory_limit(void *server, const char *value, struct error *error)
+{
+	uint64_t bytes = parse_quantity(value, byte_units);
+
+	if (bytes < MIN_MEMORY_LIMIT || bytes > MAX_MEMORY_LIMIT)
+		return error_set(error, -EINVAL, "'%s' is not a size from 16M to 64G, such as 256M",
+				 value);
+	((struct server_config *)server)->memory_limit = bytes;
+	return 0;
+}
+
+static int set_max_series(void *server, const char *value, struct error *error)
+{
+	return parse_number(value, 0, MAX_SERIES, &((struct server_config *)server)->max_series,
+			    error);
+}
+
+static int set_history(void *server, const char *value, struct error *error)
+{
+	return duration_parse(value, &((struct server_config *)server)->history, error);
+}
+
+static int set_expose(void *server, const char *value, struct error *error)
+{
+	/* Each word's index is its EXPOSE_* flag. */
+	static const char *const words[] = { "none", "addresses", "processes", NULL };
+	char *copy __cleanup(free) = strdup(value), *rest, *word;
+	uint32_t expose = 0;
+
+	if (!copy)
+		return error_no_memory(error);
+	for (word = strtok_r(copy, ", \t", &rest); word; word = strtok_r(NULL, ", \t", &rest)) {
+		int found = find_word(word, words);
+
+		if (found < 0)
+			return error_set(error, -EINVAL, "'%s' is not addresses, processes or none",
+					 word);
+		expose |= found;
+	}
+	((struct server_config *)server)->expose = expose;
+	return 0;
+}
+
+static int set_allow_unsafe_kernel(void *server, const char *value, struct error *error)
+{
+	return parse_yes_or_no(value, &((struct server_config *)server)->allow_unsafe_kernel,
+			       error);
+}
+
+static const struct key keys[] = {
+	{ "on", SECTION_TRIGGER, set_on },
+	{ "name", SECTION_TRIGGER, set_name },
+	{ "where", SECTION_TRIGGER, set_where },
+	{ "by", SECTION_TRIGGER, set_by },
+	{ "branches", SECTION_TRIGGER, set_branches },
+	{ "depth", SECTION_TRIGGER, set_depth },
+	{ "rate", SECTION_TRIGGER, set_rate },
+	{ "stack", SECTION_TRIGGER, set_stack },
+	{ "listen", SECTION_SERVER, set_listen },
+	{ "source", SECTION_SERVER, set_source },
+	{ "memory_limit", SECTION_SERVER, set_memory_limit },
+	{ "max_series", SECTION_SERVER, set_max_series },
+	{ "history", SECTION_SERVER, set_history },
+	{ "expose", SECTION_SERVER, set_expose },
+	{ "tls_cert", SECTION_SERVER, set_tls_cert },
+	{ "tls_key", SECTION_SERVER, set_tls_key },
+	{ "token_file", SECTION_SERVER, set_token_file },
+	{ "allow_unsafe_kernel", SECTION_SERVER, set_allow_unsafe_kernel },
+};
+
+static bool names_key(const char *typed, const char *name)
+{
+	for (; *typed && *name; typed++, name++)
+		if (tolower((unsigned char)*typed) != *name &&
+		    !(*name == '_' && strchr("- ", *typed)))
+			return false;
+	return *typed == *name;
+}
+
+const struct key *key_find(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
+		if (names_key(name, keys[i].name))
+			return &keys[i];
+	return NULL;
+}
+
+uint32_t key_bit(const struct key *key)
+{
+	return 1U << (key - keys);
+}
+
+int key_unknown(const char *name, enum section section, struct error *error)
+{
+	struct nearest nearest = { .word = name };
+	char all[256] = "";
+
+	if (key_find(name))
+		return error_set(error, -EINVAL, "'%s' belongs in a %s section", name,
+				 section == SECTION_SERVER ? "[trigger NAME]" : "[server]");
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
+		if (keys[i].section != section)
+			continue;
+		nearest_offer(&nearest, keys[i].name);
+		text_append(all, sizeof(all), "%s%s", *all ? ", " : "", keys[i].name);
+	}
+	return error_set(error, -EINVAL,
+			 "unknown key '%.100s'; the nearest is '%s' (valid here: %s)", name,
+			 nearest.best, all);
+}
+
+void server_config_init(struct server_config *server)
+{
+	*server = (struct server_config){
+		.listen = CONFIG_DEFAULT_LISTEN,
+		.memory_limit = 256 * MIB,
+		.max_series = 1000,
+		.history = HOUR,
+	};
+}

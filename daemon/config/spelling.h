@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Triggers and branch filters, spelled as users of perf and bpftrace type them. */
+#ifndef BRBED_SPELLING_H
+#define BRBED_SPELLING_H
+
+#include "base/base.h"
+#include "trigger.h"
+
+/* Sets `on`, and the members that take it apart. */
+int trigger_parse(struct trigger *trigger, const char *text, struct error *error);
+
+/* The words of `perf record -j`. Gives no class or no privilege where the text names none. */
+int branches_parse(const char *text, uint32_t *branches, struct error *error);
+
+#endif /* BRBED_SPELLING_H */

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Turns what a recorder gave into the branches that the traced code took. No I/O, no clock. */
+#ifndef BRBED_NORMALISER_H
+#define BRBED_NORMALISER_H
+
+#include "normalise/mappings.h"
+#include "snapshot.h"
+#include "trigger.h"
+
+struct normalise_rules {
+	enum source source;
+	enum trigger_kind kind;
+	uint32_t recorded; /* the recorder's PERF_SAMPLE_BRANCH_* filter; 0 if it had none */
+	uint32_t wanted;   /* the trigger's own, which may be narrower; 0 keeps everything */
+};
+
+struct normaliser;
+
+struct normaliser *normaliser_new(const struct objects *objects, struct mappings *mappings);
+void normaliser_free(struct normaliser *normaliser);
+
+/* Returns false if @raw holds no real record or frame at all. */
+bool normalise(struct normaliser *normaliser, const struct normalise_rules *rules,
+	       const struct raw_snapshot *raw, struct snapshot *snapshot);
+
+/*
+ * Makes all kernel pointers into one function the same group: word[0] becomes the function's
+ * place and word[1] GROUP_IS_PLACE. NULL and error pointers stay as they are.
+ */
+#define GROUP_IS_PLACE 1
+void normalise_pointer(struct normaliser *normaliser, uint64_t time_ns, struct group *group);
+
+#endif /* BRBED_NORMALISER_H */

@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Removes probe branches from a live snapshot.
+ *
+ * A branch with an end in the tracing machinery is a probe branch. So is each branch of the
+ * ordinary functions that the machinery calls, and those can only be told by where they stand:
+ * between a branch that leaves the machinery and the next one that comes back into its middle.
+ * The exception is a trampoline, which calls the traced function itself. That call stands out,
+ * even with no branch types, by landing just past a function's first instruction.
+ *
+ * Index 0 is the newest branch throughout, so "older" means a higher index.
+ */
+#include "normalise/perf_abi.h"
+#include "normalise/trim.h"
+
+/* How many records a tracepoint's inlined code can leave in the function that holds it. */
+#define MAX_INLINED_BRANCHES 6
+
+struct trim {
+	struct machinery *machinery;
+	const struct branch *branches;
+	int count;
+	uint8_t from[RECORD_MAX_BRANCHES]; /* CODE_* of each end */
+	uint8_t to[RECORD_MAX_BRANCHES];
+	bool probe[RECORD_MAX_BRANCHES];
+};
+
+static bool touches(const struct trim *trim, int i, uint8_t code)
+{
+	return (trim->from[i] | trim->to[i]) & code;
+}
+
+static void mark(struct trim *trim, int first, int end)
+{
+	for (int i = first; i < MIN(end, trim->count); i++)
+		trim->probe[i] = true;
+}
+
+/* Whether the branches after @older and before @newer ran on the machinery's behalf. */
+static bool is_probe_callee(const struct trim *trim, int newer, int older)
+{
+	if (!(trim->to[newer] & CODE_PROBE) || (trim->to[newer] & CODE_ENTRY))
+		return false;
+	if (!(trim->to[newer] & CODE_TRAMPOLINE) || trim->branches[newer].type == BRANCH_ERET)
+		return true;
+	return older < trim->count && (trim->to[older] & CODE_ENTRY);
+}
+
+static void mark_callees(struct trim *trim)
+{
+	int older;
+
+	for (int newer = 0; newer < trim->count; newer = older) {
+		older = newer + 1;
+		while (older < trim->count && !touches(trim, older, CODE_PROBE))
+			older++;
+		if (is_probe_callee(trim, newer, older))
+			mark(trim, newer, older);
+	}
+}
+
+/* A kprobe's handler runs inside the generic exception code, from a trap to its return. */
+static void mark_trap_handlers(struct trim *trim)
+{
+	for (int i = 0; i < trim->count; i++) {
+		int first = i;
+
+		if (!touches(trim, i, CODE_TRAP_HANDLER))
+			continue;
+		while (first > 0 && trim->branches[first].type != BRANCH_ERET)
+			first--;
+		while (i < trim->count && !branch_is_exception(trim->branches[i].type))
+			i++;
+		mark(trim, first, i + 1);
+	}
+}
+
+/* All that the kernel did last was to deliver the uprobe. */
+static void mark_uprobe_delivery(struct trim *trim, const struct raw_snapshot *raw)
+{
+	for (int i = 0; i < trim->count; i++) {
+		if (!address_is_kernel(raw->records[trim->branches[i].record].to))
+			return;
+		trim->probe[i] = true;
+	}
+}
+
+/* Returns how many of the newest branches are the probe that took this snapshot. */
+static int mark_newest_run(struct trim *trim)
+{
+	int length = 0;
+
+	for (int i = 0; i < trim->count; i++) {
+		if (trim->probe[i])
+			length = i + 1;
+		else if (!(trim->from[i] & CODE_SHARED))
+			break;
+	}
+	mark(trim, 0, length);
+	return length;
+}
+
+/*
+ * An enabled tracepoint is a patched-in jump to a few instructions placed out of line, whose own
+ * branches vary with preemption and contention. They go, back to and including that jump.
+ */
+static int mark_inlined_tracepoint(struct trim *trim, int length)
+{
+	place_t holder = machinery_function(trim->machinery, trim->branches[length - 1].from);
+
+	for (int i = length; i < MIN(length + MAX_INLINED_BRANCHES, trim->count); i++) {
+		const struct branch *branch = &trim->branches[i];
+
+		if (machinery_function(trim->machinery, branch->from) != holder)
+			break;
+		if (branch->type == BRANCH_JUMP && branch->to > branch->from) {
+			mark(trim, length, i + 1);
+			return i + 1;
+		}
+	}
+	return length;
+}
+
+static void remove_marked(const struct trim *trim, struct snapshot *snapshot)
+{
+	uint32_t kept = 0;
+
+	for (int i = 0; i < trim->count; i++) {
+		if (trim->probe[i])
+			continue;
+		snapshot->branches[kept] = snapshot->branches[i];
+		if (i + 1 < trim->count && trim->probe[i + 1])
+			snapshot->branches[kept].follows_older = false;
+		kept++;
+	}
+	snapshot->nr_probe_branches = trim->count - kept;
+	snapshot->nr_branches = kept;
+}
+
+void trim_branches(struct machinery *machinery, const struct normalise_rules *rules,
+		   const struct raw_snapshot *raw, struct snapshot *snapshot)
+{
+	bool is_uprobe = rules->kind == TRIGGER_UPROBE || rules->kind == TRIGGER_URETPROBE;
+	bool contiguous = filter_is_contiguous(rules->recorded);
+	struct trim trim = {
+		.machinery = machinery,
+		.branches = snapshot->branches,
+		.count = MIN(snapshot->nr_branches, RECORD_MAX_BRANCHES),
+	};
+	int newest_run;
+
+	for (int i = 0; i < trim.count; i++) {
+		trim.from[i] = machinery_classify(machinery, trim.branches[i].from);
+		trim.to[i] = machinery_classify(machinery, trim.branches[i].to);
+		trim.probe[i] = touches(&trim, i, CODE_PROBE);
+	}
+	/* With gaps in the records, what lies between two of them is anyone's guess. */
+	if (contiguous) {
+		mark_callees(&trim);
+		mark_trap_handlers(&trim);
+	}
+	if (is_uprobe)
+		mark_uprobe_delivery(&trim, raw);
+
+	newest_run = mark_newest_run(&trim);
+	if (newest_run && contiguous && rules->kind == TRIGGER_TRACEPOINT)
+		newest_run = mark_inlined_tracepoint(&trim, newest_run);
+
+	if (newest_run && contiguous && rules->kind != TRIGGER_SAMPLE)
+		snapshot->hook = trim.branches[newest_run - 1].from;
+	else if (trim.count && rules->kind == TRIGGER_UPROBE)
+		snapshot->hook = trim.branches[0].to;
+	remove_marked(&trim, snapshot);
+}
+
+void trim_frames(struct machinery *machinery, struct snapshot *snapshot)
+{
+	uint32_t kept = 0;
+
+	for (uint32_t i = 0; i < snapshot->nr_frames; i++)
+		if (!(machinery_classify(machinery, snapshot->frames[i]) & CODE_PROBE))
+			snapshot->frames[kept++] = snapshot->frames[i];
+	snapshot->nr_frames = kept;
+}

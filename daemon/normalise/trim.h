@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Removes probe branches and probe frames from a live snapshot. */
+#ifndef BRBED_TRIM_H
+#define BRBED_TRIM_H
+
+#include "normalise/machinery.h"
+#include "normalise/normaliser.h"
+
+/* Sets snapshot->hook and snapshot->nr_probe_branches. Takes RECORD_MAX_BRANCHES at most. */
+void trim_branches(struct machinery *machinery, const struct normalise_rules *rules,
+		   const struct raw_snapshot *raw, struct snapshot *snapshot);
+void trim_frames(struct machinery *machinery, struct snapshot *snapshot);
+
+#endif /* BRBED_TRIM_H */

@@ -1,0 +1,134 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The stages that live capture and recordings share. */
+#include "aggregate/tally.h"
+#include "base/text.h"
+#include "normalise/normaliser.h"
+#include "pipeline.h"
+
+int pipeline_new(const struct pipeline_options *options, struct pipeline **result,
+		 struct error *error)
+{
+	struct pipeline *pipeline __cleanup(pipeline_free) = calloc(1, sizeof(*pipeline));
+	int err;
+
+	if (!pipeline)
+		return error_no_memory(error);
+	pipeline->options = *options;
+	pipeline->objects = objects_new();
+	if (!pipeline->objects)
+		return error_no_memory(error);
+
+	err = symboliser_new(pipeline->objects, &options->symbols, &pipeline->symboliser, error);
+	if (err)
+		return err;
+
+	pipeline->mappings = mappings_new();
+	pipeline->normaliser = normaliser_new(pipeline->objects, pipeline->mappings);
+	if (!pipeline->mappings || !pipeline->normaliser)
+		return error_no_memory(error);
+	*result = take_ptr(pipeline);
+	return 0;
+}
+
+void pipeline_free(struct pipeline *pipeline)
+{
+	if (!pipeline)
+		return;
+	for (size_t i = 0; i < pipeline->nr_streams; i++)
+		stream_free(pipeline->streams[i]);
+	normaliser_free(pipeline->normaliser);
+	mappings_free(pipeline->mappings);
+	symboliser_free(pipeline->symboliser);
+	objects_free(pipeline->objects);
+	free(pipeline);
+}
+
+int stream_new(const struct pipeline *pipeline, const struct trigger *trigger, enum source source,
+	       size_t memory, struct stream **result, struct error *error)
+{
+	struct stream *stream __cleanup(stream_free) = calloc(1, sizeof(*stream));
+	struct tally_shape shape = {
+		.depth = trigger->depth,
+		.paths_are_stacks = source == SOURCE_CALLSTACK,
+		.keep_stacks = source != SOURCE_CALLSTACK && trigger->stack,
+		.count_runs = pipeline->options.count_runs,
+	};
+
+	if (!stream)
+		return error_no_memory(error);
+	stream->trigger = *trigger;
+	stream->source = source;
+	clock_gettime(CLOCK_REALTIME, &stream->start);
+	stream->tally = tally_new(&shape, memory);
+	if (!stream->tally)
+		return error_no_memory(error);
+	*result = take_ptr(stream);
+	return 0;
+}
+
+void stream_free(struct stream *stream)
+{
+	if (!stream)
+		return;
+	if (stream->namer)
+		stream->namer->free(stream->namer);
+	tally_free(stream->tally);
+	free(stream->failure);
+	free(stream);
+}
+
+void pipeline_feed(struct pipeline *pipeline, struct stream *stream, const struct raw_snapshot *raw,
+		   const struct group *given)
+{
+	struct normalise_rules rules = {
+		.source = stream->source,
+		.kind = stream->trigger.kind,
+		.recorded = stream->recorded,
+		.wanted = stream->trigger.branches,
+	};
+	struct group group = given ? *given : (struct group){};
+	struct snapshot snapshot;
+
+	if (!normalise(pipeline->normaliser, &rules, raw, &snapshot)) {
+		stream->hits[OUTCOME_EMPTY]++;
+		return;
+	}
+	if (stream->groups_by_symbol)
+		normalise_pointer(pipeline->normaliser, raw->time_ns, &group);
+	for (struct snapshot_sink *sink = pipeline->sinks; sink; sink = sink->next)
+		sink->write(sink, stream, raw, &snapshot, &group);
+	tally_add(stream->tally, &snapshot, &group);
+	stream->hits[OUTCOME_CAPTURED]++;
+}
+
+void stream_name_group(const struct stream *stream, const struct objects *objects,
+		       const struct group *group, char name[GROUP_MAX_NAME])
+{
+	const struct symbol *symbol;
+	place_t place = group->word[0];
+
+	if (!stream->groups_by_symbol || group->word[1] != GROUP_IS_PLACE) {
+		stream->namer->name(stream->namer, group, name);
+		return;
+	}
+	symbol = object_symbol_at(objects_get(objects, place_object(place)), place_offset(place));
+	text_printable(name, GROUP_MAX_NAME, symbol ? symbol->name : "[no symbol]", GROUP_MAX_NAME);
+}
+
+int pipeline_report(struct pipeline *pipeline, size_t limit, struct report **report)
+{
+	struct report_input inputs[PIPELINE_MAX_STREAMS];
+	struct report_request request = {
+		.pipeline = pipeline,
+		.inputs = inputs,
+		.nr_inputs = pipeline->nr_streams,
+		.limit = limit,
+	};
+
+	for (size_t i = 0; i < pipeline->nr_streams; i++) {
+		const struct stream *stream = pipeline->streams[i];
+
+		inputs[i] = (struct report_input){ stream, stream->tally, stream->hits };
+	}
+	return report_build(&request, report);
+}

@@ -1,0 +1,270 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Reports, the status and errors as JSON. Rows are built and printed one at a time, since a
+ * cJSON tree takes six times the memory of its text.
+ */
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "render/json.h"
+#include "render/json_value.h"
+
+static void add_hits(struct json *json, cJSON *object, const struct report_trigger *trigger)
+{
+	cJSON *hits = json_add(json, object, "hits", cJSON_CreateObject());
+
+	for (int outcome = 0; outcome < NR_OUTCOMES; outcome++)
+		json_add_count(json, hits, outcome_name(outcome), trigger->hits[outcome]);
+	if (trigger->trigger.kind == TRIGGER_SAMPLE)
+		json_add_text(json, object, "note", SAMPLE_MISSED_NOTE);
+}
+
+static void add_totals(struct json *json, cJSON *object, const struct report_trigger *trigger)
+{
+	cJSON *totals = json_add(json, object, "totals", cJSON_CreateObject());
+
+	json_add_count(json, totals, "snapshots", trigger->totals.snapshots);
+	if (trigger->source == SOURCE_CALLSTACK)
+		return;
+	json_add_count(json, totals, "branches", trigger->totals.branches);
+	json_add_count(json, totals, "mispredicted", trigger->totals.mispredicted);
+	json_add_count(json, totals, "probe_branches", trigger->totals.probe_branches);
+}
+
+static void add_identity(struct json *json, cJSON *object, const struct report_trigger *trigger)
+{
+	char on[4 * TRIGGER_MAX_TEXT];
+
+	text_printable(on, sizeof(on), trigger->trigger.on, TRIGGER_MAX_TEXT);
+	json_add_text(json, object, "name", trigger->trigger.name);
+	json_add_text(json, object, "on", on);
+	json_add_text(json, object, "source", source_name(trigger->source));
+	json_add(json, object, "attached", cJSON_CreateBool(!trigger->failure));
+	json_add_text(json, object, "error", trigger->failure);
+}
+
+static void add_groups(struct json *json, cJSON *object, const struct report_trigger *trigger,
+		       const struct view *view)
+{
+	cJSON *groups = json_add(json, object, "groups", cJSON_CreateArray());
+
+	for (size_t i = 0; i < trigger->nr_groups; i++) {
+		cJSON *group;
+
+		if (!view_has_group(view, trigger->groups[i].name))
+			continue;
+		group = json_add(json, groups, NULL, cJSON_CreateObject());
+		json_add_text(json, group, "group", trigger->groups[i].name);
+		json_add_count(json, group, "count", trigger->groups[i].count);
+	}
+}
+
+static void print_summary(struct json *json, const struct report *report,
+			  const struct report_trigger *trigger, const struct view *view)
+{
+	cJSON *object = cJSON_CreateObject(), *window;
+
+	add_identity(json, object, trigger);
+	window = json_add(json, object, "window", cJSON_CreateObject());
+	json_add_time(json, window, "start", &trigger->start);
+	json_add_time(json, window, "end", &report->end);
+	add_hits(json, object, trigger);
+	add_totals(json, object, trigger);
+	if (trigger->max_undercount)
+		json_add_count(json, object, "max_undercount", trigger->max_undercount);
+	if (trigger->trigger.by[0])
+		add_groups(json, object, trigger, view);
+	json_print_members(json, object);
+}
+
+static void print_edge(struct json *json, const struct report_edge *edge)
+{
+	cJSON *object = cJSON_CreateObject();
+
+	json_add_branch_members(json, object, &edge->branch);
+	json_add_text(json, object, "group", edge->group);
+	json_add_count(json, object, "count", edge->count);
+	json_add_count(json, object, "mispredicted", edge->mispredicted);
+	if (edge->timed)
+		json_add_count(json, object, "cycles", edge->cycles);
+	json_add_count(json, object, "timed", edge->timed);
+	json_print(json, object);
+}
+
+static uint64_t edge_weight(const struct report_edge *edge, enum edge_order order)
+{
+	if (order == ORDER_MISPREDICTED)
+		return edge->mispredicted;
+	return order == ORDER_CYCLES ? edge->cycles : edge->count;
+}
+
+static int compare_edges(const void *a, const void *b, void *order)
+{
+	const struct report_edge *left = *(void *const *)a, *right = *(void *const *)b;
+	uint64_t left_weight = edge_weight(left, *(enum edge_order *)order);
+	uint64_t right_weight = edge_weight(right, *(enum edge_order *)order);
+
+	if (left_weight != right_weight)
+		return left_weight < right_weight ? 1 : -1;
+	return left < right ? -1 : 1;
+}
+
+/* Returns whether the limit left any out. */
+static bool print_edges(struct json *json, const struct report_trigger *trigger,
+			const struct view *view)
+{
+	const void **edges __cleanup(free) = calloc(trigger->nr_edges + 1, sizeof(void *));
+	enum edge_order order = view->order;
+	size_t count = 0, printed;
+
+	if (!edges) {
+		json->failed = true;
+		return false;
+	}
+	for (size_t i = 0; i < trigger->nr_edges; i++)
+		if (view_has_group(view, trigger->edges[i].group))
+			edges[count++] = &trigger->edges[i];
+	if (order != ORDER_COUNT)
+		qsort_r(edges, count, sizeof(void *), compare_edges, &order);
+
+	fputs(",\"edges\":[", json->out);
+	for (printed = 0; printed < count && !view_is_full(view, printed); printed++) {
+		fputs(printed ? ",\n" : "\n", json->out);
+		print_edge(json, edges[printed]);
+	}
+	fputs("]", json->out);
+	return printed < count;
+}
+
+static void print_path(struct json *json, const struct report_path *path)
+{
+	cJSON *object = cJSON_CreateObject(), *list = NULL;
+	char id[17];
+
+	snprintf(id, sizeof(id), "%016" PRIx64, path->id);
+	json_add_text(json, object, "id", id);
+	json_add_text(json, object, "site", path->site);
+	json_add_text(json, object, "group", path->group);
+	json_add_count(json, object, "count", path->count);
+
+	if (path->nr_branches)
+		list = json_add(json, object, "branches", cJSON_CreateArray());
+	for (uint32_t i = 0; i < path->nr_branches; i++)
+		json_add_branch_members(json, json_add(json, list, NULL, cJSON_CreateObject()),
+					&path->branches[i]);
+	if (path->nr_frames)
+		list = json_add(json, object, path->nr_branches ? "stack" : "frames",
+				cJSON_CreateArray());
+	for (uint32_t i = 0; i < path->nr_frames; i++)
+		json_add_place(json, list, NULL, path->frames[i]);
+	json_print(json, object);
+}
+
+/* Returns whether the limit left any out. */
+static bool print_paths(struct json *json, const struct report_trigger *trigger,
+			const struct view *view)
+{
+	size_t count = 0;
+
+	fputs(",\"paths\":[", json->out);
+	for (size_t i = 0; i < trigger->nr_paths; i++) {
+		if (!view_has_group(view, trigger->paths[i].group) || view_is_full(view, count++))
+			continue;
+		fputs(count > 1 ? ",\n" : "\n", json->out);
+		print_path(json, &trigger->paths[i]);
+	}
+	fputs("]", json->out);
+	return view->limit && count > view->limit;
+}
+
+static void print_trigger(struct json *json, const struct report *report,
+			  const struct report_trigger *trigger, const struct view *view)
+{
+	bool truncated = trigger->truncated;
+
+	fputs("{", json->out);
+	print_summary(json, report, trigger, view);
+	if (trigger->source != SOURCE_CALLSTACK)
+		truncated |= print_edges(json, trigger, view);
+	truncated |= print_paths(json, trigger, view);
+	fprintf(json->out, ",\"truncated\":%s}", truncated ? "true" : "false");
+}
+
+static int finish(struct json *json)
+{
+	fputs("\n", json->out);
+	return json->failed ? -ENOMEM : 0;
+}
+
+int json_trigger(FILE *out, const struct report *report, const struct report_trigger *trigger,
+		 const struct view *view)
+{
+	struct json json = { .out = out };
+
+	print_trigger(&json, report, trigger, view);
+	return finish(&json);
+}
+
+int json_report(FILE *out, const struct report *report, const struct view *view)
+{
+	struct json json = { .out = out };
+
+	fputs("{\"triggers\":[", out);
+	for (size_t i = 0; i < report->nr_triggers; i++) {
+		fputs(i ? ",\n" : "\n", out);
+		print_trigger(&json, report, &report->triggers[i], view);
+	}
+	fputs("]}", out);
+	return finish(&json);
+}
+
+static void add_limits(struct json *json, cJSON *object, const struct status *status)
+{
+	cJSON *limits = json_add(json, object, "limits", cJSON_CreateObject());
+
+	for (size_t i = 0; i < status->nr_limits; i++) {
+		cJSON *limit = json_add(json, limits, status->limits[i].name, cJSON_CreateObject());
+
+		json_add_count(json, limit, "used", status->limits[i].used);
+		json_add_count(json, limit, "limit", status->limits[i].limit);
+		json_add_count(json, limit, "overflowed", status->limits[i].overflowed);
+	}
+}
+
+int json_status(FILE *out, const struct status *status, const struct report *report)
+{
+	cJSON *object = cJSON_CreateObject(), *part;
+	struct json json = { .out = out };
+
+	json_add_text(&json, object, "version", BRBED_VERSION);
+	json_add_text(&json, object, "source", source_name(status->source));
+	json_add_text(&json, object, "reason", status->reason);
+	if (status->records)
+		json_add_count(&json, object, "records", status->records);
+	if (status->cpus_online) {
+		part = json_add(&json, object, "cpus", cJSON_CreateObject());
+		json_add_count(&json, part, "online", status->cpus_online);
+		json_add_count(&json, part, "recording", status->cpus_recording);
+	}
+	part = json_add(&json, object, "triggers", cJSON_CreateArray());
+	for (size_t i = 0; i < report->nr_triggers; i++)
+		add_identity(&json, json_add(&json, part, NULL, cJSON_CreateObject()),
+			     &report->triggers[i]);
+	add_limits(&json, object, status);
+	json_print(&json, object);
+	return finish(&json);
+}
+
+int json_problem(FILE *out, unsigned int code, const char *title, const char *detail)
+{
+	cJSON *object = cJSON_CreateObject();
+	struct json json = { .out = out };
+	char printable[sizeof(struct error)];
+
+	text_printable(printable, sizeof(printable), detail, sizeof(printable));
+	json_add_text(&json, object, "title", title);
+	json_add_count(&json, object, "status", code);
+	json_add_text(&json, object, "detail", printable);
+	json_print(&json, object);
+	return finish(&json);
+}

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Reports, the status and errors as JSON. Each returns 0 or -ENOMEM. */
+#ifndef BRBED_JSON_H
+#define BRBED_JSON_H
+
+#include "render/view.h"
+#include "status.h"
+
+int json_report(FILE *out, const struct report *report, const struct view *view);
+int json_trigger(FILE *out, const struct report *report, const struct report_trigger *trigger,
+		 const struct view *view);
+int json_status(FILE *out, const struct status *status, const struct report *report);
+/* RFC 9457 */
+int json_problem(FILE *out, unsigned int code, const char *title, const char *detail);
+
+#endif /* BRBED_JSON_H */

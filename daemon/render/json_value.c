@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Builds cJSON objects out of brbed's values. */
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "render/json_value.h"
+
+cJSON *json_add(struct json *json, cJSON *parent, const char *key, cJSON *item)
+{
+	if (key ? cJSON_AddItemToObjectCS(parent, key, item) : cJSON_AddItemToArray(parent, item))
+		return item;
+	cJSON_Delete(item);
+	json->failed = true;
+	return NULL;
+}
+
+void json_add_text(struct json *json, cJSON *parent, const char *key, const char *text)
+{
+	if (text)
+		json_add(json, parent, key, cJSON_CreateString(text));
+}
+
+/* cJSON's own numbers are doubles, which it misprints from 10^15 on. */
+void json_add_count(struct json *json, cJSON *parent, const char *key, uint64_t count)
+{
+	char digits[24];
+
+	snprintf(digits, sizeof(digits), "%" PRIu64, count);
+	json_add(json, parent, key, cJSON_CreateRaw(digits));
+}
+
+void json_add_time(struct json *json, cJSON *parent, const char *key, const struct timespec *time)
+{
+	char text[64];
+	struct tm utc;
+
+	strftime(text, sizeof(text), "%FT%T", gmtime_r(&time->tv_sec, &utc));
+	text_append(text, sizeof(text), ".%03ldZ", time->tv_nsec / (long)NS_PER_MS);
+	json_add_text(json, parent, key, text);
+}
+
+static void add_line(struct json *json, cJSON *object, const char *file, uint32_t line)
+{
+	json_add_text(json, object, "file", file);
+	if (line)
+		json_add_count(json, object, "line", line);
+}
+
+static void add_inlined_in(struct json *json, cJSON *object, const struct place_name *place)
+{
+	cJSON *callers = json_add(json, object, "inlined_in", cJSON_CreateArray());
+
+	for (uint32_t i = 0; i < place->nr_inlined_in; i++) {
+		cJSON *caller = json_add(json, callers, NULL, cJSON_CreateObject());
+
+		json_add_text(json, caller, "symbol", place->inlined_in[i].symbol);
+		add_line(json, caller, place->inlined_in[i].file, place->inlined_in[i].line);
+	}
+}
+
+void json_add_place(struct json *json, cJSON *parent, const char *key,
+		    const struct place_name *place)
+{
+	cJSON *object =
+		json_add(json, parent, key, place ? cJSON_CreateObject() : cJSON_CreateNull());
+	char offset[24];
+
+	if (!place)
+		return;
+	json_add_text(json, object, "object", place->object);
+	if (!place_is_mapped(place->place))
+		return;
+	snprintf(offset, sizeof(offset), "0x%" PRIx64, place->offset);
+	json_add_text(json, object, "build_id", place->build_id);
+	json_add_text(json, object, "symbol", place->symbol);
+	json_add_text(json, object, "offset", offset);
+	add_line(json, object, place->file, place->line);
+	if (place->nr_inlined_in)
+		add_inlined_in(json, object, place);
+}
+
+void json_add_branch_members(struct json *json, cJSON *object, const struct report_branch *branch)
+{
+	json_add_place(json, object, "from", branch->from);
+	json_add_place(json, object, "to", branch->to);
+	json_add_text(json, object, "type", branch_type_name(branch->type));
+}
+
+static void print_inside(struct json *json, cJSON *item, size_t margin)
+{
+	char *text = cJSON_PrintUnformatted(item);
+
+	if (text)
+		fwrite(text + margin, 1, strlen(text) - 2 * margin, json->out);
+	else
+		json->failed = true;
+	cJSON_free(text);
+	cJSON_Delete(item);
+}
+
+void json_print(struct json *json, cJSON *item)
+{
+	print_inside(json, item, 0);
+}
+
+void json_print_members(struct json *json, cJSON *object)
+{
+	print_inside(json, object, 1);
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Builds cJSON objects out of brbed's values. A builder remembers a failed allocation, so that
+ * its user checks once, and never prints a document with a member missing.
+ */
+#ifndef BRBED_JSON_VALUE_H
+#define BRBED_JSON_VALUE_H
+
+#include <cJSON.h>
+
+#include "base/base.h"
+#include "report.h"
+
+struct json {
+	FILE *out;
+	bool failed;
+};
+
+/* Adds @item to an object under @key, or to an array if @key is NULL. Returns it, or NULL. */
+cJSON *json_add(struct json *json, cJSON *parent, const char *key, cJSON *item);
+/* Leaves out a NULL @text. */
+void json_add_text(struct json *json, cJSON *parent, const char *key, const char *text);
+void json_add_count(struct json *json, cJSON *parent, const char *key, uint64_t count);
+void json_add_time(struct json *json, cJSON *parent, const char *key, const struct timespec *time);
+void json_add_place(struct json *json, cJSON *parent, const char *key,
+		    const struct place_name *place);
+void json_add_branch_members(struct json *json, cJSON *object, const struct report_branch *branch);
+
+/* Prints and frees @item. */
+void json_print(struct json *json, cJSON *item);
+/* The same for an object, without its braces, to go among members that are printed row by row. */
+void json_print_members(struct json *json, cJSON *object);
+
+#endif /* BRBED_JSON_VALUE_H */

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The series of brbed_path_hits_total. They are counted apart from the tallies, which forget
+ * rare paths, because a series must never fall.
+ */
+#ifndef BRBED_SERIES_H
+#define BRBED_SERIES_H
+
+#include "base/base.h"
+#include "report.h"
+#include "status.h"
+
+/* A series that has stood still this long may give its room to a new path. */
+#define SERIES_IDLE_NS (30 * 60 * NS_PER_SEC)
+
+struct series;
+
+struct series *series_new(size_t max_series);
+void series_free(struct series *series);
+DEFINE_CLEANUP(struct series *, series_free)
+
+/* A lower cap ends no series; it only keeps new ones out. */
+void series_set_cap(struct series *series, size_t max_series);
+
+/* Adds @window, a report of the hits since the last call. What has no series goes to "other". */
+int series_add(struct series *series, const struct report *window, uint64_t now_ns);
+void series_remove_trigger(struct series *series, const char *name);
+
+/* The samples alone, without HELP or TYPE. The caller frees the text. */
+char *series_text(const struct series *series);
+struct limit series_limit(const struct series *series);
+
+/* Prints KEY="VALUE", escaped as Prometheus wants it. */
+void print_label(FILE *out, const char *key, const char *value);
+
+#endif /* BRBED_SERIES_H */

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* How capture is doing, apart from what it has captured. Plain data. */
+#ifndef BRBED_STATUS_H
+#define BRBED_STATUS_H
+
+#include <stddef.h>
+
+#include "snapshot.h"
+
+#define STATUS_MAX_LIMITS 24
+
+struct limit {
+	const char *name; /* a string constant */
+	uint64_t used;
+	uint64_t limit;
+	uint64_t overflowed; /* how much did not fit */
+};
+
+struct status {
+	enum source source;
+	char reason[1024];    /* why that source */
+	uint32_t records;     /* in each CPU's recorder; 0 if unknown */
+	uint32_t cpus_online; /* 0 for a recording */
+	uint32_t cpus_recording;
+	size_t nr_limits;
+	struct limit limits[STATUS_MAX_LIMITS];
+};
+
+static inline void status_add_limit(struct status *status, struct limit limit)
+{
+	if (status->nr_limits < STATUS_MAX_LIMITS)
+		status->limits[status->nr_limits++] = limit;
+}
+
+#endif /* BRBED_STATUS_H */
