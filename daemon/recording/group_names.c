@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A namer for the groups of a recording, which carries each one's name. */
+#include "base/text.h"
+#include "recording/group_names.h"
+
+#define NAMES_MEMORY (16 << 20)
+
+struct group_names {
+	struct group_namer namer;
+	struct table *table; /* apart, since even a look-up changes it */
+	struct table storage;
+};
+
+int named_groups_init(struct table *table)
+{
+	return table_init(table, sizeof(struct named_group), sizeof(struct group), NAMES_MEMORY);
+}
+
+static void name_group(const struct group_namer *namer, const struct group *group,
+		       char name[GROUP_MAX_NAME])
+{
+	const struct group_names *names = (const struct group_names *)namer;
+	const struct named_group *known = table_count(names->table, group, 0);
+
+	snprintf(name, GROUP_MAX_NAME, "%s", known->row.count ? known->name : "[unknown]");
+}
+
+static void free_names(struct group_namer *namer)
+{
+	struct group_names *names = (struct group_names *)namer;
+
+	table_destroy(names->table);
+	free(names);
+}
+
+struct group_namer *group_names_new(void)
+{
+	struct group_names *names = calloc(1, sizeof(*names));
+
+	if (!names)
+		return NULL;
+	names->namer = (struct group_namer){ name_group, free_names };
+	names->table = &names->storage;
+	if (!named_groups_init(names->table))
+		return &names->namer;
+	free_names(&names->namer);
+	return NULL;
+}
+
+void group_names_learn(struct group_namer *namer, const struct group *group, const char *name)
+{
+	struct named_group *known = table_count(((struct group_names *)namer)->table, group, 1);
+
+	if (known->row.count == 1)
+		text_printable(known->name, sizeof(known->name), name, sizeof(known->name));
+}

@@ -1,0 +1,249 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What `brbed trace -o` adds to a perf.data. */
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "config/spelling.h"
+#include "recording/notes.h"
+
+#define BUILD_ID_TEXT_SIZE (2 * BUILD_ID_MAX_SIZE + 1)
+
+static const char *build_id_text(const struct object *object, char text[BUILD_ID_TEXT_SIZE])
+{
+	text[0] = '\0';
+	for (size_t i = 0; i < object->build_id_size; i++)
+		text_append(text, BUILD_ID_TEXT_SIZE, "%02x", object->build_id[i]);
+	return text;
+}
+
+/* Numbers are decimal strings, since cJSON keeps only doubles. */
+static bool put_number(cJSON *object, const char *key, uint64_t number)
+{
+	char text[sizeof("18446744073709551615")];
+
+	snprintf(text, sizeof(text), "%" PRIu64, number);
+	return cJSON_AddStringToObject(object, key, text);
+}
+
+static const char *get_text(const cJSON *object, const char *key)
+{
+	return cJSON_GetStringValue(cJSON_GetObjectItem(object, key)) ?: "";
+}
+
+static uint64_t get_number(const cJSON *object, const char *key, uint64_t max)
+{
+	uint64_t number = 0;
+
+	text_to_number(get_text(object, key), max, &number);
+	return number;
+}
+
+static void get_printable(const cJSON *object, const char *key, char *out, size_t size)
+{
+	text_printable(out, size, get_text(object, key), size);
+}
+
+static cJSON *append_object(cJSON *array)
+{
+	cJSON *object = array ? cJSON_CreateObject() : NULL;
+
+	cJSON_AddItemToArray(array, object);
+	return object;
+}
+
+static char *print_and_delete(cJSON *document, bool is_complete)
+{
+	char *text = is_complete ? cJSON_PrintUnformatted(document) : NULL;
+
+	cJSON_Delete(document);
+	return text;
+}
+
+static bool put_trigger(cJSON *out, const struct stream *stream)
+{
+	const struct trigger *trigger = &stream->trigger;
+
+	return cJSON_AddStringToObject(out, "name", trigger->name) &&
+	       cJSON_AddStringToObject(out, "on", trigger->on) &&
+	       cJSON_AddStringToObject(out, "where", trigger->where) &&
+	       cJSON_AddStringToObject(out, "by", trigger->by) &&
+	       cJSON_AddStringToObject(out, "source", source_name(stream->source)) &&
+	       put_number(out, "depth", trigger->depth) &&
+	       cJSON_AddBoolToObject(out, "stack", trigger->stack);
+}
+
+char *notes_print_prologue(const struct pipeline *pipeline)
+{
+	cJSON *document = cJSON_CreateObject();
+	cJSON *triggers = cJSON_AddArrayToObject(document, "triggers");
+	bool ok = triggers;
+
+	for (size_t i = 0; i < pipeline->nr_streams && ok; i++)
+		ok = put_trigger(append_object(triggers), pipeline->streams[i]);
+	return print_and_delete(document, ok);
+}
+
+static uint64_t timespec_ns(const struct timespec *time)
+{
+	return time->tv_sec * NS_PER_SEC + time->tv_nsec;
+}
+
+static bool put_outcome(cJSON *out, const struct stream *stream)
+{
+	cJSON *hits = cJSON_AddObjectToObject(out, "hits");
+
+	for (int outcome = 0; outcome < NR_OUTCOMES; outcome++)
+		if (!put_number(hits, outcome_name(outcome), stream->hits[outcome]))
+			return false;
+	return put_number(out, "start_ns", timespec_ns(&stream->start)) &&
+	       put_number(out, "end_ns", wall_clock_ns()) &&
+	       (!stream->failure || cJSON_AddStringToObject(out, "failure", stream->failure));
+}
+
+static bool put_symbol(cJSON *out, const struct symbol *symbol)
+{
+	return cJSON_AddStringToObject(out, "name", symbol->name) &&
+	       put_number(out, "offset", symbol->offset) && put_number(out, "size", symbol->size);
+}
+
+static bool put_object(cJSON *out, const struct used_object *used)
+{
+	const struct object *object = used->object;
+	char build_id[BUILD_ID_TEXT_SIZE];
+	bool ok = cJSON_AddStringToObject(out, "name", object->name) &&
+		  cJSON_AddStringToObject(out, "build_id", build_id_text(object, build_id));
+	cJSON *symbols = cJSON_AddArrayToObject(out, "symbols");
+
+	for (uint32_t i = 0; i < object->nr_symbols && ok; i++)
+		if (used->symbol_is_used[i])
+			ok = put_symbol(append_object(symbols), &object->symbols[i]);
+	return ok && symbols;
+}
+
+char *notes_print_epilogue(const struct pipeline *pipeline, const struct used_object *objects,
+			   size_t nr_objects)
+{
+	cJSON *document = cJSON_CreateObject();
+	cJSON *triggers = cJSON_AddArrayToObject(document, "triggers");
+	cJSON *listed = cJSON_AddArrayToObject(document, "objects");
+	bool ok = triggers && listed;
+
+	for (size_t i = 0; i < pipeline->nr_streams && ok; i++)
+		ok = put_outcome(append_object(triggers), pipeline->streams[i]);
+	for (size_t i = 0; i < nr_objects && ok; i++)
+		if (objects[i].symbol_is_used)
+			ok = put_object(append_object(listed), &objects[i]);
+	return print_and_delete(document, ok);
+}
+
+static int read_json(struct input *input, const struct file_section *section, cJSON **json,
+		     struct error *error)
+{
+	char *text __cleanup(free) = NULL;
+	int err = input_load(input, section, "notes on its triggers", &text, error);
+
+	if (err)
+		return err;
+	*json = cJSON_ParseWithLength(text, section->size);
+	return *json ? 0 : error_set(error, -EBADMSG, "is damaged in its notes on its triggers");
+}
+
+int notes_read(struct notes *notes, struct input *input, struct error *error)
+{
+	struct notes_header header = {};
+	ssize_t got;
+
+	input->position = sizeof(struct file_header);
+	got = input_read(input, &header, sizeof(header), error);
+	if (got < 0 || memcmp(header.magic, NOTES_MAGIC, sizeof(header.magic)) != 0)
+		return MIN(got, 0);
+	if (header.version > NOTES_VERSION)
+		return error_set(
+			error, -ENOTSUP,
+			"is in version %" PRIu64
+			" of brbed's format, and this release reads up to %d; use a newer one",
+			header.version, NOTES_VERSION);
+	return read_json(input, &header.prologue, &notes->prologue, error) ?:
+		       read_json(input, &header.epilogue, &notes->epilogue, error);
+}
+
+void notes_destroy(struct notes *notes)
+{
+	cJSON_Delete(notes->prologue);
+	cJSON_Delete(notes->epilogue);
+}
+
+static const cJSON *nth_trigger(const cJSON *document, size_t index)
+{
+	return cJSON_GetArrayItem(cJSON_GetObjectItem(document, "triggers"), index);
+}
+
+bool notes_trigger(const struct notes *notes, size_t index, struct trigger *trigger,
+		   enum source *source)
+{
+	const cJSON *noted = nth_trigger(notes->prologue, index);
+
+	if (!noted)
+		return false;
+	get_printable(noted, "name", trigger->name, sizeof(trigger->name));
+	get_printable(noted, "on", trigger->on, sizeof(trigger->on));
+	get_printable(noted, "where", trigger->where, sizeof(trigger->where));
+	get_printable(noted, "by", trigger->by, sizeof(trigger->by));
+	trigger->depth = get_number(noted, "depth", TRIGGER_MAX_DEPTH);
+	trigger->stack = cJSON_IsTrue(cJSON_GetObjectItem(noted, "stack"));
+	if (!strcmp(get_text(noted, "source"), source_name(SOURCE_CALLSTACK)))
+		*source = SOURCE_CALLSTACK;
+	return true;
+}
+
+void notes_complete(const struct notes *notes, size_t index, struct stream *stream)
+{
+	const cJSON *noted = nth_trigger(notes->epilogue, index);
+	const cJSON *hits = cJSON_GetObjectItem(noted, "hits");
+	uint64_t start_ns = get_number(noted, "start_ns", INT64_MAX);
+	struct trigger parsed = stream->trigger;
+	struct error error;
+
+	/* A path's site, and whether a profile is biased, depend on the kind. */
+	if (nth_trigger(notes->prologue, index) &&
+	    !trigger_parse(&parsed, stream->trigger.on, &error))
+		stream->trigger = parsed;
+	if (!noted)
+		return;
+	for (int outcome = 0; outcome < NR_OUTCOMES; outcome++)
+		stream->hits[outcome] = get_number(hits, outcome_name(outcome), UINT64_MAX);
+	stream->start = (struct timespec){ start_ns / NS_PER_SEC, start_ns % NS_PER_SEC };
+	get_printable(noted, "failure", error.text, sizeof(error.text));
+	if (error.text[0])
+		stream->failure = strdup(error.text);
+}
+
+static const cJSON *find_symbols(const struct notes *notes, const struct object *object)
+{
+	char build_id[BUILD_ID_TEXT_SIZE];
+	const cJSON *listed, *objects = cJSON_GetObjectItem(notes->epilogue, "objects");
+
+	build_id_text(object, build_id);
+	cJSON_ArrayForEach(listed, objects)
+		if (!strcmp(get_text(listed, "name"), object->name) &&
+		    !strcmp(get_text(listed, "build_id"), build_id))
+			return cJSON_GetObjectItem(listed, "symbols");
+	return NULL;
+}
+
+int notes_symbols(const struct notes *notes, struct object *object, struct symbol **symbols)
+{
+	const cJSON *noted, *list = find_symbols(notes, object);
+
+	*symbols = calloc(cJSON_GetArraySize(list) + 1, sizeof(**symbols));
+	if (!*symbols)
+		return -ENOMEM;
+	object->symbols = *symbols;
+	cJSON_ArrayForEach(noted, list)
+		(*symbols)[object->nr_symbols++] = (struct symbol){
+			.name = get_text(noted, "name"),
+			.offset = get_number(noted, "offset", UINT32_MAX),
+			.size = get_number(noted, "size", UINT32_MAX),
+		};
+	return 0;
+}

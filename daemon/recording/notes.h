@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What `brbed trace -o` adds to a perf.data, in places that perf does not look. This is a stored
+ * format, which docs/recordings.md describes: add to it freely, but change the version with the
+ * meaning of anything that is there.
+ */
+#ifndef BRBED_NOTES_H
+#define BRBED_NOTES_H
+
+#include <cJSON.h>
+
+#include "normalise/objects.h"
+#include "pipeline.h"
+#include "recording/input.h"
+
+#define NOTES_MAGIC   "BRBEDREC"
+#define NOTES_VERSION 1
+
+/* Directly behind the file's header. Both sections are JSON. */
+struct notes_header {
+	char magic[FILE_MAGIC_SIZE];
+	uint64_t version;
+	struct file_section prologue; /* before the data, so that a cut-off file has it */
+	struct file_section epilogue;
+};
+
+/* A sample's raw data. The name of its group follows, with a NUL. */
+struct sample_note {
+	uint32_t nr_probe_branches;
+	uint64_t hook; /* a run-time address, or 0 */
+	uint64_t gaps; /* bit N: the code did not run straight from record N + 1 to record N */
+	uint64_t group[2];
+} __attribute__((packed));
+
+/* Where @address lies in @mapping; PLACE_HIDDEN if that is NULL. */
+static inline place_t mapping_place(const struct mapping *mapping, uint64_t address)
+{
+	if (!mapping)
+		return PLACE_HIDDEN;
+	return place_make(mapping->object, address - mapping->start + mapping->offset);
+}
+
+static inline uint64_t wall_clock_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	return now.tv_sec * NS_PER_SEC + now.tv_nsec;
+}
+
+/* Each is NULL in other tools' recordings. */
+struct notes {
+	cJSON *prologue, *epilogue;
+};
+
+int notes_read(struct notes *notes, struct input *input, struct error *error);
+void notes_destroy(struct notes *notes);
+
+/*
+ * Describes the trigger that is event number @index, as far as snapshots that need no trimming
+ * allow. Returns false if there is none.
+ */
+bool notes_trigger(const struct notes *notes, size_t index, struct trigger *trigger,
+		   enum source *source);
+/* Gives a stream that has been fed its trigger's kind, and the counts that no sample carries. */
+void notes_complete(const struct notes *notes, size_t index, struct stream *stream);
+
+/* Gives @object the symbols kept for it, in memory that is left in *@symbols to be freed. */
+int notes_symbols(const struct notes *notes, struct object *object, struct symbol **symbols);
+
+/* An object that a recording being written refers to. */
+struct used_object {
+	const struct object *object;
+	bool *symbol_is_used;
+};
+
+/* Each returns text to be freed, or NULL for want of memory. */
+char *notes_print_prologue(const struct pipeline *pipeline);
+char *notes_print_epilogue(const struct pipeline *pipeline, const struct used_object *objects,
+			   size_t nr_objects);
+
+#endif /* BRBED_NOTES_H */

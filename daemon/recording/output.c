@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A file that is written under another name, and takes its own only once it is whole. */
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/stat.h>
+
+#include "recording/output.h"
+
+/* Only its owner may read it, as with perf: it holds the addresses that KASLR hides. */
+static int open_draft(struct output *output)
+{
+	char *draft __cleanup(free) = NULL;
+	int fd;
+
+	if (asprintf(&draft, "%s.XXXXXX", output->path) < 0) {
+		draft = NULL;
+		return -1;
+	}
+	fd = mkostemp(draft, O_CLOEXEC);
+	if (fd >= 0)
+		output->draft = take_ptr(draft);
+	return fd;
+}
+
+int output_open(struct output *output, const char *path, struct error *error)
+{
+	int fd __cleanup(close) = -1;
+	struct stat status = { .st_mode = S_IFREG };
+
+	stat(path, &status);
+	if (!path[0] || !strcmp(path, "-") || S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode))
+		return error_set(error, -ESPIPE,
+				 "cannot write a recording to '%s': it needs the name of a file",
+				 path);
+	/* A link is followed, and not replaced. */
+	output->path = realpath(path, NULL) ?: strdup(path);
+	if (!output->path)
+		return error_no_memory(error);
+
+	fd = S_ISREG(status.st_mode) ? open_draft(output) :
+				       open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+	if (fd < 0 || lseek(fd, 0, SEEK_SET) < 0 || !(output->file = fdopen(fd, "w")))
+		return error_set(error, -errno, "cannot write %s: %m", path);
+	take_fd(&fd);
+	return 0;
+}
+
+void output_close(struct output *output)
+{
+	if (output->file)
+		fclose(output->file);
+	if (output->draft)
+		unlink(output->draft);
+	free(output->draft);
+	free(output->path);
+}
+
+void output_fail(struct output *output, int err)
+{
+	output->err = output->err ?: err;
+}
+
+void output_bytes(struct output *output, const void *bytes, size_t size)
+{
+	if (!output->err && fwrite_unlocked(bytes, 1, size, output->file) != size)
+		output_fail(output, -errno);
+	output->size += size;
+}
+
+void output_padded(struct output *output, const void *bytes, size_t size, size_t padded_size)
+{
+	output_bytes(output, bytes, size);
+	for (; size < padded_size; size++)
+		output_bytes(output, "", 1);
+}
+
+void output_record(struct output *output, uint32_t type, uint16_t misc, const void *body,
+		   size_t body_size, const char *name)
+{
+	size_t length = name ? strnlen(name, PATH_MAX - 1) : 0;
+	struct perf_event_header header = { type, misc, 0 };
+
+	header.size = roundup(sizeof(header) + body_size + length + !!name, sizeof(uint64_t));
+	output_bytes(output, &header, sizeof(header));
+	output_bytes(output, body, body_size);
+	output_padded(output, name ?: "", length, header.size - sizeof(header) - body_size);
+}
+
+void output_patch(struct output *output, uint64_t offset, const void *bytes, size_t size)
+{
+	if (fflush(output->file) || pwrite(fileno(output->file), bytes, size, offset) < 0)
+		output_fail(output, -errno);
+}
+
+int output_flush(struct output *output, struct error *error)
+{
+	if (fflush(output->file))
+		output_fail(output, -errno);
+	if (!output->err)
+		return 0;
+	return error_set(error, output->err, "cannot write %s: %s", output->path,
+			 strerror(-output->err));
+}
+
+int output_commit(struct output *output, struct error *error)
+{
+	int err = output_flush(output, error);
+
+	if (err || !output->draft)
+		return err;
+	if (fsync(fileno(output->file)) || rename(output->draft, output->path))
+		return error_set(error, -errno, "cannot write %s: %m", output->path);
+	free(take_ptr(output->draft));
+	return 0;
+}
