@@ -1,0 +1,268 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Profiles for BOLT and llvm-profgen. Both take one binary's taken branches and the straight runs
+ * between them, as counted pairs of link-time addresses, and differ only in how they spell them.
+ */
+#include <inttypes.h>
+
+#include "export/selection.h"
+#include "normalise/array.h"
+#include "normalise/perf_abi.h"
+
+#define OUTSIDE 0 /* the address of an end that is not in the binary */
+/* llvm-profgen's own stand-in for it. */
+#define PROFGEN_OUTSIDE 1
+
+struct pair {
+	uint64_t from, to;
+	uint64_t count, mispredicted;
+};
+
+typedef ARRAY(struct pair) pairs_t;
+
+struct candidate {
+	const struct place_name *place; /* any one in the object */
+	uint64_t count;
+};
+
+struct profile {
+	const struct report *report;
+	const struct export_options *options;
+	const struct place_name *binary;
+	pairs_t branches, runs;
+};
+
+static void profile_cleanup(struct profile *profile)
+{
+	free(profile->branches.items);
+	free(profile->runs.items);
+}
+
+/* An object named in full beats one of the same name in another folder, and then the busier wins. */
+static bool is_better(const struct export_options *options, const struct candidate *a,
+		      const struct candidate *b)
+{
+	bool a_exact = options->binary && !strcmp(options->binary, a->place->object);
+	bool b_exact = options->binary && !strcmp(options->binary, b->place->object);
+
+	return a_exact != b_exact ? a_exact : a->count > b->count;
+}
+
+typedef ARRAY(struct candidate) candidates_t;
+
+static int count_candidates(const struct profile *profile, const struct report_trigger *trigger,
+			    candidates_t *candidates)
+{
+	for (size_t i = 0; i < trigger->nr_edges; i++) {
+		const struct report_edge *edge = &trigger->edges[i];
+		const struct place_name *place = edge->branch.to;
+		struct candidate *candidate;
+
+		if (!group_is_selected(profile->options, edge->group) ||
+		    !binary_is_selected(profile->options, place))
+			continue;
+		while (candidates->count <= place_object(place->place))
+			if (array_push(candidates, (struct candidate){}))
+				return -ENOMEM;
+		candidate = &candidates->items[place_object(place->place)];
+		candidate->place = place;
+		candidate->count += edge->count;
+	}
+	return 0;
+}
+
+static int choose_binary(struct profile *profile, struct error *warning, struct error *error)
+{
+	const struct candidate *best = NULL;
+	candidates_t candidates = {};
+	uint64_t total = 0;
+	int err = 0;
+
+	for (size_t i = 0; i < profile->report->nr_triggers && !err; i++)
+		err = count_candidates(profile, &profile->report->triggers[i], &candidates);
+	for (size_t i = 0; i < candidates.count; i++) {
+		const struct candidate *candidate = &candidates.items[i];
+
+		total += candidate->count;
+		if (candidate->count && (!best || is_better(profile->options, candidate, best)))
+			best = candidate;
+	}
+	if (best && best->count < total)
+		export_warn(warning,
+			    "this is the profile of %s, which took %" PRIu64 " of %" PRIu64
+			    " branches; --binary chooses another",
+			    best->place->object, best->count, total);
+	profile->binary = best ? best->place : NULL;
+	free(candidates.items);
+	if (err)
+		return error_no_memory(error);
+	return profile->binary ? 0 : export_nothing_selected(profile->options, error);
+}
+
+static uint64_t address_in_binary(const struct profile *profile, const struct place_name *place)
+{
+	if (!place || place_object(place->place) != place_object(profile->binary->place))
+		return OUTSIDE;
+	return place->link_address;
+}
+
+static int collect_branches(struct profile *profile, const struct report_trigger *trigger)
+{
+	for (size_t i = 0; i < trigger->nr_edges; i++) {
+		const struct report_edge *edge = &trigger->edges[i];
+		struct pair pair = { address_in_binary(profile, edge->branch.from),
+				     address_in_binary(profile, edge->branch.to), edge->count,
+				     edge->mispredicted };
+
+		/* An interrupt is no part of the program's control flow, and would pass for a call. */
+		if (branch_is_exception(edge->branch.type) || edge->branch.type == BRANCH_ERET)
+			continue;
+		if ((pair.from || pair.to) && group_is_selected(profile->options, edge->group) &&
+		    array_push(&profile->branches, pair))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static int collect_runs(struct profile *profile, const struct report_trigger *trigger)
+{
+	for (size_t i = 0; i < trigger->nr_runs; i++) {
+		const struct report_run *run = &trigger->runs[i];
+		struct pair pair = { address_in_binary(profile, run->first),
+				     address_in_binary(profile, run->last), run->count, 0 };
+
+		if (pair.from && pair.to && group_is_selected(profile->options, run->group) &&
+		    array_push(&profile->runs, pair))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static int compare_pairs(const void *a, const void *b)
+{
+	const struct pair *left = a, *right = b;
+
+	return COMPARE(left->from, right->from) ?: COMPARE(left->to, right->to);
+}
+
+/* Triggers, groups and ends outside the binary all give the same pair more than once. */
+static void merge_pairs(pairs_t *pairs)
+{
+	size_t kept = 0;
+
+	array_sort(pairs, compare_pairs);
+	for (size_t i = 0; i < pairs->count; i++) {
+		const struct pair *pair = &pairs->items[i];
+
+		if (kept && !compare_pairs(&pairs->items[kept - 1], pair)) {
+			pairs->items[kept - 1].count += pair->count;
+			pairs->items[kept - 1].mispredicted += pair->mispredicted;
+		} else {
+			pairs->items[kept++] = *pair;
+		}
+	}
+	pairs->count = kept;
+}
+
+static int check_triggers(const struct report *report, struct error *warning, struct error *error)
+{
+	const char *biased = NULL;
+
+	for (size_t i = 0; i < report->nr_triggers; i++) {
+		const struct trigger *trigger = &report->triggers[i].trigger;
+
+		if (report->triggers[i].source == SOURCE_CALLSTACK)
+			return error_set(
+				error, -ENODATA,
+				"a compiler's profile needs branch records, and the source is callstack; `brbed doctor` says why, and the format pprof takes call stacks");
+		if (trigger->kind != TRIGGER_SAMPLE && trigger->kind != TRIGGER_RECORDING)
+			biased = trigger->name;
+	}
+	if (biased)
+		export_warn(
+			warning,
+			"this profile is biased: it holds only the code that ran just before %s, and a compiler takes the rest for cold (a sample: trigger has no bias)",
+			biased);
+	return 0;
+}
+
+static int build_profile(struct profile *profile, struct error *warning, struct error *error)
+{
+	const struct report *report = profile->report;
+	int err;
+
+	export_begin(report, warning);
+	err = check_triggers(report, warning, error) ?: choose_binary(profile, warning, error);
+	if (err)
+		return err;
+	for (size_t i = 0; i < report->nr_triggers; i++)
+		if (collect_branches(profile, &report->triggers[i]) ||
+		    collect_runs(profile, &report->triggers[i]))
+			return error_no_memory(error);
+	if (!profile->branches.count)
+		return error_set(
+			error, -ENOENT,
+			"link-time addresses need the same build of %s, which was not found; say where it is with --symfs or --vmlinux, or choose another with --binary",
+			profile->binary->object);
+	if (!profile->runs.count)
+		export_warn(
+			warning,
+			"it has no straight runs, which need an unfiltered history (--branches any)");
+	merge_pairs(&profile->branches);
+	merge_pairs(&profile->runs);
+	return 0;
+}
+
+int export_bolt(const struct report *report, const struct export_options *options, FILE *out,
+		struct error *warning, struct error *error)
+{
+	struct profile profile __cleanup(profile) = { .report = report, .options = options };
+	int err = build_profile(&profile, warning, error);
+
+	if (err)
+		return err;
+	for (size_t i = 0; i < profile.branches.count; i++) {
+		const struct pair *branch = &profile.branches.items[i];
+
+		fprintf(out, "B %s%" PRIx64 " %s%" PRIx64 " %" PRIu64 " %" PRIu64 "\n",
+			branch->from ? "" : "X:", branch->from, branch->to ? "" : "X:", branch->to,
+			branch->count, branch->mispredicted);
+	}
+	for (size_t i = 0; i < profile.runs.count; i++) {
+		const struct pair *run = &profile.runs.items[i];
+
+		fprintf(out, "F %" PRIx64 " %" PRIx64 " %" PRIu64 "\n", run->from, run->to,
+			run->count);
+	}
+	return 0;
+}
+
+/* It has no use for a branch that leaves the binary; one that enters counts a function's calls. */
+static void print_profgen_section(FILE *out, const pairs_t *pairs, const char *separator)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < pairs->count; i++)
+		count += pairs->items[i].to != OUTSIDE;
+	fprintf(out, "%zu\n", count);
+	for (size_t i = 0; i < pairs->count; i++) {
+		const struct pair *pair = &pairs->items[i];
+
+		if (pair->to != OUTSIDE)
+			fprintf(out, "%" PRIx64 "%s%" PRIx64 ":%" PRIu64 "\n",
+				pair->from ?: PROFGEN_OUTSIDE, separator, pair->to, pair->count);
+	}
+}
+
+int export_profgen(const struct report *report, const struct export_options *options, FILE *out,
+		   struct error *warning, struct error *error)
+{
+	struct profile profile __cleanup(profile) = { .report = report, .options = options };
+	int err = build_profile(&profile, warning, error);
+
+	if (err)
+		return err;
+	print_profgen_section(out, &profile.runs, "-");
+	print_profgen_section(out, &profile.branches, "->");
+	return 0;
+}
