@@ -70,8 +70,11 @@ bool brbe_realize(ARMCPU *cpu, Error **errp)
 
 	if (!brbe)
 		return true;
-	if (CPU(cpu)->cpu_index == brbe->odd_cpu)
+	if (CPU(cpu)->cpu_index == brbe->odd_cpu) {
 		brbe->records = brbe->odd_records;
+		/* CPUs of one cluster share translated code, with ID registers as constants in it. */
+		CPU(cpu)->cluster_index = 1;
+	}
 	if (!brbe->records)
 		return true;
 	if (brbe->records < 8 || brbe->records > BRBE_MAX_RECORDS ||

@@ -91,7 +91,7 @@ struct brbe_state {
 	bool cycles_known;
 	int64_t last_record_ns;
 
-	struct brbe_predictor predictor;
+	struct brbe_predictor predictors[4]; /* one for each exception level */
 	struct brbe_event pc_write_retired;
 	struct brbe_event br_retired;
 };

@@ -241,10 +241,15 @@ static void record_branch(CPUARMState *env, enum brbe_type type, uint64_t source
 		add_record(env, type, &source, &target, mispredicted);
 }
 
+static struct brbe_predictor *predictor_of(CPUARMState *env)
+{
+	return &brbe_of(env)->predictors[arm_current_el(env)];
+}
+
 void HELPER(brbe_taken)(CPUARMState *env, uint64_t source, uint64_t target, uint32_t type)
 {
 	struct brbe_state *brbe = brbe_of(env);
-	bool predicted = brbe_predict_taken(&brbe->predictor, type, source, target);
+	bool predicted = brbe_predict_taken(predictor_of(env), type, source, target);
 
 	if (brbe->recording)
 		record_branch(env, type, source, target, !predicted);
@@ -253,7 +258,7 @@ void HELPER(brbe_taken)(CPUARMState *env, uint64_t source, uint64_t target, uint
 
 void HELPER(brbe_not_taken)(CPUARMState *env, uint64_t source)
 {
-	brbe_predict_direction(&brbe_of(env)->predictor, source, false);
+	brbe_predict_direction(predictor_of(env), source, false);
 	brbe_retire(env, false);
 }
 
