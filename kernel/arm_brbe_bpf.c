@@ -31,6 +31,10 @@
 
 #define BRBE_BANK_RECORDS 32
 
+/* The generated BRBINFx_EL1_* fields and values, which checkpatch takes for CamelCase. */
+#define BRBINF(name) BRBINF##x_EL1_##name
+
+/* In the order in which brbe_read_bank() stores them. */
 struct brbe_record {
 	u64 info;
 	u64 source;
@@ -47,35 +51,35 @@ struct brbe_perf_type {
  * trap PERF_BR_IRQ; its target, a synchronous vector, tells the two apart. The
  * types that the driver drops are kept, so that every ERET has its exception.
  */
-static const struct brbe_perf_type brbe_perf_types[BIT(BRBINFx_EL1_TYPE_WIDTH)] = {
-	[BRBINFx_EL1_TYPE_DIRECT_UNCOND] = { PERF_BR_UNCOND },
-	[BRBINFx_EL1_TYPE_INDIRECT] = { PERF_BR_IND },
-	[BRBINFx_EL1_TYPE_DIRECT_LINK] = { PERF_BR_CALL },
-	[BRBINFx_EL1_TYPE_INDIRECT_LINK] = { PERF_BR_IND_CALL },
-	[BRBINFx_EL1_TYPE_RET] = { PERF_BR_RET },
-	[BRBINFx_EL1_TYPE_ERET] = { PERF_BR_ERET },
-	[BRBINFx_EL1_TYPE_DIRECT_COND] = { PERF_BR_COND },
-	[BRBINFx_EL1_TYPE_DEBUG_HALT] = { PERF_BR_EXTEND_ABI, PERF_BR_ARM64_DEBUG_HALT },
-	[BRBINFx_EL1_TYPE_CALL] = { PERF_BR_SYSCALL },
-	[BRBINFx_EL1_TYPE_TRAP] = { PERF_BR_IRQ },
-	[BRBINFx_EL1_TYPE_SERROR] = { PERF_BR_SERROR },
-	[BRBINFx_EL1_TYPE_INSN_DEBUG] = { PERF_BR_EXTEND_ABI, PERF_BR_ARM64_DEBUG_INST },
-	[BRBINFx_EL1_TYPE_DATA_DEBUG] = { PERF_BR_EXTEND_ABI, PERF_BR_ARM64_DEBUG_DATA },
-	[BRBINFx_EL1_TYPE_ALIGN_FAULT] = { PERF_BR_EXTEND_ABI, PERF_BR_NEW_FAULT_ALGN },
-	[BRBINFx_EL1_TYPE_INSN_FAULT] = { PERF_BR_EXTEND_ABI, PERF_BR_NEW_FAULT_INST },
-	[BRBINFx_EL1_TYPE_DATA_FAULT] = { PERF_BR_EXTEND_ABI, PERF_BR_NEW_FAULT_DATA },
-	[BRBINFx_EL1_TYPE_IRQ] = { PERF_BR_IRQ },
-	[BRBINFx_EL1_TYPE_FIQ] = { PERF_BR_EXTEND_ABI, PERF_BR_ARM64_FIQ },
-	[BRBINFx_EL1_TYPE_DEBUG_EXIT] = { PERF_BR_EXTEND_ABI, PERF_BR_ARM64_DEBUG_EXIT },
+static const struct brbe_perf_type brbe_perf_types[BIT(BRBINF(TYPE_WIDTH))] = {
+	[BRBINF(TYPE_DIRECT_UNCOND)] = { PERF_BR_UNCOND },
+	[BRBINF(TYPE_INDIRECT)] = { PERF_BR_IND },
+	[BRBINF(TYPE_DIRECT_LINK)] = { PERF_BR_CALL },
+	[BRBINF(TYPE_INDIRECT_LINK)] = { PERF_BR_IND_CALL },
+	[BRBINF(TYPE_RET)] = { PERF_BR_RET },
+	[BRBINF(TYPE_ERET)] = { PERF_BR_ERET },
+	[BRBINF(TYPE_DIRECT_COND)] = { PERF_BR_COND },
+	[BRBINF(TYPE_DEBUG_HALT)] = { PERF_BR_EXTEND_ABI, PERF_BR_ARM64_DEBUG_HALT },
+	[BRBINF(TYPE_CALL)] = { PERF_BR_SYSCALL },
+	[BRBINF(TYPE_TRAP)] = { PERF_BR_IRQ },
+	[BRBINF(TYPE_SERROR)] = { PERF_BR_SERROR },
+	[BRBINF(TYPE_INSN_DEBUG)] = { PERF_BR_EXTEND_ABI, PERF_BR_ARM64_DEBUG_INST },
+	[BRBINF(TYPE_DATA_DEBUG)] = { PERF_BR_EXTEND_ABI, PERF_BR_ARM64_DEBUG_DATA },
+	[BRBINF(TYPE_ALIGN_FAULT)] = { PERF_BR_EXTEND_ABI, PERF_BR_NEW_FAULT_ALGN },
+	[BRBINF(TYPE_INSN_FAULT)] = { PERF_BR_EXTEND_ABI, PERF_BR_NEW_FAULT_INST },
+	[BRBINF(TYPE_DATA_FAULT)] = { PERF_BR_EXTEND_ABI, PERF_BR_NEW_FAULT_DATA },
+	[BRBINF(TYPE_IRQ)] = { PERF_BR_IRQ },
+	[BRBINF(TYPE_FIQ)] = { PERF_BR_EXTEND_ABI, PERF_BR_ARM64_FIQ },
+	[BRBINF(TYPE_DEBUG_EXIT)] = { PERF_BR_EXTEND_ABI, PERF_BR_ARM64_DEBUG_EXIT },
 };
 
 /* 0 if unknown, and saturated at what perf_branch_entry can hold. */
 static __always_inline u16 brbe_cycles(u64 info)
 {
-	unsigned int exponent = FIELD_GET(BRBINFx_EL1_CC_EXP_MASK, info);
-	unsigned int mantissa = FIELD_GET(BRBINFx_EL1_CC_MANT_MASK, info);
+	unsigned int exponent = FIELD_GET(BRBINF(CC_EXP_MASK), info);
+	unsigned int mantissa = FIELD_GET(BRBINF(CC_MANT_MASK), info);
 
-	if (info & BRBINFx_EL1_CCU)
+	if (info & BRBINF(CCU))
 		return 0;
 	if (!exponent)
 		return mantissa;
@@ -87,12 +91,12 @@ static __always_inline u16 brbe_cycles(u64 info)
 
 static __always_inline unsigned int brbe_target_priv(u64 info, bool kernel_at_el2)
 {
-	switch (FIELD_GET(BRBINFx_EL1_EL_MASK, info)) {
-	case BRBINFx_EL1_EL_EL0:
+	switch (FIELD_GET(BRBINF(EL_MASK), info)) {
+	case BRBINF(EL_EL0):
 		return PERF_BR_PRIV_USER;
-	case BRBINFx_EL1_EL_EL1:
+	case BRBINF(EL_EL1):
 		return PERF_BR_PRIV_KERNEL;
-	case BRBINFx_EL1_EL_EL2:
+	case BRBINF(EL_EL2):
 		return kernel_at_el2 ? PERF_BR_PRIV_KERNEL : PERF_BR_PRIV_HV;
 	default:
 		return PERF_BR_PRIV_UNKNOWN;
@@ -108,16 +112,16 @@ static __always_inline void brbe_decode(struct perf_branch_entry *entry,
 					bool kernel_at_el2)
 {
 	u64 info = record->info;
-	struct brbe_perf_type type = brbe_perf_types[FIELD_GET(BRBINFx_EL1_TYPE_MASK, info)];
-	bool has_source = FIELD_GET(BRBINFx_EL1_VALID_MASK, info) & BRBINFx_EL1_VALID_SOURCE;
-	bool has_target = FIELD_GET(BRBINFx_EL1_VALID_MASK, info) & BRBINFx_EL1_VALID_TARGET;
+	struct brbe_perf_type type = brbe_perf_types[FIELD_GET(BRBINF(TYPE_MASK), info)];
+	bool has_source = FIELD_GET(BRBINF(VALID_MASK), info) & BRBINF(VALID_SOURCE);
+	bool has_target = FIELD_GET(BRBINF(VALID_MASK), info) & BRBINF(VALID_TARGET);
 	bool has_prediction = has_source && (brbcr & BRBCR_ELx_MPRED);
 
 	*entry = (struct perf_branch_entry){
 		.from = has_source ? record->source : 0,
 		.to = has_target ? record->target : 0,
-		.mispred = has_prediction && (info & BRBINFx_EL1_MPRED),
-		.predicted = has_prediction && !(info & BRBINFx_EL1_MPRED),
+		.mispred = has_prediction && (info & BRBINF(MPRED)),
+		.predicted = has_prediction && !(info & BRBINF(MPRED)),
 		.cycles = brbe_cycles(info),
 		.type = type.type,
 		.new_type = type.new_type,
@@ -125,43 +129,33 @@ static __always_inline void brbe_decode(struct perf_branch_entry *entry,
 	};
 }
 
-/* A record's number is part of the instruction that reads it. */
-#define BRBE_READ_CASE(n)                                         \
-	case n:                                                   \
-		record.info = read_sysreg_s(SYS_BRBINF_EL1(n));   \
-		record.source = read_sysreg_s(SYS_BRBSRC_EL1(n)); \
-		record.target = read_sysreg_s(SYS_BRBTGT_EL1(n)); \
-		break
-
-#define BRBE_READ_CASES(a, b, c, d) \
-	BRBE_READ_CASE(a);          \
-	BRBE_READ_CASE(b);          \
-	BRBE_READ_CASE(c);          \
-	BRBE_READ_CASE(d)
-
-static __always_inline struct brbe_record brbe_read_record(unsigned int n)
+/* Records beyond the size of the buffer read as invalid. */
+static __always_inline void brbe_read_bank(struct brbe_record *records, u64 brbfcr,
+					   unsigned int bank)
 {
-	struct brbe_record record = {};
+	u64 info, source, target;
 
-	switch (n % BRBE_BANK_RECORDS) {
-		BRBE_READ_CASES(0, 1, 2, 3);
-		BRBE_READ_CASES(4, 5, 6, 7);
-		BRBE_READ_CASES(8, 9, 10, 11);
-		BRBE_READ_CASES(12, 13, 14, 15);
-		BRBE_READ_CASES(16, 17, 18, 19);
-		BRBE_READ_CASES(20, 21, 22, 23);
-		BRBE_READ_CASES(24, 25, 26, 27);
-		BRBE_READ_CASES(28, 29, 30, 31);
-	}
-	return record;
-}
-
-static __always_inline void brbe_select_bank(u64 brbfcr, unsigned int bank)
-{
 	brbfcr &= ~BRBFCR_EL1_BANK_MASK;
 	write_sysreg_s(brbfcr | FIELD_PREP(BRBFCR_EL1_BANK_MASK, bank), SYS_BRBFCR_EL1);
 	/* Record reads may see the old bank until the next synchronization. */
 	isb();
+
+	/* A record's number is part of the instructions that read it, so the assembler counts. */
+	/* clang-format off */
+	asm volatile("	.set	.L_record, 0\n"
+		     "	.rept	%c[count]\n"
+		     __mrs_s("%[info]", SYS_BRBINF_EL1(.L_record))
+		     __mrs_s("%[source]", SYS_BRBSRC_EL1(.L_record))
+		     __mrs_s("%[target]", SYS_BRBTGT_EL1(.L_record))
+		     "	stp	%[info], %[source], [%[next]], #16\n"
+		     "	str	%[target], [%[next]], #8\n"
+		     "	.set	.L_record, .L_record + 1\n"
+		     "	.endr\n"
+		     : [next] "+r" (records), [info] "=&r" (info), [source] "=&r" (source),
+		       [target] "=&r" (target)
+		     : [count] "i" (BRBE_BANK_RECORDS)
+		     : "memory");
+	/* clang-format on */
 }
 
 static __always_inline unsigned int brbe_read_records(struct perf_branch_entry *entries,
@@ -169,20 +163,20 @@ static __always_inline unsigned int brbe_read_records(struct perf_branch_entry *
 {
 	/* CPUs may differ in size, so ask this one. */
 	unsigned int size = FIELD_GET(BRBIDR0_EL1_NUMREC_MASK, read_sysreg_s(SYS_BRBIDR0_EL1));
+	struct brbe_record bank[BRBE_BANK_RECORDS] __uninitialized;
 	bool kernel_at_el2 = is_kernel_in_hyp_mode();
 	unsigned int n;
 
 	cnt = min(cnt, size);
 	for (n = 0; n < cnt; n++) {
-		struct brbe_record record;
+		const struct brbe_record *record = &bank[n % BRBE_BANK_RECORDS];
 
-		if (n % BRBE_BANK_RECORDS == 0)
-			brbe_select_bank(brbfcr, n / BRBE_BANK_RECORDS);
-		record = brbe_read_record(n);
+		if (record == bank)
+			brbe_read_bank(bank, brbfcr, n / BRBE_BANK_RECORDS);
 		/* Valid records have no gaps between them. */
-		if (!(record.info & BRBINFx_EL1_VALID_MASK))
+		if (!(record->info & BRBINF(VALID_MASK)))
 			break;
-		brbe_decode(&entries[n], &record, brbcr, kernel_at_el2);
+		brbe_decode(&entries[n], record, brbcr, kernel_at_el2);
 	}
 	return n;
 }

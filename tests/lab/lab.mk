@@ -2,12 +2,34 @@
 # Tests on the emulated Arm machine. See docs/lab.md.
 
 LAB_PYTEST = /usr/bin/python3 -m pytest $(PYTEST_FLAGS)
+LAB_KERNEL_TESTS = $(addprefix tests/lab/test_,hook.py snapshot.py perf.py stress.py)
 
-.PHONY: lab-build test-lab
+.PHONY: lab-build lint-lab test-lab test-lab-debug test-lab-mutations test-lab-stress bench-kernel
 
+# Ahead of pytest, which would hide the progress of a first build.
 lab-build:
 	scripts/need-packages python3 python3-pytest
 	tests/lab/run --no-brbed -- true
 
+lint-lab:
+	scripts/need-packages python3 clang-tidy flake8 shellcheck
+	flake8 tests/lab/run tests/lab/lint
+	shellcheck tests/lab/guest/* kernel/format-patch
+	tests/lab/lint programs
+
 test-lab: lab-build
 	$(LAB_PYTEST) tests/lab
+
+# The rest take too long for CI, or only print what test-lab checks.
+test-lab-debug: lab-build
+	tests/lab/run --no-brbed --kernel debug -- true
+	$(LAB_PYTEST) $(LAB_KERNEL_TESTS) --lab-kernel=debug --stress-snapshots=50000
+
+test-lab-mutations: lab-build
+	$(LAB_PYTEST) -s tests/lab/mutations.py
+
+test-lab-stress: lab-build
+	$(LAB_PYTEST) -s tests/lab/test_stress.py --stress-snapshots=1000000
+
+bench-kernel: lab-build
+	$(LAB_PYTEST) -q -s tests/lab/test_hook.py::test_cost

@@ -18,7 +18,11 @@ from .cache import LAB, LabError, run
 from .machine import Machine, write_two_pmu_device_tree
 
 PORTS = ("stdout", "stderr", "status")
-KERNEL_ARGUMENTS = ["console=ttyAMA0", "loglevel=5", "oops=panic", "panic=-1"]
+KERNEL_ARGUMENTS = [
+    "console=ttyAMA0", "loglevel=5", "oops=panic", "panic=-1",
+    # Emulated interrupts are slow. Left to itself, perf would sample less the busier the host is.
+    "sysctl.kernel.perf_cpu_time_max_percent=0",
+]
 KERNEL_COMPLAINT = re.compile(
     r"^.*(?:WARNING:|BUG:|UBSAN:|Internal error:|Kernel panic|detected stall|SANITY CHECK).*",
     re.MULTILINE)
@@ -146,7 +150,8 @@ def execute(job: Job) -> int:
             (folder / file).touch()
         try:
             status = _emulate(command, folder, job.timeout)
-            _check_console((folder / "console").read_text(errors="replace"), job.known_warnings)
+            _check_console((folder / "console").read_text(errors="replace"),
+                           [*job.known_warnings, *job.machine.known_warnings()])
         except LabError:
             sys.stderr.write((folder / "console").read_text(errors="replace")[-20000:])
             raise

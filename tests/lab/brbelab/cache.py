@@ -20,7 +20,7 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").resolve
 CROSS_COMPILE = "aarch64-linux-gnu-"
 JOBS = f"-j{len(os.sched_getaffinity(0))}"
 
-VERSIONS_KEPT = 5
+VERSIONS_KEPT = 8
 PROGRESS_SECONDS = 20
 
 Word = str | Path
@@ -145,7 +145,7 @@ def write_if_changed(path: Path, data: bytes) -> None:
         path.write_bytes(data)
 
 
-def _patched_names(patches: Sequence[Path]) -> set[str]:
+def patched_names(patches: Sequence[Path]) -> set[str]:
     return {name for patch in patches
             for name in re.findall(r"^\+\+\+ b/(\S+)", patch.read_text(), re.MULTILINE)}
 
@@ -157,7 +157,7 @@ def overlay(tree: Path, files: Mapping[str, Path], patches: Sequence[Path]) -> N
     """
     pristine = tree / ".pristine"
     pristine.mkdir(exist_ok=True)
-    for name in _patched_names(patches) - files.keys():
+    for name in patched_names(patches) - files.keys():
         if not (pristine / name).exists():
             (pristine / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(tree / name, pristine / name)

@@ -41,6 +41,12 @@ class Machine:
     def kernel_arguments(self) -> list[str]:
         return ["kvm-arm.mode=nvhe"] if self.boot == "nvhe" else []
 
+    def known_warnings(self) -> list[str]:
+        """Linux runs with BRBE on only some CPUs, but says that it does not support that."""
+        if self.last_cpu_records is None:
+            return []
+        return ["Unexpected variation in SYS_ID_AA64DFR0_EL1"]
+
 
 def _with_affinity_cell(match: re.Match[str]) -> str:
     cells = match[1].split()
