@@ -1,5 +1,31 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Lets tests `import lab`, with pytest's explanations for the assertions in it."""
+"""Options that point the kernel's tests at another build of it."""
 import pytest
 
-pytest.register_assert_rewrite("lab")
+pytest.register_assert_rewrite("lab", "guest_programs", "hook_module")
+
+# The perf driver's own decoder shifts by 62 on a record whose cycle count overflowed.
+DRIVER_SHIFT = r"UBSAN: shift-out-of-bounds in \S*drivers/perf/arm_brbe\.c"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--lab-kernel", default="patched", choices=("patched", "debug"))
+    parser.addoption("--lab-kernel-patch", metavar="FILE")
+    parser.addoption("--stress-snapshots", type=int, default=250_000, metavar="N",
+                     help="in each of the stress test's configurations")
+
+
+@pytest.fixture(scope="session")
+def kernel_variant(request):
+    return request.config.getoption("--lab-kernel")
+
+
+@pytest.fixture(scope="session")
+def kernel(request, kernel_variant):
+    """Options for tests/lab/run that choose the kernel under test."""
+    options = [f"--kernel={kernel_variant}"]
+    if patch := request.config.getoption("--lab-kernel-patch"):
+        options.append(f"--kernel-patch={patch}")
+    if kernel_variant == "debug":
+        options += [f"--known-warning={DRIVER_SHIFT}", "--memory=2048"]
+    return options

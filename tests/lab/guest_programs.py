@@ -1,0 +1,100 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Builds the guest programs under programs/, and reads what they print."""
+import enum
+import functools
+from dataclasses import dataclass
+from pathlib import Path
+
+import lab
+from brbelab.cache import CROSS_COMPILE, LAB, run
+
+SOURCES = LAB / "programs"
+SHARED = ["actions.S", "pathcheck.c", "samples.c", "support.c", "verdict.c"]
+
+
+class Type(enum.IntEnum):
+    """PERF_BR_*, with new_type added to EXTEND_ABI as perf's own tools do."""
+    UNKNOWN = 0
+    COND = 1
+    UNCOND = 2
+    IND = 3
+    CALL = 4
+    IND_CALL = 5
+    RET = 6
+    SYSCALL = 7
+    ERET = 11
+    IRQ = 12
+    FAULT_ALGN = 15
+    FAULT_DATA = 16
+    FAULT_INST = 17
+    DEBUG_INST = 21
+
+
+class Priv(enum.IntEnum):
+    UNKNOWN = 0
+    USER = 1
+    KERNEL = 2
+
+
+FILTER_BITS = {"u": 0, "k": 1, "any": 3, "any_call": 4, "any_ret": 5, "ind_call": 6, "cond": 10,
+               "ind_jmp": 12, "call": 13, "no_flags": 14, "no_cycles": 15}
+
+
+@dataclass(frozen=True)
+class Branch:
+    source: int
+    target: int
+    type: Type
+    priv: Priv
+    mispredicted: bool
+    predicted: bool
+    cycles: int
+
+
+@functools.cache
+def _shared_objects() -> list[Path]:
+    return [lab.cross_compile(f"{name}.o", [SOURCES / name], "-c") for name in SHARED]
+
+
+@functools.cache
+def program(name: str) -> Path:
+    """Static and at a fixed address, so that nm gives run-time addresses."""
+    return lab.cross_compile(name, [SOURCES / f"{name}.c", *_shared_objects()], "-static",
+                             "-pthread", "-lbpf", "-lelf", "-lz", "-lzstd")
+
+
+@functools.cache
+def bpf_object() -> Path:
+    return lab.compile_bpf(SOURCES / "snapshot.bpf.c")
+
+
+def files(*names: str) -> list[Path]:
+    """What to copy into the guest to run these programs."""
+    return [bpf_object(), *map(program, names)]
+
+
+@functools.cache
+def labels() -> dict[str, int]:
+    lines = run(f"{CROSS_COMPILE}nm", "--defined-only", "-g", program("take")).splitlines()
+    return {line.split()[2]: int(line.split()[0], 16) for line in lines}
+
+
+def take(branches: str, probe: str, action: str, cpu: int = 0) -> str:
+    """The command line for `take`. branches is in the words of `perf record -j`."""
+    mask = sum(1 << FILTER_BITS[word] for word in branches.split(",") if word)
+    return f"./take {cpu} {mask} {probe} {action}"
+
+
+def snapshots(result: lab.Result) -> list[list[Branch]]:
+    """What `take` printed: each snapshot's branches, newest first."""
+    found: list[list[Branch]] = []
+    for line in result.output().splitlines():
+        if line.startswith("snapshot"):
+            found.append([])
+            continue
+        source, target, kind, new_kind, priv, wrong, right, cycles = (
+            int(word, 0) for word in line.split())
+        found[-1].append(Branch(source, target, Type(kind + new_kind), Priv(priv), bool(wrong),
+                                bool(right), cycles))
+    assert found, "the probe never fired"
+    return found

@@ -1,0 +1,91 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Debian's perf on the model, alone and beside snapshots."""
+import json
+
+import pytest
+
+import lab
+from guest_programs import files
+
+WORKLOAD = "./beside-perf child"
+IN_A_ROW = 10_000
+
+
+def record(event, branches):
+    return (f"perf record -q -o /tmp/perf.data -e {event} -c 5003 -j {branches},save_type "
+            f"-- {WORKLOAD} && perf script -i /tmp/perf.data -F brstack")
+
+
+def stacks(output):
+    """Each sample's branches, as (source, target, type)."""
+    return [[(int(fields[0], 16), int(fields[1], 16), fields[6])
+             for fields in (word.split("/") for word in line.split())]
+            for line in output.splitlines()]
+
+
+def in_kernel(address):
+    return address >> 63 == 1
+
+
+@pytest.fixture(scope="module")
+def results(kernel):
+    scripts = {
+        "in a row": f"./repeat {IN_A_ROW}",
+        "afterwards": record("branches", "any,u,k"),
+        "beside": "./beside-perf",
+        "any,u": record("branches:k", "any,u"),
+        "any_ret,u,k": record("branches:u", "any_ret,u,k"),
+    }
+    return lab.run_scripts(scripts, *kernel, copy=files("repeat", "beside-perf"))
+
+
+def test_snapshots_in_a_row_stay_full_and_fresh(results):
+    tally = json.loads(results["in a row"].output())
+    assert tally["taken"] == tally["full"] == IN_A_ROW
+    assert tally["fresh"] + tally["interrupted"] == IN_A_ROW
+    assert tally["fresh"] > IN_A_ROW // 2
+
+
+def test_perf_gets_full_stacks_after_them(results):
+    samples = stacks(results["afterwards"].output())
+    assert len(samples) >= 20
+    # A sample just after a task switch is short.
+    assert sum(len(stack) == 64 for stack in samples) >= 0.9 * len(samples)
+
+
+def test_snapshots_beside_perf_record(results):
+    """beside-perf fails on any history that could not have run."""
+    totals = json.loads(results["beside"].output())
+    assert totals["snapshots"]["full"] > 4000
+    assert totals["samples"]["full"] >= 20
+
+
+def test_user_branches_on_a_kernel_event(results):
+    branches = [branch for stack in stacks(results["any,u"].output()) for branch in stack]
+    assert {"COND", "CALL", "RET", "IND"} <= {kind for _, _, kind in branches}
+    assert not any(in_kernel(source) or in_kernel(target) for source, target, _ in branches)
+
+
+def test_kernel_returns_on_a_user_event(results):
+    branches = [branch for stack in stacks(results["any_ret,u,k"].output()) for branch in stack]
+    assert {kind for _, _, kind in branches} == {"RET", "ERET"}
+    assert {in_kernel(source) for source, _, _ in branches} == {False, True}
+
+
+@pytest.mark.parametrize("missing, left", [("br-retired", "pc_write_retired"),
+                                           ("pc-write-retired", "br_retired")])
+def test_branches_event_with_one_pmu_event(kernel, missing, left):
+    found = lab.run_scripts(
+        {"events": "ls /sys/bus/event_source/devices/armv8_pmuv3*/events",
+         "record": record("branches", "any,u,k")},
+        *kernel, f"--cpu-prop=pmu-{missing}=off", copy=files("beside-perf"))
+    assert {"br_retired", "pc_write_retired"} & set(found["events"].output().split()) == {left}
+    assert sum(len(stack) == 64 for stack in stacks(found["record"].output())) >= 20
+
+
+def test_branches_event_with_neither(kernel):
+    result = lab.run_script(record("branches", "any,u,k").replace(" -q", ""), *kernel,
+                            "--cpu-prop=pmu-br-retired=off", "--cpu-prop=pmu-pc-write-retired=off",
+                            copy=files("beside-perf"))
+    assert result.status not in (0, lab.LAB_FAILED)
+    assert "The branches event is not supported" in result.stderr
