@@ -41,6 +41,8 @@ struct sideband {
 	int epoll;
 	int nr_cpus;
 	size_t ring_bytes;
+	size_t peak_bytes;
+	uint64_t nr_overflows;
 	struct cursor *cursors;
 	struct ring rings[];
 };
@@ -150,8 +152,13 @@ static bool is_alive(int fd)
 {
 	uint64_t before[2], after[2];
 
-	return fd >= 0 && read(fd, before, sizeof(before)) > 0 && !usleep(1) &&
-	       read(fd, after, sizeof(after)) > 0 && after[1] != before[1];
+	if (fd < 0 || read(fd, before, sizeof(before)) <= 0)
+		return false;
+	/* The second try is for a clock too coarse to move between two reads. */
+	for (int i = 0; i < 2; i++, usleep(1))
+		if (read(fd, after, sizeof(after)) > 0 && after[1] != before[1])
+			return true;
+	return false;
 }
 
 /* Returns 1 if it had to open the event. */
@@ -219,7 +226,7 @@ static void take_record(struct cursor *cursor, sideband_fn take, void *context)
 		for (size_t done = 0; done < size; done += sizeof(uint64_t))
 			memcpy((char *)copy + done, word_at(cursor, cursor->tail + done),
 			       sizeof(uint64_t));
-		take(context, (const struct perf_event_header *)copy, cursor->time_ns);
+		take(context, (struct perf_event_header *)copy, cursor->time_ns);
 	}
 	cursor->tail += size;
 	__atomic_store_n(&cursor->page->data_tail, cursor->tail, __ATOMIC_RELEASE);
@@ -245,6 +252,7 @@ bool sideband_drain(struct sideband *sideband, uint64_t until_ns, sideband_fn ta
 		cursor->tail = cursor->page->data_tail;
 		/* PERF_RECORD_LOST comes only with the CPU's next record, which may be never. */
 		was_full |= cursor->head - cursor->tail + RECORD_MAX_BYTES > sideband->ring_bytes;
+		sideband->peak_bytes = MAX(sideband->peak_bytes, cursor->head - cursor->tail);
 		count += peek(cursor, until_ns);
 	}
 
@@ -258,5 +266,12 @@ bool sideband_drain(struct sideband *sideband, uint64_t until_ns, sideband_fn ta
 		if (!peek(oldest, until_ns))
 			*oldest = cursors[--count];
 	}
+	sideband->nr_overflows += was_full;
 	return was_full;
+}
+
+struct table_usage sideband_usage(const struct sideband *sideband)
+{
+	return (struct table_usage){ "mapping_ring_bytes", sideband->peak_bytes,
+				     sideband->ring_bytes, sideband->nr_overflows };
 }

@@ -6,6 +6,7 @@
 #include <linux/perf_event.h>
 
 #include "base/base.h"
+#include "normalise/usage.h"
 
 struct sideband;
 
@@ -20,17 +21,19 @@ void sideband_free(struct sideband *sideband);
  */
 int sideband_listen(struct sideband *sideband, bool processes);
 
-/* Readable once a ring is a quarter full. */
+/* An epoll descriptor, readable once a ring is a quarter full. */
 int sideband_fd(const struct sideband *sideband);
 
-/* A string at the end of @record has its NUL. */
-typedef void (*sideband_fn)(void *context, const struct perf_event_header *record,
-			    uint64_t time_ns);
+/* @record is a copy. A string at its end has its NUL. */
+typedef void (*sideband_fn)(void *context, struct perf_event_header *record, uint64_t time_ns);
 
 /*
  * Hands over the records up to @until_ns, which must not lie in the future, in time order.
  * Returns whether a ring was so full that records may have been lost.
  */
 bool sideband_drain(struct sideband *sideband, uint64_t until_ns, sideband_fn take, void *context);
+
+/* For the thread that drains: the fullest that a ring has been, and how often one filled. */
+struct table_usage sideband_usage(const struct sideband *sideband);
 
 #endif /* BRBED_SIDEBAND_H */

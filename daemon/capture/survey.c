@@ -46,6 +46,14 @@ int survey_add(struct survey *survey, const struct finding *finding)
 	return 0;
 }
 
+uint64_t realtime_at(uint64_t time_ns)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	return now.tv_sec * NS_PER_SEC + now.tv_nsec - (monotonic_ns() - time_ns);
+}
+
 static int by_start(const void *left, const void *right)
 {
 	const struct finding *a = left, *b = right;
@@ -70,7 +78,7 @@ int survey_apply(struct survey *survey, struct objects *objects, struct mappings
 	array_sort(&survey->findings, by_start);
 	for (size_t i = 0; i < count; i++) {
 		struct finding *finding = &survey->findings.items[i];
-		int id = (int)finding->mapping.object ?: objects_add(objects, &finding->object);
+		int id = objects_add(objects, &finding->object);
 
 		if (id == -ENOMEM)
 			return id;

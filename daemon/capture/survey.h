@@ -10,8 +10,8 @@
 #include "normalise/mappings.h"
 
 struct finding {
-	struct mapping mapping; /* with an object only if that is in the table already */
-	struct object object;	/* else this one; the survey owns its name and symbols */
+	struct mapping mapping; /* its object is filled in by survey_apply() */
+	struct object object;	/* the survey owns its name and symbols */
 };
 
 struct survey {
@@ -35,10 +35,19 @@ int survey_apply(struct survey *survey, struct objects *objects, struct mappings
 		 uint64_t since_ns);
 
 /*
- * The kernel, its modules and its generated code. @kernel is its own mapping if that is known
- * already. Returns -EPERM while kallsyms is hidden.
+ * The kernel, its modules and its generated code. @kernel is its own mapping: filled in by the first
+ * survey that succeeds, and then taken as known. Returns -EPERM while kallsyms is hidden.
  */
-int survey_kernel(const struct mapping *kernel, struct survey **survey);
+int survey_kernel(struct mapping *kernel, struct survey **survey);
+
+/* A list with one survey for @pid or, for 0, for each process. */
+int survey_processes(uint32_t pid, struct survey **surveys);
+
+/* Makes the object of a process's mapping what its @name says. The object points into @name. */
+void finding_classify(struct finding *finding, char *name, const struct object *vdso);
+
+/* A time by monotonic_ns(), as files' times are counted. */
+uint64_t realtime_at(uint64_t time_ns);
 
 /* A number that changes when the set of loaded modules does. */
 uint64_t survey_modules_digest(void);

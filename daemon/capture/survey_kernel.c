@@ -26,21 +26,25 @@ struct extents {
 	ARRAY(struct extent) all;
 };
 
-static int add_image(struct survey *survey)
+/* The table has the symbols of a @known kernel already. */
+static int add_image(struct survey *survey, const struct mapping *known)
 {
 	const struct kallsyms *kallsyms = survey->kallsyms;
 	const struct kallsyms_owner *owner = kallsyms_owner(kallsyms, "");
 	struct finding found = {
-		.mapping.start = kallsyms->text,
+		.mapping = *known,
 		.object = { .kind = OBJECT_KERNEL,
 			    .name = "vmlinux",
 			    .from_stext = kallsyms->from_stext },
 	};
 
+	running_build_id(NULL, &found.object);
+	if (known->end)
+		return survey_add(survey, &found);
 	if (!owner || !kallsyms->text)
 		return -ENODATA;
+	found.mapping.start = kallsyms->text;
 	found.mapping.end = kallsyms_kernel_end(owner, kallsyms->text);
-	running_build_id(NULL, &found.object);
 	if (kallsyms_fill(kallsyms, owner, found.mapping.start, found.mapping.end, &found.object))
 		return -ENOMEM;
 	return survey_add(survey, &found);
@@ -82,18 +86,6 @@ uint64_t survey_modules_digest(void)
 	return digest;
 }
 
-/* The code ends where the module's own data starts, if not sooner. */
-static uint64_t module_code_end(const struct kallsyms_owner *owner, const struct module *module)
-{
-	for (size_t i = 0; i < owner->symbols.count; i++) {
-		const struct kallsym *symbol = &owner->symbols.items[i];
-
-		if (!symbol->is_code && symbol->address > module->address)
-			return MIN(symbol->address, module->address + module->size);
-	}
-	return module->address + module->size;
-}
-
 static int add_modules(struct survey *survey)
 {
 	FILE *file __cleanup(fclose) = open_system_stream("/proc/modules");
@@ -110,7 +102,8 @@ static int add_modules(struct survey *survey)
 			continue;
 		snprintf(name, sizeof(name), "[%s]", module.name);
 		found.mapping.start = module.address;
-		found.mapping.end = module_code_end(owner, &module);
+		found.mapping.end =
+			kallsyms_code_end(owner, module.address, module.address + module.size);
 		running_build_id(module.name, &found.object);
 		if (kallsyms_fill(survey->kallsyms, owner, module.address, found.mapping.end,
 				  &found.object) ||
@@ -205,7 +198,7 @@ static int add_all_generated(struct survey *survey)
 	return err;
 }
 
-int survey_kernel(const struct mapping *kernel, struct survey **result)
+int survey_kernel(struct mapping *kernel, struct survey **result)
 {
 	struct survey *survey __cleanup(survey_free) = survey_new(PID_KERNEL);
 	FILE *file __cleanup(fclose) = open_system_stream("/proc/kallsyms");
@@ -215,14 +208,13 @@ int survey_kernel(const struct mapping *kernel, struct survey **result)
 		return -errno;
 	if (!survey)
 		return -ENOMEM;
-	err = kallsyms_read(file, !kernel, &survey->kallsyms);
+	err = kallsyms_read(file, !kernel->end, &survey->kallsyms);
 	if (err)
 		return err;
-	err = kernel ? survey_add(survey, &(struct finding){ .mapping = *kernel }) :
-		       add_image(survey);
-	err = err ?: add_modules(survey) ?: add_all_generated(survey);
+	err = add_image(survey, kernel) ?: add_modules(survey) ?: add_all_generated(survey);
 	if (err)
 		return err;
+	*kernel = survey->findings.items[0].mapping;
 	*result = take_ptr(survey);
 	return 0;
 }

@@ -1,10 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Keeps the tables of objects and mappings in step with the running system. */
-#include <stdatomic.h>
+/*
+ * Keeps the tables in step with the running system. The kernel reports BPF programs and processes
+ * as they change. It does not report modules or CPUs, but it counts their uevents, so a change in
+ * that count sends the errands' thread to look.
+ */
+#include <signal.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/sysmacros.h>
 
-#include "capture/sideband.h"
-#include "capture/survey.h"
+#include "capture/errands.h"
 #include "capture/watcher.h"
+#include "symbolise/files.h"
+
+/* For how long watcher_drain() holds time back, so that a new module's first hits are named. */
+#define MAX_HOLD_NS NS_PER_SEC
+/* A sweep visits every mapping, so the more there are the rarer it is. */
+#define SWEEP_MIN_NS	     NS_PER_SEC
+#define SWEEP_MAX_NS	     (MAPPINGS_HISTORY_NS / 2)
+#define SWEEP_NS_PER_MAPPING (NS_PER_MS / 2)
 
 struct ksymbol_record {
 	struct perf_event_header header;
@@ -15,14 +29,46 @@ struct ksymbol_record {
 	char name[];
 };
 
+struct mmap2_record {
+	struct perf_event_header header;
+	uint32_t pid, tid;
+	uint64_t start, size, offset;
+	union {
+		struct {
+			uint32_t major, minor;
+			uint64_t inode, generation;
+		};
+		struct {
+			uint8_t build_id_size, reserved[3];
+			uint8_t build_id[BUILD_ID_MAX_SIZE];
+		};
+	};
+	uint32_t protection, flags;
+	char name[];
+};
+
+/* A fork or an exit. A comm record, too, starts with the pid. */
+struct task_record {
+	struct perf_event_header header;
+	uint32_t pid, parent, tid;
+};
+
 struct watcher {
 	struct objects *objects;
 	struct mappings *mappings;
 	struct sideband *sideband;
-	struct mapping kernel;
-	uint64_t modules_digest;
-	struct survey *_Atomic waiting;
-	atomic_bool lost;
+	struct errands *errands;
+	struct pins *pins; /* NULL until processes are followed */
+	int done_fd;
+	FILE *uevents;
+	char uevent_count[24];
+	struct object vdso;
+	const struct object *_Atomic kernel;
+
+	unsigned int to_ask;  /* enum errand */
+	uint64_t drained_ns;  /* of the last drain */
+	uint64_t complete_ns; /* as last returned */
+	uint64_t sweep_ns;
 };
 
 static void take_ksymbol(struct watcher *watcher, const struct ksymbol_record *record,
@@ -31,6 +77,7 @@ static void take_ksymbol(struct watcher *watcher, const struct ksymbol_record *r
 	struct mapping mapping = { .start = record->address };
 	struct object object;
 	struct symbol symbol;
+	uint64_t next;
 	int id;
 
 	mappings_cut(watcher->mappings, PID_KERNEL, time_ns, record->address);
@@ -42,43 +89,169 @@ static void take_ksymbol(struct watcher *watcher, const struct ksymbol_record *r
 		return;
 	mapping.object = id;
 	/* A trampoline claims a whole page, though programs are packed right behind it. */
-	mapping.end = MIN(record->address + record->size,
-			  mappings_next_start(watcher->mappings, PID_KERNEL, record->address));
+	next = mappings_next_start(watcher->mappings, PID_KERNEL, record->address);
+	mapping.end = MIN(record->address + record->size, next);
 	mappings_add(watcher->mappings, PID_KERNEL, time_ns, &mapping);
 }
 
-static void take_record(void *context, const struct perf_event_header *record, uint64_t time_ns)
+static void pin(struct watcher *watcher, const struct sighting *sighting)
 {
-	if (record->type == PERF_RECORD_KSYMBOL)
-		take_ksymbol(context, (const void *)record, time_ns);
+	if (pins_note(watcher->pins, sighting, watcher->drained_ns))
+		watcher->to_ask |= ERRAND_PINS;
+}
+
+static void pin_new(struct watcher *watcher, uint32_t pid, const struct mapping *mapping)
+{
+	struct sighting sighting = { .mapping = *mapping, .is_new = true };
+
+	mappings_lineage(watcher->mappings, pid, &sighting);
+	pin(watcher, &sighting);
+}
+
+static void take_mmap(struct watcher *watcher, struct mmap2_record *record, uint64_t time_ns)
+{
+	struct finding found = {
+		.mapping = { record->start, record->start + record->size, record->offset },
+	};
+	int id;
+
+	if (record->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
+		found.object.build_id_size = record->build_id_size;
+		memcpy(found.object.build_id, record->build_id, BUILD_ID_MAX_SIZE);
+	} else {
+		found.object.device = makedev(record->major, record->minor);
+		found.object.inode = record->inode;
+		found.object.generation = record->generation;
+		found.object.mapped_at_ns = realtime_at(time_ns);
+	}
+	finding_classify(&found, record->name, &watcher->vdso);
+
+	/* Even with no room for its object, it hides what lay there before. */
+	id = objects_add(watcher->objects, &found.object);
+	found.mapping.object = id < 0 ? OBJECT_ID_UNMAPPED : id;
+	mappings_add(watcher->mappings, record->pid, time_ns, &found.mapping);
+	pin_new(watcher, record->pid, &found.mapping);
+}
+
+static bool is_running(uint32_t pid)
+{
+	return !kill(pid, 0) || errno != ESRCH;
+}
+
+static void take_record(void *context, struct perf_event_header *record, uint64_t time_ns)
+{
+	const struct task_record *task = (const void *)record;
+	struct watcher *watcher = context;
+
+	if (record->type == PERF_RECORD_KSYMBOL) {
+		take_ksymbol(watcher, (const void *)record, time_ns);
+		return;
+	}
+	/* A process outside our pid namespace is reported as 0. */
+	if (record->type == PERF_RECORD_LOST || !task->pid || !watcher->pins)
+		return;
+
+	if (record->type == PERF_RECORD_MMAP2)
+		take_mmap(watcher, (void *)record, time_ns);
+	else if (record->type == PERF_RECORD_FORK && task->pid == task->tid)
+		mappings_fork(watcher->mappings, task->parent, task->pid, time_ns);
+	else if (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC)
+		mappings_exec(watcher->mappings, task->pid, time_ns);
+	/* Other threads may outlive the first. If so, a sweep notices the end. */
+	else if (record->type == PERF_RECORD_EXIT && task->pid == task->tid &&
+		 !is_running(task->pid))
+		mappings_exit(watcher->mappings, task->pid, time_ns);
+}
+
+static int apply(struct watcher *watcher, struct survey *survey, uint64_t since_ns)
+{
+	int err = survey_apply(survey, watcher->objects, watcher->mappings, since_ns);
+
+	for (size_t i = 0; i < survey->findings.count; i++) {
+		const struct finding *found = &survey->findings.items[i];
+
+		if (!found->mapping.object)
+			continue;
+		if (found->object.kind == OBJECT_KERNEL)
+			watcher->kernel = objects_get(watcher->objects, found->mapping.object);
+		if (survey->pid != PID_KERNEL && watcher->pins)
+			pin_new(watcher, survey->pid, &found->mapping);
+	}
+	return err == -ENOMEM ? err : 0;
+}
+
+/* Sets @is_checking as errands_collect() does. */
+static int apply_finished(struct watcher *watcher, uint64_t since_ns, bool *is_checking)
+{
+	struct survey *surveys __cleanup(survey_free) =
+		errands_collect(watcher->errands, is_checking);
+	int err = 0;
+
+	for (struct survey *survey = surveys; survey && !err; survey = survey->next)
+		err = apply(watcher, survey, since_ns);
+	return err;
+}
+
+/* sysfs answers from memory, so this is no file that capture could wait for. */
+static bool saw_uevent(struct watcher *watcher)
+{
+	char count[sizeof(watcher->uevent_count)] = "";
+
+	if (!watcher->uevents || pread(fileno(watcher->uevents), count, sizeof(count), 0) < 0 ||
+	    !memcmp(count, watcher->uevent_count, sizeof(count)))
+		return false;
+	memcpy(watcher->uevent_count, count, sizeof(count));
+	return true;
+}
+
+static const char *why_not(int err)
+{
+	if (err == -EACCES || err == -EPERM)
+		return "perf events take CAP_PERFMON, or CAP_SYS_ADMIN where kernel.perf_event_paranoid is above 2";
+	return strerror(-err);
+}
+
+static int start(struct watcher *watcher)
+{
+	struct epoll_event readable = { .events = EPOLLIN };
+	bool is_checking;
+	int err;
+
+	watcher->done_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (watcher->done_fd < 0)
+		return -errno;
+	err = sideband_new(&watcher->sideband);
+	if (err)
+		return err;
+	if (epoll_ctl(sideband_fd(watcher->sideband), EPOLL_CTL_ADD, watcher->done_fd, &readable))
+		return -errno;
+
+	/* Listen first and look second, so that no change falls between the two. */
+	watcher->uevents = open_system_stream("/sys/kernel/uevent_seqnum");
+	saw_uevent(watcher);
+	err = sideband_listen(watcher->sideband, false);
+	if (err < 0)
+		log_warning("BPF programs that load from now on may have no names: %s",
+			    why_not(err));
+	watcher->drained_ns = watcher->complete_ns = monotonic_ns();
+	err = errands_new(watcher->sideband, watcher->done_fd, &watcher->errands);
+	return err ?: apply_finished(watcher, 0, &is_checking);
 }
 
 int watcher_new(struct objects *objects, struct mappings *mappings, struct watcher **result,
 		struct error *error)
 {
 	struct watcher *watcher __cleanup(watcher_free) = calloc(1, sizeof(*watcher));
-	struct survey *survey __cleanup(survey_free) = NULL;
 	int err;
 
 	if (!watcher)
 		return error_no_memory(error);
 	watcher->objects = objects;
 	watcher->mappings = mappings;
-	err = sideband_new(&watcher->sideband);
+	watcher->vdso = running_vdso();
+	err = start(watcher);
 	if (err)
 		return error_set(error, err, "cannot follow the kernel's code: %s", strerror(-err));
-	watcher->lost = sideband_listen(watcher->sideband, false) < 0;
-
-	watcher->modules_digest = survey_modules_digest();
-	err = survey_kernel(NULL, &survey) ?: survey_apply(survey, objects, mappings, 0);
-	if (err == -ENOMEM)
-		return error_no_memory(error);
-	if (err)
-		log_warning(
-			"kernel code will have no names: /proc/kallsyms is hidden; it takes CAP_SYSLOG, and kernel.kptr_restrict below 2");
-	for (size_t i = 0; !err && i < survey->findings.count; i++)
-		if (survey->findings.items[i].object.kind == OBJECT_KERNEL)
-			watcher->kernel = survey->findings.items[i].mapping;
 	*result = take_ptr(watcher);
 	return 0;
 }
@@ -87,29 +260,71 @@ void watcher_free(struct watcher *watcher)
 {
 	if (!watcher)
 		return;
-	survey_free(watcher->waiting);
+	errands_free(watcher->errands);
 	sideband_free(watcher->sideband);
+	close_cleanup(&watcher->done_fd);
+	fclose_cleanup(&watcher->uevents);
 	free(watcher);
 }
 
-int watcher_follow_processes(struct watcher *watcher, bool existing __maybe_unused,
-			     struct error *error)
+int watcher_follow_processes(struct watcher *watcher, bool existing, struct error *error)
 {
-	int err = sideband_listen(watcher->sideband, true);
+	struct pins *pins = pins_of(watcher->objects);
+	bool is_checking;
+	int err;
 
-	return err < 0 ? error_set(error, err, "cannot follow processes: %s", strerror(-err)) : 0;
+	if (watcher->pins)
+		return 0;
+	if (!pins)
+		return error_no_memory(error);
+	err = errands_follow_processes(watcher->errands, pins, existing);
+	if (err)
+		return error_set(error, err, "cannot follow processes: %s", why_not(err));
+	watcher->pins = pins;
+	return apply_finished(watcher, 0, &is_checking) ? error_no_memory(error) : 0;
+}
+
+static void sweep_mapping(void *context, const struct sighting *sighting)
+{
+	pin(context, sighting);
+}
+
+/* Finds the processes whose end went unreported, and tells the pins what is still needed. */
+static void sweep(struct watcher *watcher, uint64_t now)
+{
+	struct sweeper sweeper = { watcher, is_running, sweep_mapping };
+	uint64_t wait_ns = mappings_sweep(watcher->mappings, now, &sweeper) * SWEEP_NS_PER_MAPPING;
+
+	/* Hits of a process that has just gone may still be on their way. */
+	errands_release_pins(watcher->errands, now - SWEEP_MIN_NS);
+	watcher->sweep_ns = now + MIN(MAX(wait_ns, SWEEP_MIN_NS), SWEEP_MAX_NS);
 }
 
 uint64_t watcher_drain(struct watcher *watcher)
 {
-	struct survey *survey __cleanup(survey_free) = atomic_exchange(&watcher->waiting, NULL);
 	uint64_t now = monotonic_ns();
+	bool is_checking;
+	eventfd_t count;
 
+	eventfd_read(watcher->done_fd, &count);
+	if (saw_uevent(watcher))
+		errands_ask(watcher->errands, ERRAND_DEVICES);
+	watcher->drained_ns = now;
 	if (sideband_drain(watcher->sideband, now, take_record, watcher))
-		watcher->lost = true;
-	if (survey)
-		survey_apply(survey, watcher->objects, watcher->mappings, 0);
-	return now;
+		watcher->to_ask |= ERRAND_RECOVER;
+	/* No snapshot after complete_ns has been looked up yet. */
+	apply_finished(watcher, watcher->complete_ns, &is_checking);
+	if (watcher->pins && now >= watcher->sweep_ns)
+		sweep(watcher, now);
+	if (watcher->to_ask)
+		errands_ask(watcher->errands, watcher->to_ask);
+	watcher->to_ask = 0;
+
+	if (!is_checking)
+		watcher->complete_ns = now;
+	else if (now - watcher->complete_ns > MAX_HOLD_NS)
+		watcher->complete_ns = now - MAX_HOLD_NS;
+	return watcher->complete_ns;
 }
 
 int watcher_fd(const struct watcher *watcher)
@@ -119,18 +334,17 @@ int watcher_fd(const struct watcher *watcher)
 
 void watcher_refresh(struct watcher *watcher)
 {
-	uint64_t digest = survey_modules_digest();
-	struct survey *survey;
-
-	if (!atomic_exchange(&watcher->lost, false) && digest == watcher->modules_digest)
-		return;
-	watcher->modules_digest = digest;
-	if (watcher->kernel.object && !survey_kernel(&watcher->kernel, &survey))
-		survey_free(atomic_exchange(&watcher->waiting, survey));
+	if (!watcher->uevents)
+		errands_ask(watcher->errands, ERRAND_DEVICES);
 }
 
 const struct object *watcher_kernel(const struct watcher *watcher)
 {
-	return watcher->kernel.object ? objects_get(watcher->objects, watcher->kernel.object) :
-					NULL;
+	return watcher->kernel;
+}
+
+void watcher_usage(const struct watcher *watcher, struct table_usage usage[WATCHER_NR_TABLES])
+{
+	usage[0] = sideband_usage(watcher->sideband);
+	usage[1] = pins_usage(watcher->pins);
 }

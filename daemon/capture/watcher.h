@@ -24,7 +24,8 @@ int watcher_follow_processes(struct watcher *watcher, bool existing, struct erro
 
 /*
  * For the capture thread: applies the changes that are waiting, without touching a file. Returns
- * the time, by monotonic_ns(), up to which the mappings are now complete.
+ * the time, by monotonic_ns(), up to which the mappings are now complete. That is the present,
+ * except for up to a second while a new module is being read.
  */
 uint64_t watcher_drain(struct watcher *watcher);
 
@@ -32,12 +33,16 @@ uint64_t watcher_drain(struct watcher *watcher);
 int watcher_fd(const struct watcher *watcher);
 
 /*
- * For any other thread, about once a second: the work that reads files, such as noticing modules
- * and CPUs that came or went. Next to free when nothing changed. watcher_drain() takes the result.
+ * For any thread, about once a second. The watcher notices modules and CPUs by itself, except where
+ * /sys is missing; there this makes it look. It never waits.
  */
 void watcher_refresh(struct watcher *watcher);
 
 /* The running kernel's own object, or NULL while kallsyms is hidden. */
 const struct object *watcher_kernel(const struct watcher *watcher);
+
+/* For the capture thread. */
+#define WATCHER_NR_TABLES 2
+void watcher_usage(const struct watcher *watcher, struct table_usage usage[WATCHER_NR_TABLES]);
 
 #endif /* BRBED_WATCHER_H */

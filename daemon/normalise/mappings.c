@@ -17,10 +17,12 @@ struct span {
 	struct mapping mapping;
 	uint64_t since_ns;
 	uint64_t until_ns; /* of a past one */
+	bool was_used;
 };
 
 struct process {
 	uint32_t pid;
+	uint32_t parent;
 	bool exited;
 	uint64_t exit_ns;
 	uint64_t image_ns; /* of its last fork or exec */
@@ -277,6 +279,8 @@ int mappings_fork(struct mappings *mappings, uint32_t parent, uint32_t child, ui
 
 	from = parent == PID_KERNEL ? NULL : find_process(mappings, parent);
 	to = find_process(mappings, child);
+	if (to)
+		to->parent = parent;
 	for (size_t i = 0; from && to && !err && i < from->present.count; i++) {
 		struct span span = { .mapping = from->present.items[i].mapping,
 				     .since_ns = time_ns };
@@ -367,9 +371,9 @@ int mappings_restore(struct mappings *mappings, const struct mapping_list *list)
 	return err;
 }
 
-static const struct span *span_at(const struct process *process, uint64_t time_ns, uint64_t address)
+static struct span *span_at(const struct process *process, uint64_t time_ns, uint64_t address)
 {
-	const struct span *span = present_at(process, address);
+	struct span *span = present_at(process, address);
 
 	if (span && span->since_ns <= time_ns)
 		return span;
@@ -388,7 +392,7 @@ const struct mapping *mappings_find(struct mappings *mappings, uint32_t pid, uin
 				    uint64_t address)
 {
 	const struct process *process;
-	const struct span *span;
+	struct span *span;
 
 	if (address >= mappings->kernel_floor) {
 		span = span_at(&mappings->kernel, time_ns, address);
@@ -397,7 +401,58 @@ const struct mapping *mappings_find(struct mappings *mappings, uint32_t pid, uin
 	}
 	process = find_process(mappings, pid);
 	span = process ? span_at(process, time_ns, address) : NULL;
-	return span ? &span->mapping : NULL;
+	if (!span)
+		return NULL;
+	span->was_used = true;
+	return &span->mapping;
+}
+
+void mappings_lineage(struct mappings *mappings, uint32_t pid, struct sighting *sighting)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(sighting->pids); i++) {
+		const struct process *process = pid ? find_process(mappings, pid) : NULL;
+
+		sighting->pids[i] = pid;
+		pid = process ? process->parent : 0;
+	}
+}
+
+static void show_spans(struct span *spans, size_t count, struct sighting *sighting,
+		       const struct sweeper *sweeper)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (sighting->is_gone && !spans[i].was_used)
+			continue;
+		sighting->mapping = spans[i].mapping;
+		sighting->was_used = spans[i].was_used;
+		spans[i].was_used = false;
+		sweeper->see(sweeper->context, sighting);
+	}
+}
+
+static void sweep_process(struct mappings *mappings, struct process *process, uint64_t time_ns,
+			  const struct sweeper *sweeper)
+{
+	struct sighting sighting = {};
+
+	if (!process->exited && !sweeper->is_running(process->pid))
+		mappings_exit(mappings, process->pid, time_ns);
+	mappings_lineage(mappings, process->pid, &sighting);
+	sighting.is_gone = process->exited;
+	show_spans(process->present.items, process->present.count, &sighting, sweeper);
+	sighting.is_gone = true;
+	show_spans(process->past.items, process->past.count, &sighting, sweeper);
+	shorten_past(mappings, process, time_ns);
+}
+
+size_t mappings_sweep(struct mappings *mappings, uint64_t time_ns, const struct sweeper *sweeper)
+{
+	for (size_t i = 0; i < NR_BUCKETS; i++)
+		for (struct process *process = LIST_FIRST(&mappings->buckets[i]); process;
+		     process = LIST_NEXT(process, in_bucket))
+			sweep_process(mappings, process, time_ns, sweeper);
+	forget_exited(mappings, time_ns);
+	return mappings->nr_spans;
 }
 
 void mappings_usage(const struct mappings *mappings, struct table_usage usage[MAPPINGS_NR_TABLES])

@@ -57,6 +57,30 @@ int mappings_restore(struct mappings *mappings, const struct mapping_list *list)
 const struct mapping *mappings_find(struct mappings *mappings, uint32_t pid, uint64_t time_ns,
 				    uint64_t address);
 
+/* A mapping in a process: where its file can be opened from. */
+struct sighting {
+	struct mapping mapping;
+	uint32_t pids[3]; /* the process, its parent and its grandparent; 0 where unknown */
+	bool is_new;
+	bool is_gone;
+	bool was_used; /* mappings_find() has returned it since the last sweep */
+};
+
+/* Fills in sighting->pids. */
+void mappings_lineage(struct mappings *mappings, uint32_t pid, struct sighting *sighting);
+
+struct sweeper {
+	void *context;
+	bool (*is_running)(uint32_t pid);
+	void (*see)(void *context, const struct sighting *sighting);
+};
+
+/*
+ * Ends the processes that are not running, shows the mappings of those that are and any other
+ * that was used, and forgets what is old. Returns how many mappings the table holds.
+ */
+size_t mappings_sweep(struct mappings *mappings, uint64_t time_ns, const struct sweeper *sweeper);
+
 #define MAPPINGS_NR_TABLES 2
 void mappings_usage(const struct mappings *mappings, struct table_usage usage[MAPPINGS_NR_TABLES]);
 

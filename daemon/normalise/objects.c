@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The table of objects. */
+#include <stdatomic.h>
 #include <xxhash.h>
 
 #include "base/text.h"
@@ -14,6 +15,7 @@ struct entry {
 	struct object object;
 	struct entry *next;
 	XXH128_hash_t identity;
+	atomic_bool is_spoiled;
 	struct symbol symbols[];
 };
 
@@ -22,6 +24,7 @@ struct objects {
 	size_t bytes;
 	uint64_t too_many;
 	uint64_t too_large;
+	struct attachment *_Atomic attachment;
 	struct entry *buckets[NR_BUCKETS];
 	/* At full size, so that it never moves under a reader. Untouched pages cost nothing. */
 	struct entry *entries[OBJECTS_MAX];
@@ -45,6 +48,8 @@ static XXH128_hash_t identity_of(const struct object *object)
 		return hash;
 
 	hash = hash_more(hash, object->name, strlen(object->name));
+	if (object->kind == OBJECT_KERNEL)
+		return hash;
 	hash = hash_more(hash, file, sizeof(file));
 	for (uint32_t i = 0; i < object->nr_symbols; i++) {
 		const struct symbol *symbol = &object->symbols[i];
@@ -100,7 +105,7 @@ int objects_add(struct objects *objects, const struct object *object)
 	identity = identity_of(object);
 	bucket = &objects->buckets[identity.low64 % NR_BUCKETS];
 	for (entry = *bucket; entry; entry = entry->next)
-		if (XXH128_isEqual(entry->identity, identity))
+		if (XXH128_isEqual(entry->identity, identity) && !entry->is_spoiled)
 			return entry->object.id;
 
 	if (objects->count == OBJECTS_MAX) {
@@ -119,6 +124,7 @@ int objects_add(struct objects *objects, const struct object *object)
 	copy_object(entry, object);
 	entry->object.id = objects->count;
 	entry->identity = identity;
+	atomic_init(&entry->is_spoiled, false);
 	entry->next = *bucket;
 	*bucket = entry;
 	objects->entries[objects->count++] = entry;
@@ -144,6 +150,8 @@ void objects_free(struct objects *objects)
 {
 	if (!objects)
 		return;
+	if (objects->attachment)
+		objects->attachment->free(objects->attachment);
 	for (uint32_t i = 0; i < objects->count; i++)
 		free(objects->entries[i]);
 	free(objects);
@@ -192,6 +200,26 @@ void object_describe_bpf(struct object *object, struct symbol *symbol, const cha
 	else if (text_starts_with(name, "kprobe_"))
 		object->name = "[kprobes]";
 	take_bpf_tag(object, name);
+}
+
+void objects_spoil(struct objects *objects, uint32_t id)
+{
+	objects->entries[id]->is_spoiled = true;
+}
+
+bool objects_is_spoiled(const struct objects *objects, uint32_t id)
+{
+	return objects->entries[id]->is_spoiled;
+}
+
+void objects_attach(struct objects *objects, struct attachment *attachment)
+{
+	objects->attachment = attachment;
+}
+
+struct attachment *objects_attachment(const struct objects *objects)
+{
+	return objects->attachment;
 }
 
 void objects_usage(const struct objects *objects, struct table_usage usage[OBJECTS_NR_TABLES])

@@ -54,6 +54,7 @@ struct object {
 	uint64_t device;
 	uint64_t inode;
 	uint64_t generation;
+	uint64_t mapped_at_ns; /* by CLOCK_REALTIME; a file that changed later is another */
 };
 
 struct objects;
@@ -77,6 +78,21 @@ const struct symbol *object_symbol_at(const struct object *object, uint64_t offs
 /* Makes @object the BPF program, trampoline or probe page that the kernel calls @name. */
 void object_describe_bpf(struct object *object, struct symbol *symbol, const char *name,
 			 uint32_t size);
+
+/*
+ * For any thread. A file without a build ID was rewritten in place, so the object's places may lie
+ * in either version and must not be named. objects_add() makes a new object from then on.
+ */
+void objects_spoil(struct objects *objects, uint32_t id);
+bool objects_is_spoiled(const struct objects *objects, uint32_t id);
+
+/* One thing that must live as long as the table and be found through it: symbolise/pins.h. */
+struct attachment {
+	void (*free)(struct attachment *attachment);
+};
+
+void objects_attach(struct objects *objects, struct attachment *attachment);
+struct attachment *objects_attachment(const struct objects *objects);
 
 #define OBJECTS_NR_TABLES 2
 void objects_usage(const struct objects *objects, struct table_usage usage[OBJECTS_NR_TABLES]);

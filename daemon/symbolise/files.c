@@ -1,7 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Every open of a file that naming needs. */
 #include <elf.h>
+#include <inttypes.h>
 #include <limits.h>
+#include <linux/openat2.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include "symbolise/files.h"
 
@@ -10,16 +16,89 @@ FILE *open_system_stream(const char *path)
 	return fopen(path, "re");
 }
 
-void running_build_id(const char *module, struct object *object)
+/* Absolute links in a container must not lead out of it. */
+static int look_up_in_root(uint32_t pid, const char *path)
 {
-	FILE *file __cleanup(fclose) = NULL;
-	char path[PATH_MAX] = "/sys/kernel/notes";
+	struct open_how how = {
+		.flags = O_PATH | O_CLOEXEC,
+		.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS,
+	};
+	int root __cleanup(close) = -1;
+	char link[64];
+	int fd;
+
+	snprintf(link, sizeof(link), "/proc/%u/root", pid);
+	root = open(link, O_PATH | O_CLOEXEC);
+	fd = root < 0 ? -1 : syscall(SYS_openat2, root, path, &how, sizeof(how));
+	return fd < 0 ? -errno : fd;
+}
+
+static int look_up(const char *path)
+{
+	int fd = open(path, O_PATH | O_CLOEXEC);
+
+	return fd < 0 ? -errno : fd;
+}
+
+int open_regular(uint32_t pid, const char *path)
+{
+	int handle __cleanup(close) = pid ? look_up_in_root(pid, path) : look_up(path);
+	struct stat status;
+	char link[64];
+	int fd;
+
+	if (handle < 0)
+		return handle;
+	if (fstat(handle, &status))
+		return -errno;
+	if (!S_ISREG(status.st_mode))
+		return S_ISDIR(status.st_mode) ? -EISDIR : -ENODEV;
+	/* Files in /proc are empty too, and reading some of them has effects. */
+	if (!status.st_size)
+		return -ENOEXEC;
+	if ((uint64_t)status.st_size > FILE_MAX_BYTES)
+		return -EFBIG;
+
+	/* Through the handle, so that it is still the file that was checked. */
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", handle);
+	fd = open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	return fd < 0 ? -errno : fd;
+}
+
+int open_mapped(uint32_t pid, uint64_t start, uint64_t end)
+{
+	char path[96];
+
+	snprintf(path, sizeof(path), "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, pid, start, end);
+	return open_regular(0, path);
+}
+
+static const Elf64_Ehdr *vdso_image(void)
+{
+	return (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+}
+
+int open_vdso(void)
+{
+	const Elf64_Ehdr *image = vdso_image();
+	int fd __cleanup(close) = -1;
+	ssize_t size;
+
+	if (!image)
+		return -ENOENT;
+	size = image->e_shoff + image->e_shnum * image->e_shentsize;
+	fd = memfd_create("vdso", MFD_CLOEXEC);
+	if (fd < 0)
+		return -errno;
+	return write(fd, image, size) == size ? take_fd(&fd) : -EIO;
+}
+
+/* Only for notes that the kernel wrote. Takes @file, which may be NULL. */
+static void read_build_id(FILE *notes, struct object *object)
+{
+	FILE *file __cleanup(fclose) = notes;
 	char body[4096];
 	Elf64_Nhdr note;
-
-	if (module)
-		snprintf(path, sizeof(path), "/sys/module/%s/notes/.note.gnu.build-id", module);
-	file = open_system_stream(path);
 
 	while (file && fread(&note, sizeof(note), 1, file)) {
 		size_t size = roundup((size_t)note.n_namesz, 4) + roundup((size_t)note.n_descsz, 4);
@@ -33,4 +112,30 @@ void running_build_id(const char *module, struct object *object)
 			return;
 		}
 	}
+}
+
+void running_build_id(const char *module, struct object *object)
+{
+	char path[PATH_MAX] = "/sys/kernel/notes";
+
+	if (module)
+		snprintf(path, sizeof(path), "/sys/module/%s/notes/.note.gnu.build-id", module);
+	read_build_id(open_system_stream(path), object);
+}
+
+struct object running_vdso(void)
+{
+	struct object vdso = { .kind = OBJECT_VDSO, .name = "[vdso]" };
+	const Elf64_Ehdr *image = vdso_image();
+
+	for (size_t i = 0; image && i < image->e_phnum; i++) {
+		const Elf64_Phdr *segment =
+			(const Elf64_Phdr *)((char *)image + image->e_phoff) + i;
+
+		if (segment->p_type == PT_NOTE)
+			read_build_id(
+				fmemopen((char *)image + segment->p_offset, segment->p_filesz, "r"),
+				&vdso);
+	}
+	return vdso;
 }

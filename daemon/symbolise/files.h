@@ -3,12 +3,31 @@
 #ifndef BRBED_FILES_H
 #define BRBED_FILES_H
 
+#include <fcntl.h>
+
 #include "normalise/objects.h"
+
+#define FILE_MAX_BYTES (64ULL << 30)
 
 /* A file that the kernel writes, under /proc or /sys. NULL with errno set on failure. */
 FILE *open_system_stream(const char *path);
 
+/*
+ * Opens for reading, and never opens a device or waits at a FIFO: what is not a regular file gives
+ * -EISDIR or -ENODEV, an empty one -ENOEXEC and a huge one -EFBIG. With a @pid, @path means what it
+ * means to that process.
+ */
+int open_regular(uint32_t pid, const char *path);
+
+/* The file that a process has mapped at exactly this range, even if it has been deleted. */
+int open_mapped(uint32_t pid, uint64_t start, uint64_t end);
+
+/* A copy of this process's vDSO, which is that of every 64-bit process. */
+int open_vdso(void);
+
 /* Gives @object the build ID of a loaded @module or, for NULL, of the kernel, if there is one. */
 void running_build_id(const char *module, struct object *object);
+
+struct object running_vdso(void);
 
 #endif /* BRBED_FILES_H */

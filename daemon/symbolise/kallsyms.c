@@ -5,7 +5,8 @@
 #include "base/text.h"
 #include "symbolise/kallsyms.h"
 
-#define KERNEL_MAX_SIZE (1ULL << 31)
+#define KERNEL_MAX_SIZE	     (1ULL << 31)
+#define FUNCTION_MAX_PADDING 128
 
 struct line {
 	uint64_t address;
@@ -216,6 +217,25 @@ uint64_t kallsyms_kernel_end(const struct kallsyms_owner *kernel, uint64_t start
 	size_t count = count_up_to(kernel->symbols.items, kernel->symbols.count, address, limit);
 
 	return count ? MAX(start, kernel->symbols.items[count - 1].address) : start;
+}
+
+uint64_t kallsyms_code_end(const struct kallsyms_owner *module, uint64_t start, uint64_t limit)
+{
+	for (size_t i = 0; i < module->symbols.count; i++) {
+		const struct kallsym *symbol = &module->symbols.items[i];
+
+		if (!symbol->is_code && symbol->address > start)
+			return MIN(symbol->address, limit);
+	}
+	return limit;
+}
+
+bool kallsyms_starts_at(const struct kallsyms_owner *module, uint64_t start)
+{
+	for (size_t i = 0; i < module->symbols.count; i++)
+		if (module->symbols.items[i].is_code)
+			return module->symbols.items[i].address - start <= FUNCTION_MAX_PADDING;
+	return false;
 }
 
 int kallsyms_fill(const struct kallsyms *kallsyms, const struct kallsyms_owner *owner,

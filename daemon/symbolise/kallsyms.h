@@ -51,6 +51,12 @@ int kallsyms_fill(const struct kallsyms *kallsyms, const struct kallsyms_owner *
 /* Where the kernel's own last symbol lies. */
 uint64_t kallsyms_kernel_end(const struct kallsyms_owner *kernel, uint64_t start);
 
+/* Where the code of a module at @start ends: at its own data, or else at @limit. */
+uint64_t kallsyms_code_end(const struct kallsyms_owner *module, uint64_t start, uint64_t limit);
+
+/* Whether a module's first function lies at @start, but for the padding before it. */
+bool kallsyms_starts_at(const struct kallsyms_owner *module, uint64_t start);
+
 /* How good a name is for its address: see kallsym.rank. @type is a letter as nm prints it. */
 uint8_t kernel_symbol_rank(const char *name, char type);
 

@@ -3,16 +3,11 @@
 #include <stdatomic.h>
 #include <xxhash.h>
 
+#include "base/arena.h"
 #include "base/text.h"
 #include "symbolise/names.h"
 
-#define CHUNK_BYTES   (64U << 10)
 #define FIRST_BUCKETS 256
-
-struct chunk {
-	struct chunk *next;
-	char bytes[];
-};
 
 struct node {
 	struct node *next;
@@ -27,8 +22,7 @@ struct table {
 
 struct name_node {
 	struct node node;
-	bool is_return;
-	struct place_name name;
+	struct cached_name *latest;
 };
 
 struct text_node {
@@ -38,8 +32,7 @@ struct text_node {
 
 struct names {
 	atomic_uint references;
-	struct chunk *chunks;
-	size_t room; /* at the start of the first chunk */
+	struct arena arena;
 	size_t bytes;
 	struct table places;
 	struct table texts;
@@ -110,10 +103,7 @@ void names_release(struct names *names)
 {
 	if (!names || --names->references)
 		return;
-	for (struct chunk *chunk = names->chunks, *next; chunk; chunk = next) {
-		next = chunk->next;
-		free(chunk);
-	}
+	arena_destroy(&names->arena);
 	free(names->places.buckets);
 	free(names->texts.buckets);
 	free(names);
@@ -126,20 +116,8 @@ size_t names_bytes(const struct names *names)
 
 void *names_allocate(struct names *names, size_t size)
 {
-	size = roundup(size, sizeof(uint64_t));
-	if (size > names->room || !names->chunks) {
-		size_t room = MAX(size, CHUNK_BYTES);
-		struct chunk *chunk = calloc(1, sizeof(*chunk) + room);
-
-		if (!chunk)
-			return NULL;
-		chunk->next = names->chunks;
-		names->chunks = chunk;
-		names->room = room;
-		names->bytes += room;
-	}
-	names->room -= size;
-	return names->chunks->bytes + names->room;
+	names->bytes += size;
+	return arena_alloc(&names->arena, size);
 }
 
 static uint64_t hash_place(place_t place, bool is_return)
@@ -147,29 +125,40 @@ static uint64_t hash_place(place_t place, bool is_return)
 	return XXH3_64bits_withSeed(&place, sizeof(place), is_return);
 }
 
-const struct place_name *names_find(const struct names *names, place_t place, bool is_return)
+static struct name_node *find_node(const struct names *names, place_t place, bool is_return)
 {
-	const struct node *node = *bucket_of(&names->places, hash_place(place, is_return));
+	struct node *node = *bucket_of(&names->places, hash_place(place, is_return));
 
 	for (; node; node = node->next) {
-		const struct name_node *entry = (const struct name_node *)node;
+		struct name_node *entry = (struct name_node *)node;
 
-		if (entry->name.place == place && entry->is_return == is_return)
-			return &entry->name;
+		if (entry->latest->name.place == place && entry->latest->is_return == is_return)
+			return entry;
 	}
 	return NULL;
 }
 
-struct place_name *names_add(struct names *names, place_t place, bool is_return)
+struct cached_name *names_find(const struct names *names, place_t place, bool is_return)
 {
-	struct name_node *entry = names_allocate(names, sizeof(*entry));
+	const struct name_node *entry = find_node(names, place, is_return);
 
-	if (!entry)
+	return entry ? entry->latest : NULL;
+}
+
+struct cached_name *names_add(struct names *names, place_t place, bool is_return)
+{
+	struct name_node *known = find_node(names, place, is_return);
+	struct name_node *entry = known ?: names_allocate(names, sizeof(*entry));
+	struct cached_name *cached = names_allocate(names, sizeof(*cached));
+
+	if (!entry || !cached)
 		return NULL;
-	entry->is_return = is_return;
-	entry->name.place = place;
-	insert(&names->places, &entry->node, hash_place(place, is_return));
-	return &entry->name;
+	cached->name.place = place;
+	cached->is_return = is_return;
+	entry->latest = cached;
+	if (!known)
+		insert(&names->places, &entry->node, hash_place(place, is_return));
+	return cached;
 }
 
 const char *names_text(struct names *names, const char *bytes)

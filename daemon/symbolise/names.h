@@ -5,15 +5,21 @@
 
 #include "symbolise/symboliser.h"
 
+struct cached_name {
+	struct place_name name;
+	bool is_return;
+	bool lacks_files; /* so it is worth making again if they turn up */
+};
+
 /* With one reference, which names_release() drops. */
 struct names *names_new(void);
 struct names *names_get(struct names *names);
 
 size_t names_bytes(const struct names *names);
 
-const struct place_name *names_find(const struct names *names, place_t place, bool is_return);
-/* A blank name for @place, or NULL for want of memory. */
-struct place_name *names_add(struct names *names, place_t place, bool is_return);
+struct cached_name *names_find(const struct names *names, place_t place, bool is_return);
+/* A blank name for @place, which is found instead of any older one. NULL for want of memory. */
+struct cached_name *names_add(struct names *names, place_t place, bool is_return);
 
 void *names_allocate(struct names *names, size_t size);
 /* The one printable copy of @bytes. NULL for NULL, for "" and for want of memory. */

@@ -1,24 +1,78 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Gives places their names. */
+/* Gives places their names: the kernel's functions from kallsyms, and all else from the parser. */
+#include "base/text.h"
 #include "symbolise/names.h"
+#include "symbolise/recorded.h"
+#include "symbolise/sources.h"
 
 struct symboliser {
-	const struct objects *objects;
+	struct symboliser_options options;
+	struct finder finder;
+	struct sources *sources;
+	struct recorded recorded;
 	struct names *names;
+	uint64_t nr_fresh_starts;
 };
 
-int symboliser_new(const struct objects *objects,
-		   const struct symboliser_options *options __maybe_unused,
+struct function {
+	char *name;
+	uint64_t file_offset;
+};
+
+struct functions {
+	ARRAY(struct function) all;
+};
+
+static int copy_option(const char **option)
+{
+	if (!*option)
+		return 0;
+	*option = strdup(*option);
+	return *option ? 0 : -ENOMEM;
+}
+
+/* A wrong path is better told now than by a report without names. */
+static int check_options(struct symboliser *symboliser, struct error *error)
+{
+	const struct symboliser_options *options = &symboliser->options;
+	char folder[NAME_MAX_TEXT];
+	int err = 0;
+
+	if (options->symfs) {
+		snprintf(folder, sizeof(folder), "%s/.", options->symfs);
+		if (access(folder, X_OK))
+			return error_set(error, -ENOENT, "cannot look in %s: %m", options->symfs);
+	}
+	if (options->vmlinux)
+		err = finder_open_path(&symboliser->finder, options->vmlinux, SPARE_SLOT, error);
+	if (!err && options->kallsyms)
+		err = recorded_read(&symboliser->recorded, options->kallsyms, error);
+	return err;
+}
+
+int symboliser_new(const struct objects *objects, const struct symboliser_options *options,
 		   struct symboliser **result, struct error *error)
 {
 	struct symboliser *symboliser __cleanup(symboliser_free) = calloc(1, sizeof(*symboliser));
+	int err;
 
 	if (!symboliser)
 		return error_no_memory(error);
-	symboliser->objects = objects;
+	symboliser->options = *options;
+	err = copy_option(&symboliser->options.vmlinux);
+	err |= copy_option(&symboliser->options.kallsyms);
+	err |= copy_option(&symboliser->options.symfs);
+	symboliser->finder.objects = objects;
+	symboliser->finder.options = &symboliser->options;
+	symboliser->finder.parser = parser_new(options->timeout_ms);
+	symboliser->sources = sources_new(&symboliser->finder);
 	symboliser->names = names_new();
-	if (!symboliser->names)
+	if (err || !symboliser->finder.parser || !symboliser->sources || !symboliser->names)
 		return error_no_memory(error);
+
+	err = check_options(symboliser, error);
+	if (err)
+		return err;
 	*result = take_ptr(symboliser);
 	return 0;
 }
@@ -28,6 +82,12 @@ void symboliser_free(struct symboliser *symboliser)
 	if (!symboliser)
 		return;
 	names_release(symboliser->names);
+	recorded_destroy(&symboliser->recorded);
+	sources_free(symboliser->sources);
+	parser_free(symboliser->finder.parser);
+	free((void *)symboliser->options.vmlinux);
+	free((void *)symboliser->options.kallsyms);
+	free((void *)symboliser->options.symfs);
 	free(symboliser);
 }
 
@@ -38,43 +98,243 @@ struct names *names_hold(struct symboliser *symboliser)
 	if (fresh) {
 		names_release(symboliser->names);
 		symboliser->names = fresh;
+		symboliser->nr_fresh_starts++;
 	}
+	sources_tidy(symboliser->sources);
 	return names_get(symboliser->names);
+}
+
+/*
+ * The kernel moves a module's sections apart, so a place in one is given to the parser as a
+ * distance from its function. Those of one name keep their order.
+ */
+static void anchor_at_symbol(struct request *request, const struct object *module,
+			     const struct symbol *symbol)
+{
+	text_copy(request->text, sizeof(request->text), symbol->name);
+	request->offset -= symbol->offset;
+	for (const struct symbol *other = module->symbols;
+	     other < module->symbols + module->nr_symbols; other++) {
+		if (other == symbol)
+			request->nth = request->nr_namesakes;
+		request->nr_namesakes += !strcmp(other->name, symbol->name);
+	}
+}
+
+static const struct reply *ask_parser(struct symboliser *symboliser, const struct object *object,
+				      const struct symbol *symbol, uint64_t offset)
+{
+	struct request request = {
+		.kind = REQUEST_LOCATE,
+		.is_module = object->kind == OBJECT_MODULE,
+		.wants_symbol = !object->nr_symbols,
+		.offset = offset,
+	};
+
+	if (object->kind == OBJECT_KERNEL) {
+		text_copy(request.text, sizeof(request.text),
+			  object->from_stext ? "_stext" : "_text");
+		request.nr_namesakes = 1;
+	} else if (symbol) {
+		anchor_at_symbol(&request, object, symbol);
+	}
+	return sources_locate(symboliser->sources, object, &request);
+}
+
+static void set_symbol(struct names *names, struct place_name *name, const char *symbol,
+		       uint64_t start)
+{
+	name->symbol = names_text(names, symbol);
+	if (!name->symbol)
+		return;
+	name->function = place_make(place_object(name->place), start);
+	name->offset = place_offset(name->place) - start;
+}
+
+static void take_location(struct names *names, struct place_name *name, const struct reply *reply,
+			  uint64_t offset)
+{
+	const struct location *location = &reply->location;
+	const char *text = reply_next_text(reply, NULL);
+	struct inlined_caller *frames;
+
+	if (location->link_address)
+		name->link_address = location->link_address + place_offset(name->place) - offset;
+	if (!name->symbol && location->symbol_offset <= offset)
+		set_symbol(names, name, text, offset - location->symbol_offset);
+
+	frames = names_allocate(names, location->nr_frames * sizeof(*frames));
+	if (!frames || !location->nr_frames)
+		return;
+	for (uint32_t i = 0; i < location->nr_frames; i++) {
+		text = reply_next_text(reply, text);
+		frames[i].symbol = names_text(names, text);
+		text = reply_next_text(reply, text);
+		frames[i].file = names_text(names, text);
+		frames[i].line = location->lines[i];
+	}
+	name->file = frames[0].file;
+	name->line = frames[0].line;
+	name->nr_inlined_in = location->nr_frames - 1;
+	name->inlined_in = name->nr_inlined_in ? frames + 1 : NULL;
+}
+
+/* Rust in the kernel has mangled names. */
+static const char *plain_name(struct parser *parser, const char *symbol)
+{
+	struct request request = { .kind = REQUEST_DEMANGLE };
+	int err;
+
+	if (!text_starts_with(symbol, "_R") ||
+	    text_copy(request.text, sizeof(request.text), symbol))
+		return symbol;
+	err = parser_ask(parser, &request, -1);
+	if (err == -EAGAIN)
+		err = parser_ask(parser, &request, -1);
+	return err ? symbol : reply_next_text(&parser->reply, NULL);
+}
+
+static bool has_files(const struct object *object)
+{
+	return object->kind != OBJECT_NONE && object->kind != OBJECT_BPF &&
+	       object->kind != OBJECT_ANONYMOUS;
+}
+
+static void fill_name(struct symboliser *symboliser, const struct object *object,
+		      struct cached_name *cached)
+{
+	struct place_name *name = &cached->name;
+	uint64_t offset = place_offset(name->place);
+	const struct symbol *symbol;
+	const struct reply *reply;
+
+	/* The call lies just before the address that it returns to. */
+	offset -= cached->is_return && offset;
+	object = recorded_symbols(&symboliser->recorded, object);
+	symbol = object_symbol_at(object, offset);
+	if (symbol)
+		set_symbol(symboliser->names, name,
+			   plain_name(symboliser->finder.parser, symbol->name), symbol->offset);
+	if (!has_files(object))
+		return;
+
+	reply = ask_parser(symboliser, object, symbol, offset);
+	cached->lacks_files = !reply;
+	if (reply && !reply->err)
+		take_location(symboliser->names, name, reply, offset);
+}
+
+static bool is_current(struct symboliser *symboliser, const struct object *object,
+		       const struct cached_name *cached)
+{
+	if (objects_is_spoiled(symboliser->finder.objects, object->id))
+		return !cached->name.symbol && !cached->name.file;
+	return !cached->lacks_files || !sources_available(symboliser->sources, object);
 }
 
 const struct place_name *symboliser_name(struct symboliser *symboliser, place_t place,
 					 bool is_return)
 {
-	static const struct place_name no_memory = { .object = "[unknown]" };
-	const struct object *object = objects_get(symboliser->objects, place_object(place));
-	const struct place_name *known = names_find(symboliser->names, place, is_return);
-	char build_id[2 * BUILD_ID_MAX_SIZE + 1] = "";
-	const struct symbol *symbol;
-	struct place_name *name;
+	static const struct place_name unknown = { .object = "[unknown]" };
+	const struct object *object = objects_get(symboliser->finder.objects, place_object(place));
+	struct names *names = symboliser->names;
+	char build_id[2 * BUILD_ID_MAX_SIZE + 1];
+	struct cached_name *cached;
 
-	if (known || place == PLACE_HIDDEN)
-		return known;
-	name = names_add(symboliser->names, place, is_return);
-	if (!name)
-		return &no_memory;
-	for (size_t i = 0; i < object->build_id_size; i++)
-		sprintf(build_id + 2 * i, "%02x", object->build_id[i]);
-	name->object = names_text(symboliser->names, object->name) ?: no_memory.object;
-	name->build_id = names_text(symboliser->names, build_id);
-	name->offset = place_offset(place);
-	symbol = object_symbol_at(object, name->offset - is_return);
-	if (symbol) {
-		name->symbol = names_text(symboliser->names, symbol->name);
-		name->function = place_make(object->id, symbol->offset);
-		name->offset -= symbol->offset;
-	}
-	return name;
+	if (place == PLACE_HIDDEN)
+		return NULL;
+	cached = names_find(names, place, is_return);
+	if (cached && is_current(symboliser, object, cached))
+		return &cached->name;
+
+	cached = names_add(names, place, is_return);
+	if (!cached)
+		return &unknown;
+	build_id_text(object->build_id, object->build_id_size, build_id);
+	cached->name.object = names_text(names, object->name) ?: unknown.object;
+	cached->name.build_id = names_text(names, build_id);
+	cached->name.offset = place_offset(place);
+	if (!objects_is_spoiled(symboliser->finder.objects, object->id))
+		fill_name(symboliser, object, cached);
+	return &cached->name;
 }
 
-int symboliser_find_functions(struct symboliser *symboliser __maybe_unused, const char *path,
-			      const char *glob __maybe_unused,
-			      function_found_fn found __maybe_unused, void *context __maybe_unused,
-			      struct error *error)
+static int explain_no_match(const struct reply *last, const char *path, const char *glob,
+			    struct error *error)
 {
-	return error_set(error, -ENOSYS, "%s: ELF files cannot be read yet", path);
+	char hint[NAME_MAX_TEXT / 4];
+
+	text_printable(hint, sizeof(hint), reply_next_text(last, NULL), PARSER_MAX_TEXT);
+	if (last->err == -EOPNOTSUPP)
+		return error_set(
+			error, -EOPNOTSUPP,
+			"%s in %s is an indirect function, which only picks an implementation; name those instead, perhaps as '__%s_*'",
+			hint, path, hint);
+	if (!hint[0])
+		return error_set(error, -ENOENT,
+				 "%s has no function symbols; install its debug symbols", path);
+	return error_set(error, -ENOENT, "%s has no function %s; the nearest is %s", path, glob,
+			 hint);
+}
+
+static int collect_functions(struct symboliser *symboliser, const char *path, const char *glob,
+			     struct functions *functions, struct error *error)
+{
+	struct request request = { .kind = REQUEST_FIND, .slot = SPARE_SLOT };
+	struct parser *parser = symboliser->finder.parser;
+	const struct reply *reply = &parser->reply;
+	char name[NAME_MAX_TEXT];
+	int err;
+
+	if (text_copy(request.text, sizeof(request.text), glob))
+		return error_set(error, -ENAMETOOLONG, "the function's name is too long");
+	err = finder_open_path(&symboliser->finder, path, SPARE_SLOT, error);
+	if (err)
+		return err;
+
+	for (err = parser_ask(parser, &request, -1); !err && !reply->err;
+	     err = parser_more(parser)) {
+		if (functions->all.count == FUNCTIONS_MAX)
+			return error_set(error, -E2BIG, "more than %u functions in %s match %s",
+					 FUNCTIONS_MAX, path, glob);
+		if (array_reserve(&functions->all, 1))
+			return error_no_memory(error);
+		text_printable(name, sizeof(name), reply_next_text(reply, NULL), PARSER_MAX_TEXT);
+		functions->all.items[functions->all.count] =
+			(struct function){ strdup(name), reply->file_offset };
+		if (!functions->all.items[functions->all.count++].name)
+			return error_no_memory(error);
+	}
+	if (err)
+		return error_set(error, err, "cannot read %s: its parser failed", path);
+	return functions->all.count ? 0 : explain_no_match(reply, path, glob, error);
+}
+
+int symboliser_find_functions(struct symboliser *symboliser, const char *path, const char *glob,
+			      function_found_fn found, void *context, struct error *error)
+{
+	struct functions functions = {};
+	int err;
+
+	/* A child of its own: the last may have left, and this one may be left in mid-reply. */
+	parser_reset(symboliser->finder.parser);
+	err = collect_functions(symboliser, path, glob, &functions, error);
+	parser_reset(symboliser->finder.parser);
+
+	for (size_t i = 0; i < functions.all.count; i++) {
+		const struct function *function = &functions.all.items[i];
+
+		err = err ?: found(context, function->name, function->file_offset);
+		free(function->name);
+	}
+	free(functions.all.items);
+	return err;
+}
+
+void symboliser_usage(const struct symboliser *symboliser,
+		      struct table_usage usage[SYMBOLISER_NR_TABLES])
+{
+	usage[0] = (struct table_usage){ "name_bytes", names_bytes(symboliser->names),
+					 NAMES_MAX_BYTES, symboliser->nr_fresh_starts };
+	usage[1] = sources_usage(symboliser->sources);
 }

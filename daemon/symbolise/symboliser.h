@@ -7,18 +7,20 @@
 
 #define NAME_MAX_TEXT	4096	    /* a longer symbol or path is cut */
 #define NAMES_MAX_BYTES (16U << 20) /* the cache starts afresh once it holds more */
+#define FUNCTIONS_MAX	(1U << 20)  /* that one pattern may match */
 
 /* Each path may be NULL, and means what it means to perf. */
 struct symboliser_options {
 	const char *vmlinux;
 	const char *kallsyms;
 	const char *symfs;
-	bool live; /* the objects are those of the running system, not of a recording */
+	bool live;	     /* the objects are those of the running system, not of a recording */
+	uint32_t timeout_ms; /* for the parser to answer one question; 0 is the default */
 };
 
 struct symboliser;
 
-/* Call it while the process still has a single thread. */
+/* Fails if a path in @options is of no use. */
 int symboliser_new(const struct objects *objects, const struct symboliser_options *options,
 		   struct symboliser **symboliser, struct error *error);
 void symboliser_free(struct symboliser *symboliser);
@@ -47,5 +49,9 @@ typedef int (*function_found_fn)(void *context, const char *name, uint64_t file_
 /* For uprobes: the functions of the ELF file @path whose names match @glob, each address once. */
 int symboliser_find_functions(struct symboliser *symboliser, const char *path, const char *glob,
 			      function_found_fn found, void *context, struct error *error);
+
+#define SYMBOLISER_NR_TABLES 2
+void symboliser_usage(const struct symboliser *symboliser,
+		      struct table_usage usage[SYMBOLISER_NR_TABLES]);
 
 #endif /* BRBED_SYMBOLISER_H */

@@ -1,0 +1,189 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Surveys processes that were running before anyone listened, from /proc/PID/maps. */
+#include <dirent.h>
+#include <linux/fs.h>
+#include <search.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#include "base/text.h"
+#include "capture/survey.h"
+#include "symbolise/files.h"
+#include "symbolise/parser.h"
+
+/* Most files are mapped by many processes, and are looked at once. */
+struct census {
+	struct parser *parser;
+	void *files; /* a tree of struct object, by device and inode */
+};
+
+DEFINE_CLEANUP(DIR *, closedir)
+
+static bool is_anonymous(const char *name, bool has_build_id)
+{
+	static const char *const prefixes[] = { "//", "/dev/zero", "/SYSV", "/anon_hugepage" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+		if (text_starts_with(name, prefixes[i]))
+			return true;
+	/* A program can run from a memfd, but most hold what a JIT compiler wrote. */
+	return name[0] != '/' || (text_starts_with(name, "/memfd:") && !has_build_id);
+}
+
+void finding_classify(struct finding *finding, char *name, const struct object *vdso)
+{
+	char *suffix = name + strlen(name) - MIN(strlen(name), strlen(" (deleted)"));
+	struct object *object = &finding->object;
+
+	if (!strcmp(suffix, " (deleted)"))
+		*suffix = '\0';
+	object->kind = OBJECT_FILE;
+	object->name = name;
+	if (!is_anonymous(name, object->build_id_size))
+		return;
+
+	finding->mapping.offset = 0;
+	*object = (struct object){ .kind = OBJECT_ANONYMOUS, .name = "[anon]" };
+	/* A 32-bit process has another vDSO than ours. */
+	if (!strcmp(name, "[vdso]") && finding->mapping.start > UINT32_MAX)
+		*object = *vdso;
+	else if (name[0] == '[' && !text_starts_with(name, "[anon"))
+		object->name = name;
+}
+
+static int by_inode(const void *left, const void *right)
+{
+	const struct object *a = left, *b = right;
+
+	return COMPARE(a->inode, b->inode) ?: COMPARE(a->device, b->device);
+}
+
+/* Learns what an mmap record would have said. Returns false if the file is out of reach. */
+static bool identify(struct census *census, uint32_t pid, struct finding *finding, const char *path)
+{
+	int fd __cleanup(close) = open_mapped(pid, finding->mapping.start, finding->mapping.end);
+	unsigned long generation = 0;
+	struct stat status;
+
+	if (fd < 0)
+		fd = open_regular(pid, path);
+	if (fd < 0 || fstat(fd, &status) || status.st_ino != finding->object.inode)
+		return false;
+	parser_identify(census->parser, fd, &finding->object);
+	if (!finding->object.build_id_size && !ioctl(fd, FS_IOC_GETVERSION, &generation))
+		finding->object.generation = (uint32_t)generation;
+	return true;
+}
+
+static int identify_once(struct census *census, uint32_t pid, struct finding *finding,
+			 const char *path)
+{
+	struct object **known = tfind(&finding->object, &census->files, by_inode);
+	struct object *copy;
+
+	if (known) {
+		finding->object = **known;
+		return 0;
+	}
+	if (!identify(census, pid, finding, path))
+		return 0;
+	copy = malloc(sizeof(*copy));
+	if (!copy)
+		return -ENOMEM;
+	*copy = finding->object;
+	if (tsearch(copy, &census->files, by_inode))
+		return 0;
+	free(copy);
+	return -ENOMEM;
+}
+
+/* "START-END r-xp OFFSET MAJOR:MINOR INODE NAME". Returns the name, or NULL unless it is code. */
+static char *parse_line(char *line, struct finding *finding)
+{
+	unsigned int major;
+	char *rest = line;
+
+	finding->mapping.start = strtoull(rest, &rest, 16);
+	finding->mapping.end = strtoull(rest + 1, &rest, 16);
+	if (rest[strlen(" r-")] != 'x')
+		return NULL;
+	finding->mapping.offset = strtoull(rest + strlen(" r-xp"), &rest, 16);
+	major = strtoul(rest, &rest, 16);
+	finding->object.device = makedev(major, strtoul(rest + 1, &rest, 16));
+	finding->object.inode = strtoull(rest, &rest, 10);
+	rest[strcspn(rest, "\n")] = '\0';
+	return rest + strspn(rest, " ");
+}
+
+static int read_maps(struct census *census, const struct object *vdso, struct survey *survey)
+{
+	FILE *file __cleanup(fclose) = NULL;
+	char *line __cleanup(free) = NULL;
+	char path[64];
+	size_t size = 0;
+
+	snprintf(path, sizeof(path), "/proc/%u/maps", survey->pid);
+	file = open_system_stream(path);
+	while (file && getline(&line, &size, file) > 0) {
+		struct finding finding = {};
+		char *name = parse_line(line, &finding);
+
+		if (!name)
+			continue;
+		if (finding.object.inode && identify_once(census, survey->pid, &finding, name))
+			return -ENOMEM;
+		finding_classify(&finding, name, vdso);
+		finding.object.mapped_at_ns = realtime_at(survey->read_ns);
+		if (survey_add(survey, &finding))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+/* Leaves out kernel threads, and processes that have gone or that we may not look into. */
+static int add_process(struct census *census, const struct object *vdso, uint32_t pid,
+		       struct survey **surveys)
+{
+	struct survey *survey __cleanup(survey_free) = survey_new(pid);
+
+	if (!survey || read_maps(census, vdso, survey))
+		return -ENOMEM;
+	if (survey->findings.count) {
+		survey->next = *surveys;
+		*surveys = take_ptr(survey);
+	}
+	return 0;
+}
+
+static int add_all(struct census *census, const struct object *vdso, struct survey **surveys)
+{
+	DIR *folder __cleanup(closedir) = opendir("/proc");
+	const struct dirent *entry;
+	uint64_t pid;
+
+	if (!folder)
+		return -errno;
+	while ((entry = readdir(folder)))
+		if (!text_to_number(entry->d_name, INT32_MAX, &pid) &&
+		    add_process(census, vdso, pid, surveys))
+			return -ENOMEM;
+	return 0;
+}
+
+int survey_processes(uint32_t pid, struct survey **result)
+{
+	struct parser *parser __cleanup(parser_free) = parser_new(0);
+	struct survey *surveys __cleanup(survey_free) = NULL;
+	struct census census = { .parser = parser };
+	struct object vdso = running_vdso();
+	int err;
+
+	if (!parser)
+		return -ENOMEM;
+	err = pid ? add_process(&census, &vdso, pid, &surveys) : add_all(&census, &vdso, &surveys);
+	tdestroy(census.files, free);
+	if (!err)
+		*result = take_ptr(surveys);
+	return err;
+}

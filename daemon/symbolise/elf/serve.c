@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The parser's loop. It leaves when idle, which gives back its memory and lets go of its files. */
+#include "base/text.h"
+#include "symbolise/elf/lines.h"
+#include "symbolise/elf/search.h"
+#include "symbolise/elf/symbols.h"
+#include "symbolise/sandbox.h"
+
+/* The files of one object, and what has been read from them so far. */
+struct slot {
+	struct elf_file *files[NR_ROLES];
+	struct elf_symbols symbols;
+	bool has_symbols;
+	struct lines *lines;
+	/* The kernel has one anchor for all places, and finding it takes a scan. */
+	uint64_t kernel_anchor;
+};
+
+static void send_reply(const struct reply *reply)
+{
+	if (write(SANDBOX_SOCKET, reply, offsetof(struct reply, text) + reply->text_size) < 0)
+		_exit(EXIT_FAILURE);
+}
+
+static void close_files(struct slot *slot, enum role from)
+{
+	elf_symbols_destroy(&slot->symbols);
+	lines_free(take_ptr(slot->lines));
+	slot->has_symbols = false;
+	slot->kernel_anchor = 0;
+	for (enum role role = from; role < NR_ROLES; role++)
+		elf_file_close(take_ptr(slot->files[role]));
+}
+
+static int open_file(struct slot *slot, const struct request *request, int fd, struct reply *reply)
+{
+	int err;
+
+	close_files(slot, request->role);
+	err = elf_file_open(fd, request->is_module, &slot->files[request->role]);
+	if (!err)
+		elf_file_describe(slot->files[request->role], request->wants_crc, reply);
+	return err;
+}
+
+static struct elf_file *richest_file(const struct slot *slot)
+{
+	return slot->files[ROLE_DEBUG] ?: slot->files[ROLE_MAIN];
+}
+
+static int read_symbols(struct slot *slot, bool is_kernel)
+{
+	const struct elf_file *main = slot->files[ROLE_MAIN];
+	struct elf_symbols *symbols = &slot->symbols;
+	int err;
+
+	if (slot->has_symbols)
+		return 0;
+	slot->has_symbols = true;
+	err = elf_symbols_read(symbols, richest_file(slot), SHT_SYMTAB);
+	if (!err && !symbols->all.count && !main->module)
+		err = elf_symbols_read(symbols, main, SHT_SYMTAB);
+	if (!err && !is_kernel) {
+		if (!symbols->all.count)
+			err = elf_symbols_read(symbols, main, SHT_DYNSYM);
+		err = err ?: elf_symbols_read_stubs(symbols, main);
+	}
+	return err ?: elf_symbols_index(symbols, is_kernel);
+}
+
+static int read_lines(struct slot *slot)
+{
+	Dwarf *dwarf = elf_file_dwarf(richest_file(slot)), *shared;
+
+	if (slot->lines || !dwarf)
+		return 0;
+	shared = slot->files[ROLE_SHARED] ? elf_file_dwarf(slot->files[ROLE_SHARED]) : NULL;
+	if (shared)
+		dwarf_setalt(dwarf, shared);
+	return lines_new(dwarf, &slot->lines);
+}
+
+static int find_address(struct slot *slot, const struct request *request, uint64_t *address)
+{
+	const struct elf_file *main = slot->files[ROLE_MAIN];
+	uint64_t anchor = slot->kernel_anchor;
+
+	/* A debug file keeps a program's addresses, but not its offsets. */
+	if (!request->text[0])
+		return elf_file_address(main->module ? richest_file(slot) : main, request->offset,
+					address);
+	if (!anchor && elf_symbols_named(&slot->symbols, request->text, request->nth,
+					 request->nr_namesakes, &anchor))
+		return -ERANGE;
+	if (!main->module)
+		slot->kernel_anchor = anchor;
+	*address = anchor + request->offset;
+	return 0;
+}
+
+static int locate(struct slot *slot, const struct request *request, struct reply *reply)
+{
+	const struct elf_symbol *symbol;
+	char name[PARSER_MAX_TEXT] = "";
+	uint64_t address;
+	int err = read_symbols(slot, request->is_module || request->text[0]);
+
+	err = err ?: find_address(slot, request, &address);
+	if (err)
+		return err;
+	if (!request->is_module)
+		reply->location.link_address = address;
+
+	symbol = request->wants_symbol ? elf_symbols_at(&slot->symbols, address) : NULL;
+	if (symbol) {
+		demangle(elf_symbol_name(symbol, name), true);
+		text_append(name, sizeof(name), "%s", symbol->is_stub ? "@plt" : "");
+		reply->location.symbol_offset = address - symbol->address;
+	}
+	reply_add_text(reply, name);
+
+	err = request->wants_lines ? read_lines(slot) : 0;
+	return err || !slot->lines ? err : lines_locate(slot->lines, address, reply);
+}
+
+static void send_match(const char *name, uint64_t file_offset)
+{
+	struct reply reply;
+
+	memset(&reply, 0, offsetof(struct reply, text));
+	reply.file_offset = file_offset;
+	reply_add_text(&reply, name);
+	send_reply(&reply);
+}
+
+static int find(const struct slot *slot, const struct request *request, struct reply *reply)
+{
+	char hint[PARSER_MAX_TEXT];
+	int err = search_functions(slot->files[ROLE_MAIN], slot->files[ROLE_DEBUG], request->text,
+				   send_match, hint);
+
+	reply_add_text(reply, hint);
+	return err;
+}
+
+static int answer(struct slot *slot, struct request *request, int fd, struct reply *reply)
+{
+	switch (request->kind) {
+	case REQUEST_OPEN:
+		return open_file(slot, request, fd, reply);
+	case REQUEST_CLOSE:
+		close_files(slot, request->role);
+		return 0;
+	case REQUEST_LOCATE:
+		return slot->files[ROLE_MAIN] ? locate(slot, request, reply) : -EBADF;
+	case REQUEST_FIND:
+		return slot->files[ROLE_MAIN] ? find(slot, request, reply) : -EBADF;
+	case REQUEST_DEMANGLE:
+		reply_add_text(reply, demangle(request->text, true));
+		return 0;
+	default:
+		return -EINVAL;
+	}
+}
+
+int parser_serve(void)
+{
+	struct slot slots[PARSER_NR_SLOTS] = {};
+	struct request request;
+	struct reply reply = {};
+	int fd;
+
+	elf_version(EV_CURRENT);
+	reply.err = sandbox_enter();
+	send_reply(&reply);
+	if (reply.err)
+		return EXIT_FAILURE;
+
+	while (sandbox_next(&request, sizeof(request), &fd, PARSER_IDLE_MS)) {
+		memset(&reply, 0, offsetof(struct reply, text));
+		reply.err = answer(&slots[request.slot], &request, fd, &reply);
+		/* A fresh child may have room, once the other files are out of the way. */
+		if (reply.err == -ENOMEM)
+			return EXIT_FAILURE;
+		send_reply(&reply);
+	}
+	return EXIT_SUCCESS;
+}

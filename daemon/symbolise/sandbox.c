@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The sandboxed child. It is a fresh image and not a fork, so it holds none of the daemon's
+ * memory, and can be started again however many threads there are by then.
+ */
+#include <fcntl.h>
+#include <poll.h>
+#include <seccomp.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/capability.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "base/text.h"
+#include "symbolise/sandbox.h"
+
+union one_descriptor {
+	struct cmsghdr header;
+	char bytes[CMSG_SPACE(sizeof(int))];
+};
+
+DEFINE_CLEANUP(cap_t, cap_free)
+DEFINE_CLEANUP(scmp_filter_ctx, seccomp_release)
+
+static int spawn(pid_t *pid, int socket)
+{
+	char *arguments[] = { SANDBOX_NAME, NULL }, *environment[] = { NULL, NULL };
+	posix_spawn_file_actions_t actions;
+	posix_spawnattr_t attributes;
+	int err;
+
+	for (char **variable = environ; *variable; variable++)
+		if (text_starts_with(*variable, "LD_LIBRARY_PATH="))
+			environment[0] = *variable;
+
+	posix_spawn_file_actions_init(&actions);
+	posix_spawnattr_init(&attributes);
+	/* A session of its own, because the report is named after Ctrl-C. */
+	err = posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+	err = err ?: posix_spawn_file_actions_adddup2(&actions, socket, SANDBOX_SOCKET);
+	err = err   ?:
+		      posix_spawn(pid, "/proc/self/exe", &actions, &attributes, arguments,
+				  environment);
+	posix_spawnattr_destroy(&attributes);
+	posix_spawn_file_actions_destroy(&actions);
+	return -err;
+}
+
+int sandbox_start(struct sandbox *sandbox)
+{
+	int sockets[2], err;
+	pid_t pid;
+
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets))
+		return -errno;
+	err = spawn(&pid, sockets[1]);
+	close(sockets[1]);
+	if (err) {
+		close(sockets[0]);
+		return err;
+	}
+	*sandbox = (struct sandbox){ .pid = pid, .socket = sockets[0] };
+	return 0;
+}
+
+bool sandbox_stop(struct sandbox *sandbox)
+{
+	int status = -1;
+
+	if (!sandbox->pid)
+		return false;
+	kill(sandbox->pid, SIGKILL);
+	while (waitpid(sandbox->pid, &status, 0) < 0 && errno == EINTR)
+		;
+	close(sandbox->socket);
+	*sandbox = (struct sandbox){};
+	return !status;
+}
+
+int sandbox_send(const struct sandbox *sandbox, const void *message, size_t size, int fd)
+{
+	union one_descriptor control = {};
+	struct iovec body = { (void *)message, size };
+	struct msghdr header = { .msg_iov = &body, .msg_iovlen = 1 };
+
+	if (fd >= 0) {
+		control.header.cmsg_len = CMSG_LEN(sizeof(fd));
+		control.header.cmsg_level = SOL_SOCKET;
+		control.header.cmsg_type = SCM_RIGHTS;
+		memcpy(CMSG_DATA(&control.header), &fd, sizeof(fd));
+		header.msg_control = &control;
+		header.msg_controllen = sizeof(control);
+	}
+	return sendmsg(sandbox->socket, &header, MSG_DONTWAIT | MSG_NOSIGNAL) < 0 ? -errno : 0;
+}
+
+ssize_t sandbox_receive(const struct sandbox *sandbox, void *message, size_t size,
+			uint64_t deadline_ns)
+{
+	struct pollfd readable = { .fd = sandbox->socket, .events = POLLIN };
+	ssize_t received;
+
+	for (;;) {
+		uint64_t now = monotonic_ns();
+
+		if (now >= deadline_ns)
+			return -ETIMEDOUT;
+		if (poll(&readable, 1, howmany(deadline_ns - now, NS_PER_MS)) > 0)
+			break;
+	}
+	received = recv(sandbox->socket, message, size, MSG_DONTWAIT);
+	return received > 0 ? received : -EPIPE;
+}
+
+static int limit_resources(void)
+{
+	/* AddressSanitizer's shadow memory would count. */
+#ifndef __SANITIZE_ADDRESS__
+	struct rlimit memory;
+
+	if (getrlimit(RLIMIT_DATA, &memory))
+		return -errno;
+	memory.rlim_cur = memory.rlim_max = MIN(memory.rlim_cur, SANDBOX_MAX_MEMORY);
+	if (setrlimit(RLIMIT_DATA, &memory))
+		return -errno;
+#endif
+	return setrlimit(RLIMIT_CORE, &(struct rlimit){}) ? -errno : 0;
+}
+
+/* Every other call fails with EPERM, so libdw's search for more files just finds none. */
+static int filter_calls(void)
+{
+	static const struct {
+		int call;
+		struct scmp_arg_cmp only_if;
+	} allowed[] = {
+		{ .call = SCMP_SYS(brk) },
+		{ .call = SCMP_SYS(close) },
+		{ .call = SCMP_SYS(exit_group) },
+		{ .call = SCMP_SYS(fstat) },
+		{ .call = SCMP_SYS(mremap) },
+		{ .call = SCMP_SYS(munmap) },
+		{ .call = SCMP_SYS(ppoll) },
+		{ .call = SCMP_SYS(pread64) },
+		{ .call = SCMP_SYS(recvmsg) },
+		{ .call = SCMP_SYS(restart_syscall) },
+		{ SCMP_SYS(fcntl), { 1, SCMP_CMP_EQ, F_GETFD, 0 } },
+		{ SCMP_SYS(mmap), { 2, SCMP_CMP_MASKED_EQ, PROT_EXEC, 0 } },
+		{ SCMP_SYS(newfstatat), { 3, SCMP_CMP_EQ, AT_EMPTY_PATH, 0 } },
+		{ SCMP_SYS(write), { 0, SCMP_CMP_EQ, SANDBOX_SOCKET, 0 } },
+	};
+	scmp_filter_ctx filter __cleanup(seccomp_release) = seccomp_init(SCMP_ACT_ERRNO(EPERM));
+	int err = filter ? 0 : -ENOMEM;
+
+	for (size_t i = 0; !err && i < ARRAY_SIZE(allowed); i++)
+		err = seccomp_rule_add_array(filter, SCMP_ACT_ALLOW, allowed[i].call,
+					     !!allowed[i].only_if.op, &allowed[i].only_if);
+	return err ?: seccomp_load(filter);
+}
+
+int sandbox_enter(void)
+{
+	cap_t none __cleanup(cap_free) = cap_init();
+
+	for (int fd = 0; fd < SANDBOX_SOCKET; fd++)
+		close(fd);
+	closefrom(SANDBOX_SOCKET + 1);
+	if (!none || cap_set_proc(none) || prctl(PR_SET_NAME, SANDBOX_NAME) ||
+	    prctl(PR_SET_DUMPABLE, 0) || prctl(PR_SET_PDEATHSIG, SIGKILL))
+		return -errno;
+	return limit_resources() ?: filter_calls();
+}
+
+size_t sandbox_next(void *message, size_t size, int *fd, int idle_ms)
+{
+	struct timespec idle = { idle_ms / 1000, idle_ms % 1000 * NS_PER_MS };
+	struct pollfd readable = { .fd = SANDBOX_SOCKET, .events = POLLIN };
+	union one_descriptor control = {};
+	struct iovec body = { message, size };
+	struct msghdr header = {
+		.msg_iov = &body,
+		.msg_iovlen = 1,
+		.msg_control = &control,
+		.msg_controllen = sizeof(control),
+	};
+	ssize_t received =
+		ppoll(&readable, 1, &idle, NULL) > 0 ? recvmsg(SANDBOX_SOCKET, &header, 0) : 0;
+
+	*fd = -1;
+	if (received <= 0)
+		return 0;
+	if (header.msg_controllen)
+		memcpy(fd, CMSG_DATA(&control.header), sizeof(*fd));
+	return received;
+}

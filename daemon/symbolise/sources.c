@@ -1,0 +1,217 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Shares the parser's slots among objects. A file that crashes or stalls the parser is tried again
+ * without its DWARF, and after a second time not at all.
+ */
+#include <limits.h>
+
+#include "normalise/array.h"
+#include "base/text.h"
+#include "symbolise/sources.h"
+
+#define FIRST_RETRY_NS (2 * NS_PER_SEC)
+#define LAST_RETRY_NS  (3600 * NS_PER_SEC)
+#define MAX_ATTEMPTS   4
+/* A file may take the parser's timeout, and on top of that this much for each place. */
+#define NS_PER_PLACE (20 * NS_PER_MS)
+
+enum trust {
+	TRUST_ALL,
+	TRUST_SYMBOLS,
+	TRUST_NOTHING
+};
+
+struct history {
+	uint8_t trust;
+	uint8_t slot;	   /* where it last was */
+	uint8_t nr_misses; /* in a row */
+	uint64_t retry_ns;
+	uint64_t overtime_ns;
+};
+
+struct slot {
+	uint32_t object; /* 0 if free */
+	uint64_t used_ns;
+};
+
+struct sources {
+	const struct finder *finder;
+	uint64_t life; /* of the child that the slots describe */
+	uint64_t evictions;
+	struct slot slots[PARSER_NR_SLOTS];
+	ARRAY(struct history) by_object;
+};
+
+struct sources *sources_new(const struct finder *finder)
+{
+	struct sources *sources = calloc(1, sizeof(*sources));
+
+	if (sources)
+		sources->finder = finder;
+	return sources;
+}
+
+void sources_free(struct sources *sources)
+{
+	if (sources)
+		free(sources->by_object.items);
+	free(sources);
+}
+
+static struct history *history_of(struct sources *sources, const struct object *object)
+{
+	while (sources->by_object.count <= object->id)
+		if (array_push(&sources->by_object, (struct history){}))
+			return NULL;
+	return &sources->by_object.items[object->id];
+}
+
+static void notice_new_child(struct sources *sources)
+{
+	if (sources->life != sources->finder->parser->life)
+		memset(sources->slots, 0, sizeof(sources->slots));
+	sources->life = sources->finder->parser->life;
+}
+
+static size_t count_open(const struct sources *sources)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < PARSER_NR_SLOTS; i++)
+		count += !!sources->slots[i].object;
+	return sources->life == sources->finder->parser->life ? count : 0;
+}
+
+static size_t take_slot(struct sources *sources)
+{
+	size_t oldest = SPARE_SLOT + 1;
+
+	for (size_t i = oldest; i < PARSER_NR_SLOTS; i++)
+		if (sources->slots[i].used_ns < sources->slots[oldest].used_ns)
+			oldest = i;
+	sources->evictions += !!sources->slots[oldest].object;
+	sources->slots[oldest] = (struct slot){};
+	return oldest;
+}
+
+static int open_files(struct sources *sources, const struct object *object, struct history *history)
+{
+	int err;
+
+	if (sources->slots[history->slot].object != object->id) {
+		history->slot = take_slot(sources);
+		err = finder_open_object(sources->finder, object, history->slot,
+					 history->nr_misses);
+		if (err)
+			return err;
+	}
+	history->nr_misses = 0;
+	sources->slots[history->slot] = (struct slot){ object->id, monotonic_ns() };
+	return 0;
+}
+
+/* A recording's files will not turn up; a live process's may, and so may a debug package. */
+static void note_miss(const struct sources *sources, struct history *history)
+{
+	uint64_t wait_ns = FIRST_RETRY_NS << history->nr_misses;
+
+	history->nr_misses += wait_ns < LAST_RETRY_NS;
+	history->retry_ns = sources->finder->options->live ? monotonic_ns() + wait_ns : UINT64_MAX;
+}
+
+static void distrust(const struct object *object, struct history *history, int err)
+{
+	char name[PATH_MAX];
+
+	history->trust++;
+	history->overtime_ns = 0;
+	log_warning("no %s from %s: its parser %s",
+		    history->trust == TRUST_SYMBOLS ? "source lines" : "names",
+		    text_printable(name, sizeof(name), object->name, sizeof(name)),
+		    err == -ETIMEDOUT ? "took too long" : "crashed or ran out of memory");
+}
+
+/* A file that is slow at every place would hold up a report as surely as a hang. */
+static bool is_overdrawn(const struct parser *parser, struct history *history, uint64_t spent_ns)
+{
+	history->overtime_ns = MAX(history->overtime_ns + spent_ns, NS_PER_PLACE) - NS_PER_PLACE;
+	return history->overtime_ns > 3 * parser->timeout_ms * NS_PER_MS;
+}
+
+/* Opens the object's files and, with a @request, asks it. */
+static int attempt(struct sources *sources, const struct object *object, struct history *history,
+		   struct request *request)
+{
+	struct parser *parser = sources->finder->parser;
+	uint64_t start_ns = monotonic_ns();
+	int err = open_files(sources, object, history);
+
+	if (err || !request)
+		return err;
+	request->slot = history->slot;
+	request->wants_lines = history->trust == TRUST_ALL;
+	err = parser_ask(parser, request, -1);
+	if (!err && is_overdrawn(parser, history, monotonic_ns() - start_ns))
+		distrust(object, history, -ETIMEDOUT);
+	return err;
+}
+
+static bool persist(struct sources *sources, const struct object *object, struct request *request)
+{
+	struct history *history = history_of(sources, object);
+
+	if (!history || (history->nr_misses && monotonic_ns() < history->retry_ns))
+		return false;
+	for (int i = 0; i < MAX_ATTEMPTS && history->trust != TRUST_NOTHING; i++) {
+		bool is_fresh = !sources->finder->parser->sandbox.pid;
+		int err;
+
+		notice_new_child(sources);
+		err = attempt(sources, object, history, request);
+		if (!err)
+			return true;
+		if (err == -ENOENT || err == -ECHILD) {
+			note_miss(sources, history);
+			break;
+		}
+		/* An older child may have been ruined, or filled, by another file. */
+		if (err == -ETIMEDOUT || (err == -EPIPE && is_fresh))
+			distrust(object, history, err);
+	}
+	return false;
+}
+
+bool sources_available(struct sources *sources, const struct object *object)
+{
+	return persist(sources, object, NULL);
+}
+
+const struct reply *sources_locate(struct sources *sources, const struct object *object,
+				   struct request *request)
+{
+	return persist(sources, object, request) ? &sources->finder->parser->reply : NULL;
+}
+
+void sources_tidy(struct sources *sources)
+{
+	uint64_t now = monotonic_ns();
+
+	for (size_t i = 0; i < PARSER_NR_SLOTS; i++) {
+		struct slot *slot = &sources->slots[i];
+
+		notice_new_child(sources);
+		if (!slot->object || slot->used_ns + PARSER_IDLE_MS * NS_PER_MS > now)
+			continue;
+		*slot = (struct slot){};
+		parser_ask(sources->finder->parser,
+			   &(struct request){ .kind = REQUEST_CLOSE, .slot = i }, -1);
+		if (!count_open(sources))
+			parser_reset(sources->finder->parser);
+	}
+}
+
+struct table_usage sources_usage(const struct sources *sources)
+{
+	return (struct table_usage){ "parsed_files", count_open(sources), PARSER_NR_SLOTS - 1,
+				     sources->evictions };
+}

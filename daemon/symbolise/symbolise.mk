@@ -1,0 +1,17 @@
+# SPDX-License-Identifier: GPL-2.0
+# The code that runs in the sandbox has a folder of its own. See docs/symbols.md.
+
+SOURCES += $(wildcard daemon/symbolise/elf/*.c)
+
+TEST_PACKAGES += g++ lld llvm-19 libc6-dbg dwz rustc
+
+SYMBOLS_DRIVER_SOURCES = tests/symbols/driver.c $(wildcard daemon/base/*.c \
+	daemon/symbolise/*.c daemon/symbolise/elf/*.c daemon/capture/survey*.c) \
+	$(patsubst %,daemon/capture/%.c,errands sideband watcher) \
+	$(patsubst %,daemon/normalise/%.c,mappings objects)
+
+$(BUILD)/tests/symbols/driver: $(SYMBOLS_DRIVER_SOURCES:%.c=$(BUILD)/%.o)
+	$(call say,LD)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+test-live: $(BUILD)/tests/symbols/driver
