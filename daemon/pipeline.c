@@ -59,8 +59,16 @@ int stream_new(const struct pipeline *pipeline, const struct trigger *trigger, e
 	stream->trigger = *trigger;
 	stream->source = source;
 	clock_gettime(CLOCK_REALTIME, &stream->start);
-	stream->tally = tally_new(&shape, memory);
-	if (!stream->tally)
+	stream->memory = memory;
+	stream->arm64 = source == SOURCE_BRBE;
+	if (pipeline->options.in_windows) {
+		stream->tally = tally_new(&shape, memory / 4);
+		stream->sealed = tally_new(&shape, memory / 4);
+		stream->total = tally_new(&shape, memory / 2);
+	} else {
+		stream->tally = tally_new(&shape, memory);
+	}
+	if (!stream->tally || (pipeline->options.in_windows && (!stream->sealed || !stream->total)))
 		return error_no_memory(error);
 	*result = take_ptr(stream);
 	return 0;
@@ -73,6 +81,8 @@ void stream_free(struct stream *stream)
 	if (stream->namer)
 		stream->namer->free(stream->namer);
 	tally_free(stream->tally);
+	tally_free(stream->sealed);
+	tally_free(stream->total);
 	free(stream->failure);
 	free(stream);
 }
@@ -85,6 +95,7 @@ void pipeline_feed(struct pipeline *pipeline, struct stream *stream, const struc
 		.kind = stream->trigger.kind,
 		.recorded = stream->recorded,
 		.wanted = stream->trigger.branches,
+		.arm64 = stream->arm64,
 	};
 	struct group group = given ? *given : (struct group){};
 	struct snapshot snapshot;

@@ -27,7 +27,14 @@ struct stream {
 	char *failure;		   /* why it is not attached, or NULL; the stream owns it */
 	struct timespec start;
 	uint64_t hits[NR_OUTCOMES];
+	bool arm64;    /* the records come from that architecture */
+	size_t memory; /* the most that its tallies take */
 	struct tally *tally;
+
+	/* With in_windows, another thread swaps @tally for @sealed, and adds that to @total. */
+	struct tally *sealed;
+	struct tally *total;
+	uint64_t sealed_hits[NR_OUTCOMES];
 };
 
 /* Sees each snapshot once it is normalised, before it is counted. */
@@ -42,6 +49,7 @@ struct pipeline_options {
 	struct symboliser_options symbols;
 	size_t memory_limit; /* for all tables together */
 	bool count_runs;     /* compilers' profiles need the straight runs between branches */
+	bool in_windows;     /* reports are made while capture goes on */
 };
 
 struct pipeline {

@@ -29,6 +29,7 @@ struct branch_record {
 #define TAG_RATE_LIMIT	 0x1
 #define TAG_KERNEL_STACK 0x2
 #define TAG_USER_STACK	 0x4
+#define TAG_BY_COMM	 0x8 /* its group is the header's comm */
 
 /* One for each trigger on the hook, so that a single snapshot can serve them all. */
 struct record_tag {

@@ -32,6 +32,7 @@ struct trigger {
 	uint32_t depth;
 	uint32_t rate; /* snapshots a second; 0 is unlimited */
 	bool stack;
+	char origin[TRIGGER_MAX_WORD]; /* FILE:LINE of its section, or empty */
 
 	/* `on`, taken apart */
 	enum trigger_kind kind;

@@ -29,6 +29,13 @@
 			release(*variable);                          \
 	}
 
+/* The same for a struct that is the variable itself. */
+#define DEFINE_DESTROY(type, destroy)                                \
+	static inline void destroy##_cleanup(typeof(type) *variable) \
+	{                                                            \
+		destroy(variable);                                   \
+	}
+
 /* Moves a pointer out of a __cleanup() variable. */
 #define take_ptr(variable)                            \
 	({                                            \

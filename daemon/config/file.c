@@ -23,6 +23,7 @@ struct reader {
 	uint32_t default_rate;
 	struct error *error;
 	int err;
+	const char *path;
 	FILE *file;
 	size_t size; /* read so far */
 	int line;
@@ -68,6 +69,7 @@ static int begin_trigger(struct reader *reader, char *name)
 	reader->section = SECTION_TRIGGER;
 	reader->target = trigger;
 	reader->trigger_keys = 0;
+	snprintf(trigger->origin, sizeof(trigger->origin), "%.200s:%d", reader->path, reader->line);
 	return key_find("name")->set(trigger, name, reader->error);
 }
 
@@ -201,7 +203,7 @@ static int read_file(struct config *config, const char *path, uint32_t default_r
 		     struct error *error)
 {
 	FILE *file __cleanup(fclose) = fopen(path, "re");
-	struct reader reader = { config, default_rate, error, .file = file };
+	struct reader reader = { config, default_rate, error, .path = path, .file = file };
 	int bad_line;
 
 	if (!file)

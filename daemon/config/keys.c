@@ -7,6 +7,7 @@
 #include "config/keys.h"
 #include "config/spelling.h"
 #include "config/where.h"
+#include "serve/listener.h"
 
 #define MIB		 (1ULL << 20)
 #define MIN_MEMORY_LIMIT (16 * MIB)
@@ -115,7 +116,6 @@ static int copy_value(char *out, size_t size, const char *value, struct error *e
 	}
 
 DEFINE_TEXT_KEY(trigger, by)
-DEFINE_TEXT_KEY(server_config, listen)
 DEFINE_TEXT_KEY(server_config, tls_cert)
 DEFINE_TEXT_KEY(server_config, tls_key)
 DEFINE_TEXT_KEY(server_config, token_file)
@@ -168,6 +168,14 @@ static int set_rate(void *trigger, const char *value, struct error *error)
 static int set_stack(void *trigger, const char *value, struct error *error)
 {
 	return parse_yes_or_no(value, &((struct trigger *)trigger)->stack, error);
+}
+
+static int set_listen(void *target, const char *value, struct error *error)
+{
+	struct server_config *server = target;
+	int err = copy_value(server->listen, sizeof(server->listen), value, error);
+
+	return err ?: listener_check(value, error);
 }
 
 static int set_source(void *server, const char *value, struct error *error)

@@ -23,6 +23,14 @@ static const struct kind {
 	{ { "sample" }, TRIGGER_SAMPLE, "sample:cycles:PERIOD or sample:branches:PERIOD" },
 };
 
+const char *trigger_kind_name(enum trigger_kind kind)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		if (kinds[i].kind == kind)
+			return kinds[i].names[0];
+	return "recording";
+}
+
 /* Moves @text past the kind. With none named, it is a tracepoint. */
 static const struct kind *take_kind(char **text)
 {

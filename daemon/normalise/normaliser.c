@@ -103,6 +103,8 @@ static void decode_records(struct locator *locator, const struct normalise_rules
 			continue;
 		decode_record(locator, &records[i], branch);
 		branch->record = i;
+		if (rules->arm64 && is_arm64_trap(&records[i]))
+			branch->type = BRANCH_TRAP;
 		if (branch > snapshot->branches && contiguous &&
 		    records[i].spec != SPEC_WRONG_PATH &&
 		    records[branch[-1].record].spec != SPEC_WRONG_PATH)

@@ -36,6 +36,12 @@ static inline bool branch_is_exception(enum branch_type type)
 
 enum branch_type record_type(const struct branch_record *record);
 
+/* perf has no type for a trap, so BRBE's pass for interrupts. They go to a synchronous vector. */
+static inline bool is_arm64_trap(const struct branch_record *record)
+{
+	return record->type == PERF_BR_IRQ && record->to && record->to % 0x200 == 0;
+}
+
 /* The types that @filter asks for, as a bit for each enum branch_type. */
 uint32_t filter_types(uint32_t filter);
 

@@ -227,7 +227,7 @@ static void add_limits(struct json *json, cJSON *object, const struct status *st
 
 		json_add_count(json, limit, "used", status->limits[i].used);
 		json_add_count(json, limit, "limit", status->limits[i].limit);
-		json_add_count(json, limit, "overflowed", status->limits[i].overflowed);
+		json_add_count(json, limit, "overflowed", status->limits[i].overflow);
 	}
 }
 

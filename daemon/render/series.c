@@ -199,7 +199,7 @@ char *series_text(const struct series *series)
 	return memstream_close(out, &text) ? NULL : text;
 }
 
-struct limit series_limit(const struct series *series)
+struct table_usage series_usage(const struct series *series)
 {
-	return (struct limit){ "series", series->nr_paths, series->cap, series->overflowed };
+	return (struct table_usage){ "series", series->nr_paths, series->cap, series->overflowed };
 }

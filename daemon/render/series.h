@@ -28,7 +28,7 @@ void series_remove_trigger(struct series *series, const char *name);
 
 /* The samples alone, without HELP or TYPE. The caller frees the text. */
 char *series_text(const struct series *series);
-struct limit series_limit(const struct series *series);
+struct table_usage series_usage(const struct series *series);
 
 /* Prints KEY="VALUE", escaped as Prometheus wants it. */
 void print_label(FILE *out, const char *key, const char *value);

@@ -13,8 +13,9 @@ enum edge_order {
 };
 
 struct view {
-	size_t limit;	   /* rows of each kind, or 0 for all */
-	const char *group; /* or NULL for all */
+	size_t limit;	    /* rows of each kind, or 0 for all */
+	const char *group;  /* or NULL for all */
+	const char *binary; /* the object to export, or NULL */
 	enum edge_order order;
 	bool colour;
 };

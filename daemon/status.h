@@ -5,16 +5,10 @@
 
 #include <stddef.h>
 
+#include "normalise/usage.h"
 #include "snapshot.h"
 
 #define STATUS_MAX_LIMITS 24
-
-struct limit {
-	const char *name; /* a string constant */
-	uint64_t used;
-	uint64_t limit;
-	uint64_t overflowed; /* how much did not fit */
-};
 
 struct status {
 	enum source source;
@@ -23,10 +17,15 @@ struct status {
 	uint32_t cpus_online; /* 0 for a recording */
 	uint32_t cpus_recording;
 	size_t nr_limits;
-	struct limit limits[STATUS_MAX_LIMITS];
+	struct table_usage limits[STATUS_MAX_LIMITS];
 };
 
-static inline void status_add_limit(struct status *status, struct limit limit)
+#define STATUS_OF_RECORDING                                                   \
+	{                                                                     \
+		.source = SOURCE_RECORDING, .reason = "a recording was given" \
+	}
+
+static inline void status_add_limit(struct status *status, struct table_usage limit)
 {
 	if (status->nr_limits < STATUS_MAX_LIMITS)
 		status->limits[status->nr_limits++] = limit;

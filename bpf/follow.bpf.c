@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Keeps the set of threads that belong to `-- COMMAND`, as a bitmap that a filter can test without
+ * a branch. Every new thread's bit is written, set or clear, so a reused id never inherits one.
+ */
+#include <linux/bpf.h>
+#include <bpf/bpf_helpers.h>
+
+#include "state.h"
+
+char LICENSE[] SEC("license") = "GPL";
+
+const volatile __u32 task_tid_offset;
+
+struct follow_state state;
+
+static __always_inline __u64 *word_of(__u32 tid)
+{
+	return &state.threads[tid % FOLLOW_MAX_TIDS / 64];
+}
+
+static __always_inline void set_followed(__u32 tid, __u64 followed)
+{
+	if (followed)
+		__sync_fetch_and_or(word_of(tid), 1ULL << tid % 64);
+	else
+		__sync_fetch_and_and(word_of(tid), ~(1ULL << tid % 64));
+}
+
+/* The child runs this itself, as only the kernel knows its id outside its pid namespace. */
+SEC("raw_tp")
+int brbed_enlist(void *ctx __attribute__((unused)))
+{
+	state.starts_at_exec = bpf_get_current_pid_tgid();
+	return 0;
+}
+
+SEC("raw_tp/sched_process_exec")
+int brbed_exec(void *ctx __attribute__((unused)))
+{
+	__u32 tid = bpf_get_current_pid_tgid();
+
+	if (tid == state.starts_at_exec) {
+		state.starts_at_exec = 0;
+		set_followed(tid, 1);
+	}
+	return 0;
+}
+
+SEC("raw_tp/sched_process_fork")
+int brbed_fork(const char *const *tasks)
+{
+	__u32 parent = bpf_get_current_pid_tgid(), child;
+
+	if (!bpf_probe_read_kernel(&child, sizeof(child), tasks[1] + task_tid_offset))
+		set_followed(child, *word_of(parent) >> parent % 64 & 1);
+	return 0;
+}

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Live capture: keeps a configuration's triggers attached, and feeds their hits to a pipeline. */
+#ifndef BRBED_CAPTURE_H
+#define BRBED_CAPTURE_H
+
+#include "config/config.h"
+#include "pipeline.h"
+#include "status.h"
+
+struct capture;
+
+/* With @follow, only the process that calls capture_enlist() and its descendants are captured. */
+int capture_new(struct pipeline *pipeline, const struct server_config *server, bool follow,
+		struct capture **capture, struct error *error);
+/* Call it before pipeline_free(). */
+void capture_free(struct capture *capture);
+DEFINE_CLEANUP(struct capture *, capture_free)
+
+enum tolerance {
+	TOLERATE_NONE,
+	TOLERATE_KNOWN, /* a trigger that had already failed may fail again */
+	TOLERATE_SOME,	/* any may fail, so long as one is attached */
+};
+
+/*
+ * Makes pipeline->streams those of @config, all or nothing. An unchanged trigger keeps its stream
+ * and misses no hit. A failure that is tolerated is logged, and shows in the stream.
+ */
+int capture_configure(struct capture *capture, const struct config *config,
+		      enum tolerance tolerance, struct error *error);
+
+int capture_start(struct capture *capture, struct error *error);
+/* Afterwards the streams hold every hit, and nothing else touches them. */
+void capture_stop(struct capture *capture);
+
+/* For a child, between fork() and exec(). */
+int capture_enlist(struct capture *capture);
+
+/*
+ * Brings the streams' hits up to date, and runs @work while the capture thread keeps off them.
+ * Call it a few times a second: it also notices CPUs and modules that come and go.
+ */
+void capture_sync(struct capture *capture, void (*work)(void *context), void *context);
+
+void capture_status(struct capture *capture, struct status *status);
+/* When the capture thread last made progress, by monotonic_ns(). */
+uint64_t capture_heartbeat(const struct capture *capture);
+
+#endif /* BRBED_CAPTURE_H */

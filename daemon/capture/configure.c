@@ -1,0 +1,414 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Moves capture from one configuration to the next, all or nothing.
+ *
+ * Everything that can fail is done first, into a second setup that borrows what has not changed.
+ * Its programs are attached by then, but behind gates that are not theirs. Committing, in setup.c,
+ * only hands over the gates, which cannot fail.
+ */
+#include "base/text.h"
+#include "capture/constants.h"
+#include "capture/internal.h"
+#include "config/mix.h"
+#include "normalise/perf_abi.h"
+
+/* A daemon leaves room for this many triggers, so that a reload can add some. */
+#define MIN_SHARES	  16
+#define MIN_STREAM_MEMORY (64 * 1024)
+
+struct change {
+	struct capture *capture;
+	const struct config *config;
+	enum tolerance tolerance;
+	struct kernel kernel;
+	const struct setup *old;
+	struct setup next;
+	struct error *error;
+	int last_failure; /* of a trigger, if one was tolerated */
+};
+
+static struct binding *find_unchanged(const struct change *change, const struct trigger *trigger)
+{
+	for (size_t i = 0;
+	     change->old->choice == change->next.choice && i < change->old->nr_bindings; i++)
+		if (trigger_equal(&change->old->bindings[i]->stream->trigger, trigger))
+			return change->old->bindings[i];
+	return NULL;
+}
+
+/* The cause is in change->error. Returns 0 if the change can go on without the trigger. */
+static int fail_binding(struct change *change, struct binding *binding, int err)
+{
+	const struct trigger *trigger = &binding->stream->trigger;
+	char printable[sizeof(struct error)];
+
+	binding->stream->failure = strdup(text_printable(printable, sizeof(printable),
+							 change->error->text, sizeof(printable)));
+	error_prefix_trigger(change->error, trigger);
+	change->last_failure = err;
+	if (!binding->stream->failure || err == -ENOMEM || change->tolerance == TOLERATE_NONE ||
+	    change->config->nr_triggers == 1 ||
+	    (change->tolerance == TOLERATE_KNOWN && !find_unchanged(change, trigger)))
+		return err;
+	log_warning("not attached: %s", change->error->text);
+	return 0;
+}
+
+static int choose_source(struct change *change, const struct trigger *trigger, enum source *source)
+{
+	enum recorder_level needed =
+		trigger->kind == TRIGGER_SAMPLE ? RECORDER_SAMPLES : RECORDER_SNAPSHOTS;
+	struct capture *capture = change->capture;
+
+	*source = SOURCE_CALLSTACK;
+	if (change->next.choice == CHOOSE_CALLSTACK)
+		return 0;
+	if (!capture->examined)
+		recorder_examine(change->config->server.allow_unsafe_kernel, &capture->support);
+	capture->examined = true;
+	if (capture->support.level >= needed)
+		*source = SOURCE_OF_THIS_CPU;
+	else if (change->next.choice == CHOOSE_BRANCHES)
+		return error_set(change->error, -EOPNOTSUPP, "the source must be branches, but %s",
+				 capture->support.reason);
+	return 0;
+}
+
+static uint32_t free_slot(const struct change *change)
+{
+	bool taken[MAX_SLOTS] = {};
+	uint32_t slot = 0;
+
+	for (size_t i = 0; i < change->old->nr_bindings; i++)
+		taken[change->old->bindings[i]->slot] = true;
+	for (size_t i = 0; i < change->next.nr_bindings; i++)
+		taken[change->next.bindings[i]->slot] = true;
+	while (taken[slot])
+		slot++;
+	return slot;
+}
+
+/* Tallies get half of the limit. The rest is for the ring, the reports and the names. */
+static size_t memory_for_new_stream(const struct change *change)
+{
+	const struct config *config = change->config;
+	size_t total = config->server.memory_limit / 2, left = total, nr_new = 0;
+	size_t shares = MAX(config->nr_triggers,
+			    change->capture->pipeline->options.in_windows ? MIN_SHARES : 1);
+
+	for (size_t i = 0; i < config->nr_triggers; i++) {
+		const struct binding *kept = find_unchanged(change, &config->triggers[i]);
+
+		if (kept && !kept->stream->failure)
+			left -= MIN(left, kept->stream->memory);
+		else
+			nr_new++;
+	}
+	return MIN(total / shares, left / MAX(nr_new, 1));
+}
+
+static uint32_t tag_flags(const struct binding *binding)
+{
+	const struct trigger *trigger = &binding->stream->trigger;
+	uint32_t flags = trigger->rate ? TAG_RATE_LIMIT : 0;
+
+	if (binding->by.kind == FIELD_COMM)
+		flags |= TAG_BY_COMM;
+	if (!trigger->stack && binding->stream->source != SOURCE_CALLSTACK)
+		return flags;
+	if (trigger->branches & PERF_SAMPLE_BRANCH_KERNEL)
+		flags |= TAG_KERNEL_STACK;
+	if (trigger->branches & PERF_SAMPLE_BRANCH_USER)
+		flags |= TAG_USER_STACK;
+	return flags;
+}
+
+static int resolve_binding(struct change *change, struct binding *binding)
+{
+	struct stream *stream = binding->stream;
+	int err = binding_resolve(binding, &change->kernel, change->capture->pipeline->symboliser,
+				  &stream->trigger, change->error);
+
+	if (err)
+		return fail_binding(change, binding, err);
+	binding->flags = tag_flags(binding);
+	if (!stream->trigger.by[0])
+		return 0;
+	stream->groups_by_symbol = binding->by.operand.is_pointer;
+	stream->namer = group_namer_new(&change->kernel, &binding->by);
+	return stream->namer ? 0 : error_no_memory(change->error);
+}
+
+static int add_binding(struct change *change, const struct trigger *trigger, size_t memory)
+{
+	struct binding *binding = find_unchanged(change, trigger);
+	struct stream *stream __cleanup(stream_free) = NULL;
+	enum source source;
+	int err;
+
+	if (binding && !binding->stream->failure) {
+		change->next.bindings[change->next.nr_bindings++] = binding;
+		return 0;
+	}
+	if (memory < MIN_STREAM_MEMORY)
+		return error_set(
+			change->error, -ENOSPC,
+			"no memory is left for trigger %s; raise memory_limit, or restart to share it out afresh",
+			trigger->name);
+	err = choose_source(change, trigger, &source);
+	if (!err)
+		err = stream_new(change->capture->pipeline, trigger, source, memory, &stream,
+				 change->error);
+	if (err)
+		return err;
+	binding = calloc(1, sizeof(*binding));
+	if (!binding)
+		return error_no_memory(change->error);
+	binding->stream = take_ptr(stream);
+	binding->slot = free_slot(change);
+	programs_count(change->capture->programs, binding->slot, binding->seen);
+	change->next.bindings[change->next.nr_bindings++] = binding;
+	return resolve_binding(change, binding);
+}
+
+static int add_bindings(struct change *change)
+{
+	size_t memory = memory_for_new_stream(change);
+	int err = 0;
+
+	for (size_t i = 0; !err && i < change->config->nr_triggers; i++)
+		err = add_binding(change, &change->config->triggers[i], memory);
+	return err;
+}
+
+/* NULL for a trigger that has no use for the recorder. */
+static const struct trigger *recording_trigger(const struct binding *binding)
+{
+	const struct stream *stream = binding->stream;
+
+	return stream->failure || stream->source == SOURCE_CALLSTACK ? NULL : &stream->trigger;
+}
+
+static int check_mix(struct change *change)
+{
+	const struct setup *next = &change->next;
+
+	for (size_t i = 0; i < next->nr_bindings; i++) {
+		const struct trigger *trigger = recording_trigger(next->bindings[i]);
+
+		for (size_t j = 0; trigger && j < next->nr_bindings; j++) {
+			const struct trigger *other = recording_trigger(next->bindings[j]);
+
+			if (other && mix_effect(trigger, other, change->error) == MIX_ERASES)
+				return -EINVAL;
+		}
+	}
+	return 0;
+}
+
+static int arm_recorder(struct change *change)
+{
+	struct setup *next = &change->next;
+	bool needed = false;
+
+	for (size_t i = 0; i < next->nr_bindings; i++) {
+		const struct trigger *trigger = recording_trigger(next->bindings[i]);
+
+		next->recorder_filter |= trigger ? trigger->branches : 0;
+		needed |= trigger && trigger->kind != TRIGGER_SAMPLE;
+	}
+	if (!needed)
+		return 0;
+	if (!change->old->recorder || next->recorder_filter != change->old->recorder_filter)
+		return recorder_arm(next->recorder_filter, &next->recorder, change->error);
+	next->recorder = change->old->recorder;
+	return 0;
+}
+
+static int follow_processes(struct change *change)
+{
+	struct capture *capture = change->capture;
+	bool needed = false;
+	int err;
+
+	for (size_t i = 0; i < change->config->nr_triggers; i++)
+		needed |= change->config->triggers[i].branches & PERF_SAMPLE_BRANCH_USER;
+	if (!needed || capture->follows_processes)
+		return 0;
+	reader_lock(capture->reader);
+	err = watcher_follow_processes(capture->watcher, !capture->follower, change->error);
+	reader_unlock(capture->reader);
+	capture->follows_processes = !err;
+	return err;
+}
+
+static int plan_hook(struct change *change, struct binding *binding, size_t index)
+{
+	const struct hook *hook = &binding->hooks.hooks[index];
+	struct setup *next = &change->next;
+	struct probe *probe = setup_find_probe(next, hook);
+
+	if (!probe) {
+		if (next->nr_probes == CAPTURE_MAX_HOOKS)
+			return error_set(
+				change->error, -E2BIG,
+				"the triggers match more than %d hooks in all; narrow their patterns",
+				CAPTURE_MAX_HOOKS);
+		probe = probe_new(hook);
+		if (!probe)
+			return error_no_memory(change->error);
+		next->probes[next->nr_probes++] = probe;
+	}
+	if (probe_add(probe, binding, index))
+		return error_set(
+			change->error, -E2BIG,
+			"more than %d triggers are on %s; use fewer, with `by` to tell cases apart",
+			RECORD_MAX_TAGS, hook->name);
+	return 0;
+}
+
+static int plan_probes(struct change *change)
+{
+	int err = 0;
+
+	for (size_t i = 0; i < change->next.nr_bindings; i++) {
+		struct binding *binding = change->next.bindings[i];
+
+		for (size_t j = 0; !err && !binding->stream->failure && j < binding->hooks.count;
+		     j++)
+			err = binding->bound[j].usable ? plan_hook(change, binding, j) : 0;
+	}
+	return err;
+}
+
+static uint32_t free_gate(const struct change *change)
+{
+	const struct setup *setups[] = { change->old, &change->next };
+	bool taken[MAX_GATES] = {};
+	uint32_t gate = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(setups); i++)
+		for (size_t j = 0; j < setups[i]->nr_probes; j++)
+			if (setups[i]->probes[j] && setups[i]->probes[j]->plan.id)
+				taken[setups[i]->probes[j]->plan.gate] = true;
+	while (taken[gate])
+		gate++;
+	return gate;
+}
+
+/* The cause is in change->error. A trigger fails only when it has lost its last hook. */
+static int drop_hook(struct change *change, struct binding *binding, const struct hook *hook,
+		     int err)
+{
+	size_t left = 0;
+
+	for (size_t i = 0; i < binding->hooks.count; i++) {
+		binding->bound[i].usable &= !hook_equal(&binding->hooks.hooks[i], hook);
+		left += binding->bound[i].usable;
+	}
+	if (err == -ENOENT && hook->kind == TRIGGER_TRACEPOINT && binding->hooks.count == 1)
+		hook_no_such_tracepoint(&change->kernel, &binding->stream->trigger, change->error);
+	if (!left)
+		return fail_binding(change, binding, err);
+	if (err != -ENOENT && err != -EOPNOTSUPP) {
+		error_prefix_trigger(change->error, &binding->stream->trigger);
+		return err;
+	}
+	log_warning("%s: leaving out %s: %s", binding->stream->trigger.name, hook->name,
+		    change->error->text);
+	return 0;
+}
+
+static int drop_probe(struct change *change, struct probe *probe, int cause)
+{
+	struct error why = *change->error;
+	int err = 0;
+
+	for (size_t i = 0; !err && i < probe->plan.nr_tags; i++) {
+		*change->error = why;
+		err = drop_hook(change, probe->bindings[i], &probe->hook, cause);
+	}
+	probe_free(probe);
+	return err;
+}
+
+/* Leaves in @probe the old one if that will do, or NULL if the kernel refuses the hook. */
+static int attach_probe(struct change *change, struct probe **probe)
+{
+	struct probe *predecessor = setup_find_probe(change->old, &(*probe)->hook);
+	int err;
+
+	if (predecessor && probe_equal(predecessor, *probe)) {
+		probe_free(*probe);
+		*probe = predecessor;
+		return 0;
+	}
+	(*probe)->plan.gate = predecessor ? predecessor->plan.gate : free_gate(change);
+	(*probe)->plan.id = ++change->capture->last_program_id;
+	err = probe_attach(*probe, change->capture->programs, change->error);
+	return err && !predecessor ? drop_probe(change, take_ptr(*probe), err) : err;
+}
+
+static int attach_probes(struct change *change)
+{
+	struct setup *next = &change->next;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < next->nr_probes; i++) {
+		int err = attach_probe(change, &next->probes[i]);
+
+		if (err)
+			return err;
+	}
+	for (size_t i = 0; i < next->nr_probes; i++)
+		if (next->probes[i])
+			next->probes[kept++] = next->probes[i];
+	next->nr_probes = kept;
+	if (!kept && change->last_failure)
+		return error_set(change->error, -ENOENT, "none of the triggers could be attached");
+	return 0;
+}
+
+static int prepare(struct change *change)
+{
+	static int (*const steps[])(struct change *) = {
+		add_bindings, check_mix, plan_probes, arm_recorder, follow_processes, attach_probes,
+	};
+	int err = 0;
+
+	for (size_t i = 0; !err && i < ARRAY_SIZE(steps); i++)
+		err = steps[i](change);
+	return err;
+}
+
+static void announce_fallback(const struct change *change)
+{
+	for (size_t i = 0; change->next.choice == CHOOSE_AUTO && i < change->next.nr_bindings;
+	     i++) {
+		if (change->next.bindings[i]->stream->source == SOURCE_CALLSTACK) {
+			log_info("capturing call stacks, not branch history: %s",
+				 change->capture->support.reason);
+			return;
+		}
+	}
+}
+
+int capture_configure(struct capture *capture, const struct config *config,
+		      enum tolerance tolerance, struct error *error)
+{
+	struct change change = { capture, config, tolerance, .old = &capture->setup,
+				 .error = error };
+	int err;
+
+	change.next.choice = config->server.source;
+	err = prepare(&change);
+	kernel_destroy(&change.kernel);
+	if (err) {
+		setup_release(&change.next, change.old);
+		return err;
+	}
+	if (!change.old->nr_bindings)
+		announce_fallback(&change);
+	setup_commit(capture, &change.next);
+	return 0;
+}

@@ -1,0 +1,175 @@
+// SPDX-License-Identifier: GPL-2.0
+/* One perf event on each online CPU, kept alive through hotplug. */
+#include <bpf/libbpf.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+
+#include "capture/cpu_events.h"
+
+/* Arm's `long` format bit. With 32 bits, an overflow would wipe the history every second. */
+#define ARM_LONG_COUNTER 0x1
+
+struct cpu_event {
+	int fd;
+	uint64_t running_ns;
+};
+
+struct cpu_events {
+	struct perf_event_attr attr;
+	int program_fd;
+	struct cpu_mask live;
+	int nr_cpus;
+	struct cpu_event cpus[];
+};
+
+struct perf_event_attr recorder_attr(uint32_t filter)
+{
+	return (struct perf_event_attr){
+		.type = PERF_TYPE_HARDWARE,
+		.config = PERF_COUNT_HW_CPU_CYCLES,
+		/* Intel leaves the LBR off for a counting event that has PERF_SAMPLE_READ too. */
+		.sample_type = PERF_SAMPLE_BRANCH_STACK,
+		/* Without TYPE_SAVE, Intel's newer cores leave their own numbering in `type`. */
+		.branch_sample_type = filter | PERF_SAMPLE_BRANCH_TYPE_SAVE,
+		/* Multiplexing would switch the recorder off part of the time, unannounced. */
+		.pinned = true,
+	};
+}
+
+int perf_open(const struct perf_event_attr *attr, int cpu)
+{
+	struct perf_event_attr sized = *attr;
+	int fd;
+
+	sized.size = sizeof(sized);
+	fd = syscall(SYS_perf_event_open, &sized, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	return fd < 0 ? -errno : fd;
+}
+
+int perf_run_program(int fd, int program_fd)
+{
+	if (ioctl(fd, PERF_EVENT_IOC_SET_BPF, program_fd) || ioctl(fd, PERF_EVENT_IOC_ENABLE, 0))
+		return -errno;
+	return 0;
+}
+
+/* On a hybrid machine a generic event goes to the big cores' PMU, unless it names another. */
+static void aim_at_pmu(struct perf_event_attr *attr, const struct pmus *pmus, int cpu)
+{
+	for (size_t i = 0; i < pmus->count && attr->type == PERF_TYPE_HARDWARE; i++) {
+		const struct pmu *pmu = &pmus->all[i];
+
+		if (!cpu_mask_has(&pmu->cpus, cpu))
+			continue;
+		if (pmus->count > 1)
+			attr->config |= (uint64_t)pmu->type << PERF_PMU_TYPE_SHIFT;
+		if (pmu->has_long_counters && pmu->records && !attr->sample_period)
+			attr->config1 |= ARM_LONG_COUNTER;
+		return;
+	}
+}
+
+/* An event stops for good when its CPU goes offline, and a pinned one if it loses its counter. */
+static bool is_counting(struct cpu_event *event)
+{
+	struct {
+		uint64_t count;
+		uint64_t running_ns;
+	} value;
+
+	if (event->fd < 0 || read(event->fd, &value, sizeof(value)) != sizeof(value) ||
+	    value.running_ns == event->running_ns)
+		return false;
+	event->running_ns = value.running_ns;
+	return true;
+}
+
+static int reopen(struct cpu_events *events, const struct pmus *pmus, int cpu)
+{
+	struct cpu_event *event = &events->cpus[cpu];
+	struct perf_event_attr attr = events->attr;
+	int err;
+
+	close_cleanup(&event->fd);
+	aim_at_pmu(&attr, pmus, cpu);
+	*event = (struct cpu_event){ .fd = perf_open(&attr, cpu) };
+	if (event->fd < 0)
+		return event->fd;
+	err = events->program_fd >= 0 ? perf_run_program(event->fd, events->program_fd) : 0;
+	if (err) {
+		close(take_fd(&event->fd));
+		return err;
+	}
+	return is_counting(event) ? 0 : -EBUSY;
+}
+
+/* Returns why the last CPU that failed did. */
+static int refresh(struct cpu_events *events)
+{
+	struct cpu_mask online;
+	bool have_pmus = false;
+	struct pmus pmus;
+	int failure = host_online_cpus(&online);
+
+	if (failure)
+		return failure;
+	events->live = (struct cpu_mask){};
+	for (int cpu = 0; cpu < events->nr_cpus; cpu++) {
+		int err = 0;
+
+		if (!cpu_mask_has(&online, cpu))
+			continue;
+		if (!is_counting(&events->cpus[cpu])) {
+			if (!have_pmus)
+				host_pmus(&pmus);
+			have_pmus = true;
+			err = reopen(events, &pmus, cpu);
+		}
+		if (err)
+			failure = err;
+		else
+			events->live.words[cpu / 64] |= 1ULL << cpu % 64;
+	}
+	return failure;
+}
+
+void cpu_events_refresh(struct cpu_events *events)
+{
+	refresh(events);
+}
+
+const struct cpu_mask *cpu_events_live(const struct cpu_events *events)
+{
+	return &events->live;
+}
+
+int cpu_events_open(const struct perf_event_attr *attr, int program_fd, struct cpu_events **result)
+{
+	struct cpu_events *events __cleanup(cpu_events_close) = NULL;
+	int nr_cpus = MIN(libbpf_num_possible_cpus(), HOST_MAX_CPUS), err;
+
+	if (nr_cpus < 0)
+		return nr_cpus;
+	events = calloc(1, sizeof(*events) + nr_cpus * sizeof(*events->cpus));
+	if (!events)
+		return -ENOMEM;
+	events->attr = *attr;
+	events->attr.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
+	events->attr.disabled = program_fd >= 0;
+	events->program_fd = program_fd;
+	while (events->nr_cpus < nr_cpus)
+		events->cpus[events->nr_cpus++].fd = -1;
+
+	err = refresh(events);
+	if (!cpu_mask_count(&events->live))
+		return err ?: -ENODEV;
+	*result = take_ptr(events);
+	return 0;
+}
+
+void cpu_events_close(struct cpu_events *events)
+{
+	for (int cpu = 0; events && cpu < events->nr_cpus; cpu++)
+		close_cleanup(&events->cpus[cpu].fd);
+	free(events);
+}

@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0
+/* One program on one hook, taking one snapshot for all the triggers there. */
+#include <bpf/bpf.h>
+
+#include "capture/probe.h"
+
+struct probe *probe_new(const struct hook *hook)
+{
+	struct probe *probe = calloc(1, sizeof(*probe));
+
+	if (!probe)
+		return NULL;
+	probe->hook = *hook;
+	probe->plan.hook = &probe->hook;
+	probe->program_fd = probe->link.fd = -1;
+	return probe;
+}
+
+void probe_free(struct probe *probe)
+{
+	if (!probe)
+		return;
+	hook_link_close(&probe->link);
+	close_cleanup(&probe->program_fd);
+	free(probe);
+}
+
+int probe_add(struct probe *probe, struct binding *binding, size_t index)
+{
+	const struct hook *hook = &binding->hooks.hooks[index];
+	size_t at = probe->plan.nr_tags;
+
+	if (at == RECORD_MAX_TAGS)
+		return -E2BIG;
+	/* In order of slots, so that moving a section within a file changes no probe. */
+	for (; at && probe->plan.tags[at - 1].slot > binding->slot; at--) {
+		probe->plan.tags[at] = probe->plan.tags[at - 1];
+		probe->bindings[at] = probe->bindings[at - 1];
+	}
+	probe->plan.tags[at] = (struct tag_plan){
+		.slot = binding->slot,
+		.flags = binding->flags,
+		.filter = &binding->bound[index].filter,
+		.syscalls = hook_syscalls(&binding->hooks, hook),
+	};
+	probe->bindings[at] = binding;
+	probe->plan.nr_tags++;
+	/* If one trigger needs a program with types, that serves the others too. */
+	probe->hook.btf_id = probe->hook.btf_id ?: hook->btf_id;
+	return 0;
+}
+
+bool probe_equal(const struct probe *a, const struct probe *b)
+{
+	return hook_equal(&a->hook, &b->hook) &&
+	       !memcmp(a->bindings, b->bindings, sizeof(a->bindings));
+}
+
+int probe_attach(struct probe *probe, struct programs *programs, struct error *error)
+{
+	const struct stream *stream = probe->bindings[0]->stream;
+	bool branches = stream->source != SOURCE_CALLSTACK;
+
+	probe->program_fd = programs_load(programs, &probe->plan, branches, error);
+	if (probe->program_fd < 0)
+		return probe->program_fd;
+	return attach(&probe->hook, probe->program_fd, branches ? stream->trigger.branches : 0,
+		      &probe->link, error);
+}
+
+uint64_t probe_new_misses(struct probe *probe)
+{
+	uint64_t seen = probe->misses_seen;
+	struct bpf_prog_info info = {};
+	uint32_t size = sizeof(info);
+
+	if (!bpf_obj_get_info_by_fd(probe->program_fd, &info, &size))
+		probe->misses_seen = info.recursion_misses;
+	return probe->misses_seen - seen;
+}

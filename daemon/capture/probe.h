@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* One program on one hook, taking one snapshot for all the triggers there. */
+#ifndef BRBED_PROBE_H
+#define BRBED_PROBE_H
+
+#include "capture/attach.h"
+#include "capture/binding.h"
+#include "capture/programs.h"
+
+struct probe {
+	struct hook hook;
+	struct program_plan plan;
+	struct binding *bindings[RECORD_MAX_TAGS]; /* in the order of the plan's tags */
+	int program_fd;
+	struct hook_link link;
+	uint64_t misses_seen;
+};
+
+struct probe *probe_new(const struct hook *hook);
+/* Detaches it. */
+void probe_free(struct probe *probe);
+
+/* Adds a trigger, by way of its hook number @index. Returns -E2BIG past RECORD_MAX_TAGS. */
+int probe_add(struct probe *probe, struct binding *binding, size_t index);
+bool probe_equal(const struct probe *a, const struct probe *b);
+
+/* The program handles no hit until plan.gate is given to plan.id. */
+int probe_attach(struct probe *probe, struct programs *programs, struct error *error);
+
+/* How many more hits the kernel has skipped, because the program was already running. */
+uint64_t probe_new_misses(struct probe *probe);
+
+#endif /* BRBED_PROBE_H */

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Assembles a hook's program: its triggers' filters, and then a body from bpf/capture.bpf.c. */
+#ifndef BRBED_PROLOGUE_H
+#define BRBED_PROLOGUE_H
+
+#include "capture/assembler.h"
+#include "capture/filter.h"
+
+/* One trigger at the hook. */
+struct tag_plan {
+	uint32_t slot;
+	uint32_t flags; /* TAG_* */
+	const struct filter *filter;
+	const struct syscall_choice *syscalls; /* or NULL */
+};
+
+struct code {
+	const struct bpf_insn *insns;
+	size_t count;
+};
+
+struct program_plan {
+	const struct hook *hook;
+	uint32_t gate;
+	uint32_t id; /* the gate lets a hit through while this is its owner */
+	size_t nr_tags;
+	struct tag_plan tags[RECORD_MAX_TAGS];
+};
+
+/* What all programs share. Each map is an array with a single value. */
+struct program_context {
+	int cpus_fd;   /* a struct cpu_state for each CPU */
+	int shared_fd; /* struct shared_state */
+	uint32_t nr_cpus;
+	int follow_fd; /* struct follow_state, or -1 without a command */
+	struct operand tid;
+};
+
+/* @syscalls_fd holds, for each system call, a word with a bit for each tag that it hits; or -1. */
+int prologue_assemble(const struct program_context *context, const struct program_plan *plan,
+		      int syscalls_fd, struct code body, struct assembler *as);
+
+#endif /* BRBED_PROLOGUE_H */

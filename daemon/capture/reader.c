@@ -1,0 +1,264 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The capture thread: it empties the ring into the pipeline, and refills the rate limits. */
+#include <bpf/libbpf.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+
+#include "capture/reader.h"
+
+#define TICK_MS 100
+/* libbpf would read for as long as records keep coming, and starve everything else. */
+#define BATCH_RECORDS 512
+#define BATCH_IS_OVER (-EAGAIN)
+
+struct route {
+	struct stream *stream;
+	uint64_t refilled_ns;
+};
+
+struct reader {
+	struct pipeline *pipeline;
+	struct programs *programs;
+	struct watcher *watcher;
+	struct ring_buffer *ring;
+	int epoll_fd;
+	int stop_fd;
+	pthread_t thread;
+	bool started;
+	atomic_bool stopping;
+	_Atomic uint64_t heartbeat_ns;
+
+	/* Whoever waits for @lock holds @turn, so in a storm this thread cannot barge back in. */
+	pthread_mutex_t turn;
+	pthread_mutex_t lock;
+	struct route routes[MAX_SLOTS];
+	struct cpu_mask recording;
+	uint64_t mapped_until_ns;
+	uint64_t newest_ns;
+	unsigned int batch_left;
+};
+
+void reader_lock(struct reader *reader)
+{
+	pthread_mutex_lock(&reader->turn);
+	pthread_mutex_lock(&reader->lock);
+	pthread_mutex_unlock(&reader->turn);
+}
+
+void reader_unlock(struct reader *reader)
+{
+	pthread_mutex_unlock(&reader->lock);
+}
+
+const struct record_tag *record_unpack(const void *data, size_t size, struct raw_snapshot *raw)
+{
+	const struct record_header *header = data;
+	const struct record_tag *tags = (const void *)(header + 1);
+
+	if (size < sizeof(*header) || header->nr_tags > RECORD_MAX_TAGS ||
+	    header->nr_branches > RECORD_MAX_BRANCHES ||
+	    size != sizeof(*header) + header->nr_tags * sizeof(*tags) +
+			    header->nr_branches * sizeof(*raw->records) +
+			    (header->nr_kernel_frames + header->nr_user_frames) *
+				    sizeof(*raw->frames))
+		return NULL;
+	*raw = (struct raw_snapshot){
+		.time_ns = header->time_ns,
+		.ip = header->ip,
+		.pid = header->pid,
+		.tid = header->tid,
+		.cpu = header->cpu,
+		.nr_records = header->nr_branches,
+		.nr_kernel_frames = header->nr_kernel_frames,
+		.nr_user_frames = header->nr_user_frames,
+		.comm = header->comm,
+		.records = (const void *)(tags + header->nr_tags),
+	};
+	raw->frames = (const void *)(raw->records + raw->nr_records);
+	return tags;
+}
+
+static void deliver(struct reader *reader, const struct record_tag *tag,
+		    const struct raw_snapshot *raw)
+{
+	struct stream *stream = reader->routes[tag->slot % MAX_SLOTS].stream;
+	struct group group = { { tag->group } };
+
+	if (!stream)
+		return;
+	/* The x86 helper hands out its last records again on a CPU that has stopped recording. */
+	if (stream->source == SOURCE_LBR && stream->trigger.kind != TRIGGER_SAMPLE &&
+	    !cpu_mask_has(&reader->recording, raw->cpu)) {
+		stream->hits[OUTCOME_EMPTY]++;
+		return;
+	}
+	if (tag->flags & TAG_BY_COMM)
+		memcpy(&group, raw->comm, strnlen(raw->comm, COMM_SIZE));
+	pipeline_feed(reader->pipeline, stream, raw, &group);
+}
+
+static int on_record(void *context, void *data, size_t size)
+{
+	const struct record_header *header = data;
+	struct reader *reader = context;
+	struct raw_snapshot raw;
+	const struct record_tag *tags = record_unpack(data, size, &raw);
+
+	if (!tags)
+		return 0;
+	if (raw.time_ns > reader->mapped_until_ns)
+		reader->mapped_until_ns = watcher_drain(reader->watcher);
+	for (unsigned int i = 0; i < header->nr_tags; i++)
+		if (header->wanted >> i & 1)
+			deliver(reader, &tags[i], &raw);
+	reader->newest_ns = raw.time_ns;
+	return --reader->batch_left ? 0 : BATCH_IS_OVER;
+}
+
+/* Returns whether there may be more. */
+static bool read_batch(struct reader *reader)
+{
+	reader->batch_left = BATCH_RECORDS;
+	return ring_buffer__consume(reader->ring) == BATCH_IS_OVER;
+}
+
+void reader_flush(struct reader *reader)
+{
+	/* Records are stamped a moment before they take their place in the ring. */
+	uint64_t until_ns = monotonic_ns() + NS_PER_MS;
+
+	while (read_batch(reader) && reader->newest_ns < until_ns)
+		continue;
+}
+
+/* Whole tokens only: the time that a fraction took stays on the clock for the next refill. */
+static void refill(struct route *route, struct bucket *bucket, uint64_t now_ns)
+{
+	int64_t rate = route->stream->trigger.rate;
+	int64_t room = rate - __atomic_load_n(&bucket->tokens, __ATOMIC_RELAXED);
+	int64_t due = MIN(now_ns - route->refilled_ns, NS_PER_SEC) * rate / NS_PER_SEC;
+
+	route->refilled_ns = due < room ? route->refilled_ns + due * NS_PER_SEC / rate : now_ns;
+	__atomic_fetch_add(&bucket->tokens, MIN(due, room), __ATOMIC_RELAXED);
+}
+
+static void tick(struct reader *reader)
+{
+	uint64_t now_ns = monotonic_ns();
+
+	reader->mapped_until_ns = watcher_drain(reader->watcher);
+	for (uint32_t slot = 0; slot < MAX_SLOTS; slot++)
+		if (reader->routes[slot].stream && reader->routes[slot].stream->trigger.rate)
+			refill(&reader->routes[slot], &reader->programs->shared->buckets[slot],
+			       now_ns);
+	reader->heartbeat_ns = now_ns;
+}
+
+static void *run(void *context)
+{
+	struct reader *reader = context;
+	__u64 *sleeps = &reader->programs->shared->reader_sleeps;
+
+	while (!reader->stopping) {
+		struct epoll_event events[3];
+		bool more;
+
+		reader_lock(reader);
+		tick(reader);
+		more = read_batch(reader);
+		reader_unlock(reader);
+		if (more)
+			continue;
+		__atomic_store_n(sleeps, 1, __ATOMIC_RELAXED);
+		epoll_wait(reader->epoll_fd, events, ARRAY_SIZE(events), TICK_MS);
+		__atomic_store_n(sleeps, 0, __ATOMIC_RELAXED);
+	}
+	return NULL;
+}
+
+void reader_route(struct reader *reader, uint32_t slot, struct stream *stream)
+{
+	reader->routes[slot] = (struct route){ stream, monotonic_ns() };
+	__atomic_store_n(&reader->programs->shared->buckets[slot].tokens,
+			 stream ? stream->trigger.rate : 0, __ATOMIC_RELAXED);
+}
+
+void reader_set_recording(struct reader *reader, const struct cpu_mask *cpus)
+{
+	reader->recording = *cpus;
+}
+
+uint64_t reader_heartbeat(const struct reader *reader)
+{
+	return reader->heartbeat_ns;
+}
+
+static int wake_on(struct reader *reader, int fd, uint32_t flags)
+{
+	struct epoll_event event = { .events = EPOLLIN | flags };
+
+	return epoll_ctl(reader->epoll_fd, EPOLL_CTL_ADD, fd, &event);
+}
+
+int reader_new(struct pipeline *pipeline, struct programs *programs, struct watcher *watcher,
+	       struct reader **result, struct error *error)
+{
+	struct reader *reader = calloc(1, sizeof(*reader));
+
+	if (!reader)
+		return error_no_memory(error);
+	reader->pipeline = pipeline;
+	reader->programs = programs;
+	reader->watcher = watcher;
+	pthread_mutex_init(&reader->turn, NULL);
+	pthread_mutex_init(&reader->lock, NULL);
+	reader->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	reader->stop_fd = eventfd(0, EFD_CLOEXEC);
+	reader->ring = ring_buffer__new(programs->ring_fd, on_record, reader, NULL);
+	/* Edge-triggered, or a trigger that this thread's own calls fire would never let it sleep. */
+	if (!reader->ring || wake_on(reader, programs->ring_fd, EPOLLET) ||
+	    wake_on(reader, reader->stop_fd, 0) || wake_on(reader, watcher_fd(watcher), 0)) {
+		int err = error_set(error, -EIO, "cannot wait on the ring buffer: %m");
+
+		reader_free(reader);
+		return err;
+	}
+	*result = reader;
+	return 0;
+}
+
+int reader_start(struct reader *reader, struct error *error)
+{
+	int err;
+
+	reader->heartbeat_ns = monotonic_ns();
+	err = pthread_create(&reader->thread, NULL, run, reader);
+	if (err)
+		return error_set(error, -err, "cannot start the capture thread: %s", strerror(err));
+	pthread_setname_np(reader->thread, "brbed-capture");
+	reader->started = true;
+	return 0;
+}
+
+void reader_stop(struct reader *reader)
+{
+	if (!reader->started)
+		return;
+	reader->stopping = true;
+	eventfd_write(reader->stop_fd, 1);
+	pthread_join(reader->thread, NULL);
+	reader->started = false;
+}
+
+void reader_free(struct reader *reader)
+{
+	if (!reader)
+		return;
+	reader_stop(reader);
+	ring_buffer__free(reader->ring);
+	close_cleanup(&reader->epoll_fd);
+	close_cleanup(&reader->stop_fd);
+	free(reader);
+}

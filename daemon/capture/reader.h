@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The capture thread: it empties the ring into the pipeline, and refills the rate limits. */
+#ifndef BRBED_READER_H
+#define BRBED_READER_H
+
+#include "capture/host.h"
+#include "capture/programs.h"
+#include "capture/watcher.h"
+#include "pipeline.h"
+
+struct reader;
+
+int reader_new(struct pipeline *pipeline, struct programs *programs, struct watcher *watcher,
+	       struct reader **reader, struct error *error);
+/* Stops the thread too. */
+void reader_free(struct reader *reader);
+int reader_start(struct reader *reader, struct error *error);
+void reader_stop(struct reader *reader);
+
+/* When the thread last went round its loop, by monotonic_ns(). For any thread, without the lock. */
+uint64_t reader_heartbeat(const struct reader *reader);
+
+/* It guards the live tallies, the streams' hits, the mappings, and all that is set below. */
+void reader_lock(struct reader *reader);
+void reader_unlock(struct reader *reader);
+
+/* Sends the records of @slot to @stream, or nowhere for NULL, and fills the slot's bucket. */
+void reader_route(struct reader *reader, uint32_t slot, struct stream *stream);
+/* A snapshot from any other CPU is taken for stale, and counted as empty. */
+void reader_set_recording(struct reader *reader, const struct cpu_mask *cpus);
+/* Reads, on the caller's thread, all that was in the ring when it was called. */
+void reader_flush(struct reader *reader);
+
+/* Splits a ring record into its parts. Returns the tags, or NULL if the sizes do not add up. */
+const struct record_tag *record_unpack(const void *data, size_t size, struct raw_snapshot *raw);
+
+#endif /* BRBED_READER_H */

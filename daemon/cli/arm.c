@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: GPL-2.0
+/* brbed arm: keeps the CPUs recording for other BPF tools, and attaches what bpftool cannot. */
+#include <bpf/bpf.h>
+
+#include "capture/attach.h"
+#include "capture/recorder.h"
+#include "cli/cli.h"
+#include "cli/process.h"
+
+#define REFRESH_INTERVAL_NS (2 * NS_PER_SEC)
+
+static int attach_pinned(const char *pin, const struct trigger *trigger, struct hook_link *link,
+			 struct error *error)
+{
+	struct kernel kernel __cleanup(kernel_destroy) = {};
+	struct hook_list list __cleanup(hook_list_destroy) = {};
+	int fd __cleanup(close) = bpf_obj_get(pin);
+	struct bpf_prog_info info = {};
+	uint32_t size = sizeof(info);
+	int err;
+
+	if (fd < 0)
+		return error_set(error, -ENOENT, "cannot open the pinned program %s: %s", pin,
+				 strerror(-fd));
+	if (bpf_obj_get_info_by_fd(fd, &info, &size) || info.type != BPF_PROG_TYPE_RAW_TRACEPOINT)
+		return error_set(error, -EINVAL, "%s is not a SEC(\"raw_tp\") program", pin);
+	err = hooks_find(&kernel, NULL, trigger, &list, error);
+	if (!err && (list.count != 1 || hook_syscalls(&list, list.hooks)))
+		err = error_set(
+			error, -EINVAL,
+			"a pinned program goes on one raw tracepoint; for system calls that is raw_syscalls:sys_enter");
+	if (!err)
+		err = attach(list.hooks, fd, 0, link, error);
+	if (err == -ENOENT)
+		hook_no_such_tracepoint(&kernel, trigger, error);
+	if (err)
+		error_prefix(error, "%s", trigger->on);
+	return err;
+}
+
+static int arm(const struct arguments *arguments, const struct config *config,
+	       struct cpu_events **events, struct error *error)
+{
+	struct recorder_support support;
+	struct trigger flags = {};
+	int err = config_apply_flags(&arguments->config, &flags, error);
+
+	if (err)
+		return err;
+	recorder_examine(config->server.allow_unsafe_kernel, &support);
+	if (support.level < RECORDER_SNAPSHOTS)
+		return error_set(error, -EOPNOTSUPP, "cannot arm the CPUs: %s", support.reason);
+	return recorder_arm(branches_complete(flags.branches, TRIGGER_TRACEPOINT), events, error);
+}
+
+static int hold(const struct arguments *arguments, struct process *process,
+		struct cpu_events *events)
+{
+	uint64_t now_ns = monotonic_ns();
+	uint64_t end_ns = arguments->duration_ns ? now_ns + arguments->duration_ns : UINT64_MAX;
+	int signal = 0;
+
+	for (; !signal && now_ns < end_ns; now_ns = monotonic_ns()) {
+		cpu_events_refresh(events);
+		signal = process_wait(process, MIN(end_ns - now_ns, REFRESH_INTERVAL_NS));
+	}
+	/* It wraps the command as env or timeout do, so a script can test the command's status. */
+	return signal == SIGCHLD ? process->child_status : 0;
+}
+
+int run_arm(const struct arguments *arguments, struct error *error)
+{
+	struct cpu_events *events __cleanup(cpu_events_close) = NULL;
+	struct hook_link link __cleanup(hook_link_close) = { .fd = -1 };
+	struct process process __cleanup(process_end_child) = {};
+	struct config *config __cleanup(free) = NULL;
+	int err = config_load(&arguments->config, &config, error);
+
+	if (err)
+		return err;
+	if (config->nr_triggers != !!arguments->program ||
+	    (arguments->program && config->triggers[0].kind != TRIGGER_TRACEPOINT))
+		return error_set(error, -EINVAL, "--program PIN and one tracepoint go together");
+	process_init(&process);
+	err = arm(arguments, config, &events, error);
+	if (!err && arguments->program)
+		err = attach_pinned(arguments->program, &config->triggers[0], &link, error);
+	if (!err && arguments->command)
+		err = process_spawn(&process, &(struct child_options){ .argv = arguments->command },
+				    error);
+	if (err)
+		return err;
+	if (!arguments->command)
+		log_info("%u CPUs are recording; press Ctrl-C to stop",
+			 cpu_mask_count(cpu_events_live(events)));
+	return hold(arguments, &process, events);
+}

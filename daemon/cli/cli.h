@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The command line, and the commands. */
+#ifndef BRBED_CLI_H
+#define BRBED_CLI_H
+
+#include "config/config.h"
+#include "pipeline.h"
+#include "render/format.h"
+
+enum command_id {
+	SERVE,
+	TRACE,
+	REPORT,
+	ARM,
+	DOCTOR,
+	LIST,
+	NR_COMMANDS
+};
+
+struct arguments {
+	struct config_input config; /* its triggers are the operands, whatever the command */
+	char **command;		    /* what follows --, or NULL */
+	const char *output;
+	const char *recording;
+	const char *program;
+	uint64_t duration_ns; /* 0 for no limit */
+	const struct format *format;
+	struct view view;
+	struct symboliser_options symbols;
+	bool wants_help;
+};
+
+/*
+ * Returns the exit status, or a negative errno with @error set. -EINVAL means that the user asked
+ * for something that makes no sense, and becomes status 2.
+ */
+typedef int (*command_fn)(const struct arguments *arguments, struct error *error);
+
+struct command {
+	const char *name;
+	const char *usage;
+	const char *summary;
+	command_fn run;
+};
+
+/* @argv starts with the command's name. */
+int arguments_parse(enum command_id command, int argc, char **argv, struct arguments *arguments,
+		    struct error *error);
+void print_flags(FILE *out, enum command_id command);
+
+int run_serve(const struct arguments *arguments, struct error *error);
+int run_trace(const struct arguments *arguments, struct error *error);
+int run_report(const struct arguments *arguments, struct error *error);
+int run_arm(const struct arguments *arguments, struct error *error);
+int run_doctor(const struct arguments *arguments, struct error *error);
+int run_list(const struct arguments *arguments, struct error *error);
+
+/* Loads a perf.data with the trigger flags of @arguments. Returns as recording_load() does. */
+int load_recording(struct pipeline *pipeline, const char *path, const struct arguments *arguments,
+		   struct error *error);
+/* Prints the report on stdout, in the format that was asked for. */
+int print_report(struct pipeline *pipeline, const struct status *status,
+		 const struct arguments *arguments, struct error *error);
+
+#endif /* BRBED_CLI_H */

@@ -1,0 +1,251 @@
+// SPDX-License-Identifier: GPL-2.0
+/* brbed doctor: what this host can do and, for each thing that it cannot, the cause and the cure. */
+#include <stdarg.h>
+#include <sys/utsname.h>
+
+#include "base/text.h"
+#include "capture/binding.h"
+#include "capture/programs.h"
+#include "capture/recorder.h"
+#include "cli/cli.h"
+#include "config/mix.h"
+
+#define SMALL_RING_SIZE (64 * 1024)
+
+enum verdict {
+	YES,
+	NO,
+	WARN,
+	UNKNOWN
+};
+
+static __printf(3, 4) void say(enum verdict verdict, const char *topic, const char *format, ...)
+{
+	static const char *const marks[] = {
+		[YES] = "ok", [NO] = "no", [WARN] = "warn", [UNKNOWN] = "-"
+	};
+	char text[sizeof(struct error)], printable[sizeof(text)];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	printf("%-4s  %-20s %s\n", marks[verdict], topic,
+	       text_printable(printable, sizeof(printable), text, sizeof(text)));
+}
+
+static bool check_capabilities(void)
+{
+	struct programs *programs __cleanup(programs_free) = NULL;
+	struct error error;
+
+	if (programs_new(SMALL_RING_SIZE, &programs, &error)) {
+		say(NO, "capabilities", "%s", error.text);
+		return false;
+	}
+	if (host_has_capability(CAP_SYS_ADMIN))
+		say(YES, "capabilities", "BPF programs load");
+	else
+		say(WARN, "capabilities",
+		    "BPF programs load, but uprobes and fentry in modules take CAP_SYS_ADMIN; grant it if you need those");
+	return true;
+}
+
+static void check_paranoia(void)
+{
+	if (host_perf_is_restricted())
+		say(NO, "perf_event_paranoid",
+		    "it is %d, which refuses even CAP_PERFMON; grant CAP_SYS_ADMIN, or run: sysctl kernel.perf_event_paranoid=2",
+		    host_perf_paranoia());
+	else
+		say(YES, "perf_event_paranoid", "it is %d", host_perf_paranoia());
+}
+
+static int has_address(void *seen, const char *module __maybe_unused,
+		       const char *name __maybe_unused, uint64_t address)
+{
+	/* A hidden table is all zeros, so a few lines tell. */
+	return address ? 1 : ++*(int *)seen < 100 ? 0 : -EPERM;
+}
+
+static void check_kallsyms(void)
+{
+	long restriction = host_read_number(0, "/proc/sys/kernel/kptr_restrict");
+	int seen = 0;
+
+	if (kernel_each_symbol(has_address, &seen) > 0)
+		say(YES, "kallsyms", "kernel addresses can be named");
+	else if (!seen)
+		say(NO, "kallsyms",
+		    "/proc/kallsyms is hidden or missing, so kernel code has no names; use a kernel with CONFIG_KALLSYMS, and leave systemd's ProtectKernelTunables off");
+	else
+		say(NO, "kallsyms", "its addresses are hidden, so kernel code has no names; %s",
+		    restriction > 1 ? "run: sysctl kernel.kptr_restrict=1" :
+				      "run as root, or grant CAP_SYSLOG");
+}
+
+static void check_btf(struct kernel *kernel)
+{
+	struct error error;
+
+	if (kernel_types(kernel, 0)) {
+		say(YES, "BTF", "the kernel describes its types");
+		return;
+	}
+	kernel_no_btf("anything but a plain tracepoint, kprobe, uprobe or sample", &error);
+	say(NO, "BTF", "%s", error.text);
+}
+
+static void check_probes(void)
+{
+	if (host_read_number(-1, "/sys/bus/event_source/devices/kprobe/type") < 0)
+		say(WARN, "kprobes",
+		    "the kernel was built without CONFIG_KPROBE_EVENTS; use fentry: and fexit:");
+	if (host_read_number(-1, "/sys/bus/event_source/devices/uprobe/type") < 0)
+		say(WARN, "uprobes",
+		    "the kernel was built without CONFIG_UPROBE_EVENTS; use one that has it");
+}
+
+/* One line for each rung of the ladder; those above the first "no" cannot be tested. */
+static void check_recorder(const struct recorder_support *support)
+{
+	static const char *const rungs[RECORDER_SNAPSHOTS] = {
+		[RECORDER_NO_PMU] = "PMU",
+		[RECORDER_ABSENT] = "branch recorder",
+		[RECORDER_UNSAFE] = "safe kernel",
+		[RECORDER_DENIED] = "arming",
+		[RECORDER_SAMPLES] = "snapshot hook",
+	};
+	char passed[RECORDER_SNAPSHOTS][sizeof(support->reason)] = {
+		[RECORDER_NO_PMU] = "present", [RECORDER_DENIED] = "the recorders switch on"
+	};
+	struct utsname system;
+
+	uname(&system);
+	snprintf(passed[RECORDER_ABSENT], sizeof(*passed), "%s, %u records",
+		 source_name(SOURCE_OF_THIS_CPU), support->records);
+	snprintf(passed[RECORDER_UNSAFE], sizeof(*passed), "Linux %s", system.release);
+	memcpy(passed[RECORDER_SAMPLES], support->reason, sizeof(*passed));
+
+	for (enum recorder_level rung = 0; rung < RECORDER_SNAPSHOTS; rung++) {
+		if (rung < support->level)
+			say(YES, rungs[rung], "%s", passed[rung]);
+		else if (rung == support->level)
+			say(NO, rungs[rung], "%s", support->reason);
+		else
+			say(UNKNOWN, rungs[rung], "not tested");
+	}
+}
+
+static bool check_trigger(struct kernel *kernel, struct symboliser *symboliser,
+			  const struct trigger *trigger)
+{
+	struct binding binding __cleanup(binding_destroy) = {};
+	struct error error;
+	int err = binding_resolve(&binding, kernel, symboliser, trigger, &error);
+
+	/* Attaching is what tells, otherwise, whether a tracepoint exists. */
+	if (!err && trigger->kind == TRIGGER_TRACEPOINT &&
+	    !hook_tracepoint_is_known(kernel, binding.hooks.hooks))
+		err = hook_no_such_tracepoint(kernel, trigger, &error);
+	if (err) {
+		error_prefix_trigger(&error, trigger);
+		say(NO, "trigger", "%s", error.text);
+	} else {
+		say(YES, "trigger", "%s: %zu hook%s", trigger->name, binding.hooks.count,
+		    binding.hooks.count == 1 ? "" : "s");
+	}
+	return !err;
+}
+
+/* The same file may go to hosts that have a recorder, so mixes are judged even where there is none. */
+static bool check_mixes(const struct config *config, bool has_recorder)
+{
+	bool usable = true;
+
+	for (size_t i = 0; config->server.source != CHOOSE_CALLSTACK && i < config->nr_triggers;
+	     i++) {
+		enum mix_effect worst = MIX_HARMLESS;
+		struct error why, worst_why;
+
+		for (size_t j = 0; j < config->nr_triggers; j++) {
+			enum mix_effect effect =
+				mix_effect(&config->triggers[i], &config->triggers[j], &why);
+
+			if (effect > worst)
+				worst_why = why;
+			worst = MAX(worst, effect);
+		}
+		if (worst != MIX_HARMLESS)
+			say(worst == MIX_ERASES && has_recorder ? NO : WARN, "mix of triggers",
+			    "%s%s", has_recorder ? "" : "on a host with a branch recorder, ",
+			    worst_why.text);
+		usable &= worst != MIX_ERASES || !has_recorder;
+	}
+	return usable;
+}
+
+static bool check_triggers(const struct config *config, struct kernel *kernel,
+			   const struct recorder_support *support)
+{
+	struct pipeline *pipeline __cleanup(pipeline_free) = NULL;
+	struct pipeline_options options = { .symbols.live = true };
+	struct error error;
+	bool usable = true;
+
+	if (pipeline_new(&options, &pipeline, &error)) {
+		say(NO, "configuration", "%s", error.text);
+		return false;
+	}
+	for (size_t i = 0; i < config->nr_triggers; i++)
+		usable &= check_trigger(kernel, pipeline->symboliser, &config->triggers[i]);
+	if (config->server.source == CHOOSE_BRANCHES && support->level < RECORDER_SNAPSHOTS) {
+		say(NO, "configuration",
+		    "it has source = branches, which this host cannot give; use auto");
+		usable = false;
+	}
+	return check_mixes(config, support->level == RECORDER_SNAPSHOTS) && usable;
+}
+
+static void print_summary(bool can_capture, const struct recorder_support *support)
+{
+	if (!can_capture)
+		puts("\nbrbed cannot capture here, as this user. `brbed report` needs no privilege.");
+	else if (support->level == RECORDER_SNAPSHOTS)
+		printf("\nbrbed captures branch history here: the source is %s.\n",
+		       source_name(SOURCE_OF_THIS_CPU));
+	else
+		printf("\nbrbed captures call stacks here: the source is callstack%s.\n",
+		       support->level == RECORDER_SAMPLES ? ", except for sample: triggers" : "");
+}
+
+int run_doctor(const struct arguments *arguments, struct error *error)
+{
+	struct kernel kernel __cleanup(kernel_destroy) = {};
+	struct config *config __cleanup(free) = NULL;
+	struct config_input input = arguments->config;
+	struct recorder_support support;
+	bool can_capture, config_is_good;
+
+	if (input.nr_triggers)
+		return error_set(error, -EINVAL, "doctor takes no operand; name a file with -c");
+	if (!input.file && !access(CONFIG_DEFAULT_FILE, F_OK))
+		input.file = CONFIG_DEFAULT_FILE;
+	config_is_good = !config_load(&input, &config, error);
+
+	recorder_examine(config && config->server.allow_unsafe_kernel, &support);
+	check_recorder(&support);
+	can_capture = check_capabilities();
+	check_paranoia();
+	check_kallsyms();
+	check_btf(&kernel);
+	check_probes();
+	if (!config_is_good)
+		say(NO, "configuration", "%s", error->text);
+	else if (input.file)
+		say(YES, "configuration", "%s", input.file);
+	if (config_is_good && input.file)
+		config_is_good = check_triggers(config, &kernel, &support);
+	print_summary(can_capture, &support);
+	return can_capture && config_is_good ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: GPL-2.0
+/* brbed: picks the command, and turns its result into a message and an exit status. */
+#include <locale.h>
+
+#include "base/text.h"
+#include "capture/programs.h"
+#include "cli/cli.h"
+
+#define EXIT_USAGE 2
+
+static const struct command commands[NR_COMMANDS] = {
+	[SERVE] = { "serve", "[-c FILE] [TRIGGER...] [--listen ADDR] [--recording FILE]",
+		    "Capture for good, and serve the paths over HTTP", run_serve },
+	[TRACE] = { "trace", "TRIGGER... [-d SECONDS] [-o FILE] [-- COMMAND...]",
+		    "Capture for a while, then print the paths", run_trace },
+	[REPORT] = { "report", "FILE", "Print the paths of a perf.data, or of stdin for -",
+		     run_report },
+	[ARM] = { "arm", "[--program PIN TRACEPOINT] [-- COMMAND...]",
+		  "Keep the CPUs recording, for other BPF tools", run_arm },
+	[DOCTOR] = { "doctor", "[-c FILE]", "Say what this host can do, and how to fix the rest",
+		     run_doctor },
+	[LIST] = { "list", "[GLOB]", "List this kernel's triggers, with their fields", run_list },
+};
+
+static void print_overview(FILE *out)
+{
+	fputs("Usage: brbed COMMAND [OPTION...]\n\n"
+	      "Shows which way the code went just before a kernel event.\n\n",
+	      out);
+	for (size_t i = 0; i < NR_COMMANDS; i++)
+		fprintf(out, "  %-8s %s\n", commands[i].name, commands[i].summary);
+	fputs("\nTry:  brbed trace skb:kfree_skb --by reason\n"
+	      "`brbed COMMAND --help` lists a command's options.\n",
+	      out);
+}
+
+static void print_help(enum command_id id)
+{
+	printf("Usage: brbed %s %s\n\n%s.\n\n", commands[id].name, commands[id].usage,
+	       commands[id].summary);
+	if (id == SERVE || id == TRACE)
+		puts("TRIGGER is CATEGORY:TRACEPOINT, fentry:FUNC, fexit:FUNC, kprobe:FUNC, kretprobe:FUNC,\n"
+		     "uprobe:PATH:FUNC, uretprobe:PATH:FUNC, sample:cycles:PERIOD or sample:branches:PERIOD.\n"
+		     "A * in a name matches many.\n");
+	print_flags(stdout, id);
+}
+
+static int run_command(enum command_id id, int argc, char **argv, struct error *error)
+{
+	struct arguments arguments;
+	int err = arguments_parse(id, argc, argv, &arguments, error);
+
+	if (err)
+		return err;
+	if (!arguments.wants_help)
+		return commands[id].run(&arguments, error);
+	print_help(id);
+	return 0;
+}
+
+static int dispatch(int argc, char **argv, struct error *error)
+{
+	bool wants_help =
+		!strcmp(*argv, "help") || !strcmp(*argv, "--help") || !strcmp(*argv, "-h");
+	struct nearest nearest = { .word = argv[wants_help] };
+
+	if (!strcmp(*argv, "--version") || !strcmp(*argv, "-V")) {
+		puts("brbed " BRBED_VERSION);
+		return 0;
+	}
+	if (!nearest.word) {
+		print_overview(stdout);
+		return 0;
+	}
+	for (enum command_id id = 0; id < NR_COMMANDS; id++) {
+		nearest_offer(&nearest, commands[id].name);
+		if (strcmp(nearest.word, commands[id].name) != 0)
+			continue;
+		if (!wants_help)
+			return run_command(id, argc, argv, error);
+		print_help(id);
+		return 0;
+	}
+	return error_set(
+		error, -EINVAL,
+		"unknown command '%.100s'; the nearest is '%s', and `brbed --help` lists them all",
+		nearest.word, nearest.best);
+}
+
+int main(int argc, char **argv)
+{
+	struct error error = {};
+	int status;
+
+	/* Names in programs and in the kernel are UTF-8, whatever the user's own locale is. */
+	setlocale(LC_CTYPE, "C.UTF-8");
+	programs_quiet_libbpf();
+	if (argc < 2) {
+		print_overview(stderr);
+		return EXIT_USAGE;
+	}
+	status = dispatch(argc - 1, argv + 1, &error);
+	if ((fflush(stdout) || ferror(stdout)) && status >= 0)
+		status = error_set(&error, -EIO, "cannot write to stdout: %m");
+	if (status >= 0)
+		return status;
+	log_error("%s", error.text);
+	return status == -EINVAL ? EXIT_USAGE : EXIT_FAILURE;
+}

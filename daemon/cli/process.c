@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Signals, and the COMMAND that follows -- on a command line. */
+#include <fcntl.h>
+#include <sys/wait.h>
+
+#include "cli/process.h"
+
+#define KILLED_BY_SIGNAL 128
+
+void process_init(struct process *process)
+{
+	*process = (struct process){};
+	sigemptyset(&process->awaited);
+	sigaddset(&process->awaited, SIGINT);
+	sigaddset(&process->awaited, SIGTERM);
+	sigaddset(&process->awaited, SIGHUP);
+	sigaddset(&process->awaited, SIGCHLD);
+	sigprocmask(SIG_BLOCK, &process->awaited, &process->original_mask);
+	getrlimit(RLIMIT_NOFILE, &process->original_files);
+}
+
+/* Returns only if it fails. */
+static int become_command(const struct process *process, const struct child_options *options)
+{
+	int err = options->before_exec ? options->before_exec(options->context) : 0;
+
+	if (err)
+		return err;
+	if (options->stdout_to_stderr)
+		dup2(STDERR_FILENO, STDOUT_FILENO);
+	setrlimit(RLIMIT_NOFILE, &process->original_files);
+	sigprocmask(SIG_SETMASK, &process->original_mask, NULL);
+	execvp(options->argv[0], options->argv);
+	return -errno;
+}
+
+int process_spawn(struct process *process, const struct child_options *options, struct error *error)
+{
+	int failure[2], err = 0;
+	pid_t child;
+
+	/* A successful exec() closes the pipe; a failed one sends its reason through it. */
+	if (pipe2(failure, O_CLOEXEC))
+		return error_set(error, -EIO, "cannot run %s: %m", options->argv[0]);
+	child = fork();
+	if (!child) {
+		err = become_command(process, options);
+		_exit(write(failure[1], &err, sizeof(err)) < 0 ? 126 : 127);
+	}
+	if (child < 0)
+		err = -errno;
+	close(failure[1]);
+	if (child > 0 && read(failure[0], &err, sizeof(err)) > 0)
+		waitpid(child, NULL, 0);
+	close(failure[0]);
+	if (err)
+		return error_set(error, -ENOEXEC, "cannot run %s: %s", options->argv[0],
+				 strerror(-err));
+	process->child = child;
+	process->child_name = options->argv[0];
+	return 0;
+}
+
+static bool reap(struct process *process, int flags)
+{
+	int status;
+
+	if (!process->child || waitpid(process->child, &status, flags) <= 0)
+		return false;
+	process->child = 0;
+	process->child_status =
+		WIFSIGNALED(status) ? KILLED_BY_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status);
+	return true;
+}
+
+int process_wait(struct process *process, uint64_t timeout_ns)
+{
+	struct timespec timeout = { timeout_ns / NS_PER_SEC, timeout_ns % NS_PER_SEC };
+	int signal = sigtimedwait(&process->awaited, NULL, &timeout);
+
+	/* The process that parses ELF files is a child too. */
+	if (signal == SIGCHLD && !reap(process, WNOHANG))
+		return 0;
+	return MAX(signal, 0);
+}
+
+void process_end_child(struct process *process)
+{
+	uint64_t deadline_ns = monotonic_ns() + NS_PER_SEC;
+
+	if (!process->child)
+		return;
+	kill(process->child, SIGTERM);
+	while (process->child && monotonic_ns() < deadline_ns)
+		process_wait(process, 100 * NS_PER_MS);
+	if (process->child) {
+		kill(process->child, SIGKILL);
+		reap(process, 0);
+	}
+}

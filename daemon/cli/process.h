@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Signals, and the COMMAND that follows -- on a command line. */
+#ifndef BRBED_PROCESS_H
+#define BRBED_PROCESS_H
+
+#include <signal.h>
+#include <sys/resource.h>
+
+#include "base/base.h"
+
+struct process {
+	sigset_t awaited;
+	/* As brbed was started with them, and as a command should be. */
+	sigset_t original_mask;
+	struct rlimit original_files;
+	pid_t child;	  /* 0 before it starts and after it ends */
+	int child_status; /* as a shell gives it */
+	const char *child_name;
+};
+
+/* Holds signals back for process_wait(). Call it before any thread starts. */
+void process_init(struct process *process);
+
+struct child_options {
+	char *const *argv;
+	bool stdout_to_stderr;
+	int (*before_exec)(void *context); /* may be NULL */
+	void *context;
+};
+
+int process_spawn(struct process *process, const struct child_options *options,
+		  struct error *error);
+
+/* Returns SIGINT, SIGTERM or SIGHUP; SIGCHLD once the command has ended; or 0 on time-out. */
+int process_wait(struct process *process, uint64_t timeout_ns);
+
+/* Asks the command to end if it is still running, and after a second makes it. */
+void process_end_child(struct process *process);
+DEFINE_DESTROY(struct process, process_end_child)
+
+#endif /* BRBED_PROCESS_H */

@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: GPL-2.0
+/* brbed trace: captures until Ctrl-C, the time is up or the command ends, and then reports. */
+#include <inttypes.h>
+
+#include "capture/capture.h"
+#include "cli/cli.h"
+#include "cli/process.h"
+#include "export/export.h"
+#include "recording/recording.h"
+
+#define COUNT_INTERVAL_NS (200 * NS_PER_MS)
+#define ERASE_LINE	  "\r\033[K"
+
+struct trace {
+	const struct arguments *arguments;
+	struct process process;
+	struct config *config;
+	struct pipeline *pipeline;
+	struct capture *capture;
+	struct brstack_writer *brstack;
+	struct recording_writer *recording;
+	uint64_t hits;
+	uint64_t captured;
+};
+
+static void trace_destroy(struct trace *trace)
+{
+	process_end_child(&trace->process);
+	capture_free(trace->capture);
+	recording_writer_free(trace->recording);
+	brstack_writer_free(trace->brstack);
+	pipeline_free(trace->pipeline);
+	free(trace->config);
+}
+
+DEFINE_DESTROY(struct trace, trace_destroy)
+
+static int add_writers(struct trace *trace, struct error *error)
+{
+	const struct arguments *arguments = trace->arguments;
+	int err = 0;
+
+	if (!arguments->format->render)
+		err = brstack_writer_new(trace->pipeline, stdout, &trace->brstack, error);
+	if (!err && arguments->output)
+		err = recording_writer_new(trace->pipeline, arguments->output, &trace->recording,
+					   error);
+	return err;
+}
+
+static int start(struct trace *trace, struct error *error)
+{
+	const struct arguments *arguments = trace->arguments;
+	const struct server_config *server = &trace->config->server;
+	struct pipeline_options options = { arguments->symbols, server->memory_limit,
+					    .count_runs = arguments->format->is_profile };
+	int err;
+
+	options.symbols.live = true;
+	err = pipeline_new(&options, &trace->pipeline, error);
+	if (!err)
+		err = capture_new(trace->pipeline, server, arguments->command, &trace->capture,
+				  error);
+	if (!err)
+		err = capture_configure(trace->capture, trace->config, TOLERATE_NONE, error);
+	if (!err)
+		err = add_writers(trace, error);
+	return err ?: capture_start(trace->capture, error);
+}
+
+static int enlist(void *capture)
+{
+	return capture_enlist(capture);
+}
+
+static int start_command(struct trace *trace, struct error *error)
+{
+	struct child_options options = {
+		.argv = trace->arguments->command,
+		.stdout_to_stderr = trace->arguments->format != format_find("text"),
+		.before_exec = enlist,
+		.context = trace->capture,
+	};
+
+	return process_spawn(&trace->process, &options, error);
+}
+
+static void count_hits(void *context)
+{
+	struct trace *trace = context;
+
+	trace->hits = trace->captured = 0;
+	for (size_t i = 0; i < trace->pipeline->nr_streams; i++) {
+		for (int outcome = 0; outcome < NR_OUTCOMES; outcome++)
+			trace->hits += trace->pipeline->streams[i]->hits[outcome];
+		trace->captured += trace->pipeline->streams[i]->hits[OUTCOME_CAPTURED];
+	}
+}
+
+/* Returns what ended the wait, as process_wait() does. */
+static int wait_for_end(struct trace *trace)
+{
+	uint64_t now_ns = monotonic_ns(), duration_ns = trace->arguments->duration_ns;
+	uint64_t end_ns = duration_ns ? now_ns + duration_ns : UINT64_MAX;
+	/* brstack lines may be going to the same terminal. */
+	bool shows_count = isatty(STDERR_FILENO) && !trace->brstack;
+	int signal = 0;
+
+	for (; !signal && now_ns < end_ns; now_ns = monotonic_ns()) {
+		signal = process_wait(&trace->process, MIN(end_ns - now_ns, COUNT_INTERVAL_NS));
+		if (signal)
+			break;
+		capture_sync(trace->capture, count_hits, trace);
+		if (shows_count)
+			fprintf(stderr, ERASE_LINE "%" PRIu64 " captured of %" PRIu64 " hits\r",
+				trace->captured, trace->hits);
+	}
+	if (shows_count)
+		fputs(ERASE_LINE, stderr);
+	return signal;
+}
+
+static int finish(struct trace *trace, struct error *error)
+{
+	struct error write_error;
+	struct status status;
+	int err, write_err = 0;
+
+	capture_status(trace->capture, &status);
+	if (trace->recording)
+		write_err = recording_writer_finish(trace->recording, &write_error);
+	/* The report is worth having even if the file could not be written. */
+	err = print_report(trace->pipeline, &status, trace->arguments, error);
+	if (write_err)
+		log_error("%s", write_error.text);
+	return err ?: write_err ? EXIT_FAILURE : 0;
+}
+
+int run_trace(const struct arguments *arguments, struct error *error)
+{
+	struct trace trace __cleanup(trace_destroy) = { .arguments = arguments };
+	int err, signal;
+
+	if (!arguments->config.nr_triggers)
+		return error_set(error, -EINVAL, "trace needs a trigger, such as skb:kfree_skb");
+	process_init(&trace.process);
+	err = config_load(&arguments->config, &trace.config, error);
+	if (!err)
+		err = start(&trace, error);
+	if (!err && arguments->command)
+		err = start_command(&trace, error);
+	if (err)
+		return err;
+	if (!arguments->command)
+		log_info("tracing; press Ctrl-C for the report");
+
+	signal = wait_for_end(&trace);
+	capture_stop(trace.capture);
+	if (signal == SIGCHLD && trace.process.child_status)
+		log_info("%s ended with status %d", trace.process.child_name,
+			 trace.process.child_status);
+	process_end_child(&trace.process);
+	/* From here on, Ctrl-C means what it always does. */
+	sigprocmask(SIG_SETMASK, &trace.process.original_mask, NULL);
+	return finish(&trace, error);
+}

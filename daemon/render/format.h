@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The formats that a report can be given in, for --format and for ?format=. */
+#ifndef BRBED_FORMAT_H
+#define BRBED_FORMAT_H
+
+#include "render/view.h"
+#include "status.h"
+
+struct rendering {
+	FILE *out;
+	const struct report *report;
+	const struct status *status;
+	const struct view *view;
+	struct error *warning; /* left alone, or given what the user should know about the result */
+};
+
+struct format {
+	const char *name;
+	const char *content_type; /* NULL if it is not offered as an export */
+	size_t default_limit;	  /* on the command line; 0 is all rows */
+	bool is_profile;	  /* it takes every edge and run, whatever the limit */
+	bool is_binary;
+	/* NULL for brstack, which is printed snapshot by snapshot and not from a report. */
+	int (*render)(const struct rendering *rendering, struct error *error);
+};
+
+#define FORMAT_NAMES "text, json, prometheus, brstack, pprof, bolt or profgen"
+
+const struct format *format_find(const char *name);
+
+#endif /* BRBED_FORMAT_H */

@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What the main thread hands to the HTTP thread. */
+#include "serve/edition.h"
+
+static void release(struct shelf *shelf, struct content *content)
+{
+	bool was_last;
+
+	if (!content)
+		return;
+	pthread_mutex_lock(&shelf->lock);
+	was_last = !--content->readers;
+	pthread_mutex_unlock(&shelf->lock);
+	if (!was_last)
+		return;
+	report_free(content->report);
+	free(content->path_series);
+	free(content);
+}
+
+int shelf_publish(struct shelf *shelf, struct report *report, char *path_series)
+{
+	struct content *content = path_series ? malloc(sizeof(*content)) : NULL, *previous;
+
+	if (!content) {
+		report_free(report);
+		free(path_series);
+		return -ENOMEM;
+	}
+	*content = (struct content){ 1, report, path_series };
+	pthread_mutex_lock(&shelf->lock);
+	previous = shelf->latest.content;
+	shelf->latest.content = content;
+	shelf->latest.report = *report;
+	pthread_mutex_unlock(&shelf->lock);
+	release(shelf, previous);
+	return 0;
+}
+
+void shelf_confirm(struct shelf *shelf, const struct status *status, uint64_t captured_ns)
+{
+	pthread_mutex_lock(&shelf->lock);
+	shelf->latest.status = *status;
+	shelf->latest.checked_ns = monotonic_ns();
+	shelf->latest.captured_ns = captured_ns;
+	if (status->source != SOURCE_RECORDING)
+		clock_gettime(CLOCK_REALTIME, &shelf->latest.report.end);
+	pthread_mutex_unlock(&shelf->lock);
+}
+
+void shelf_destroy(struct shelf *shelf)
+{
+	release(shelf, take_ptr(shelf->latest.content));
+}
+
+void edition_borrow(struct shelf *shelf, struct edition *edition)
+{
+	pthread_mutex_lock(&shelf->lock);
+	*edition = shelf->latest;
+	edition->content->readers++;
+	pthread_mutex_unlock(&shelf->lock);
+}
+
+void edition_return(struct shelf *shelf, struct edition *edition)
+{
+	release(shelf, take_ptr(edition->content));
+}

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the main thread hands to the HTTP thread: the latest finished report, and the status. */
+#ifndef BRBED_EDITION_H
+#define BRBED_EDITION_H
+
+#include <pthread.h>
+
+#include "report/build.h"
+#include "status.h"
+
+/* The part that is dear to make, shared by all the requests that began while it was the latest. */
+struct content {
+	unsigned int readers;
+	struct report *report;
+	char *path_series;
+};
+
+struct edition {
+	struct content *content;
+	struct report report; /* the content's, with its window running up to the last check */
+	struct status status;
+	uint64_t checked_ns;
+	uint64_t captured_ns; /* the capture thread's heartbeat at that check */
+};
+
+struct shelf {
+	pthread_mutex_t lock;
+	struct edition latest;
+};
+
+#define SHELF_INIT                                \
+	{                                         \
+		.lock = PTHREAD_MUTEX_INITIALIZER \
+	}
+
+/* Takes over @report and @path_series, even if it fails. */
+int shelf_publish(struct shelf *shelf, struct report *report, char *path_series);
+/* Says that the latest report still holds. */
+void shelf_confirm(struct shelf *shelf, const struct status *status, uint64_t captured_ns);
+void shelf_destroy(struct shelf *shelf);
+
+void edition_borrow(struct shelf *shelf, struct edition *edition);
+void edition_return(struct shelf *shelf, struct edition *edition);
+
+#endif /* BRBED_EDITION_H */

@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The memory that the daemon shares with its BPF programs. Compiled for both. */
+#ifndef BRBED_STATE_H
+#define BRBED_STATE_H
+
+#include "record.h"
+
+#define MAX_SLOTS    256  /* triggers, counting both configurations during a reload */
+#define MAX_GATES    1024 /* hooks */
+#define NR_SCRATCHES 8	  /* hooks share them in turn, so 8 hooks never get in each other's way */
+
+#define CACHE_LINE_SIZE 64
+#define CPU_STATE_SHIFT 16
+
+struct slot_counts {
+	__u64 outcomes[NR_OUTCOMES];
+} __attribute__((aligned(CACHE_LINE_SIZE)));
+
+struct cpu_gate {
+	__u64 owner; /* the program that handles this hook's hits on this CPU, or 0 */
+	__u64 spill; /* a pointer that is stored here loads back as a plain number */
+};
+
+/* A record under construction. It is too large for the BPF stack. */
+struct scratch {
+	__u64 busy;
+	struct record_header header;
+	__u8 body[RECORD_MAX_BODY];
+};
+
+/*
+ * One for each possible CPU, end to end in a single map value. A program reaches its own by
+ * arithmetic, where a map lookup would take a branch and so cost a record.
+ */
+struct cpu_state {
+	struct slot_counts counts[MAX_SLOTS];
+	struct cpu_gate gates[MAX_GATES];
+	struct scratch scratches[NR_SCRATCHES];
+};
+
+_Static_assert(sizeof(struct cpu_state) <= 1 << CPU_STATE_SHIFT, "a CPU's state outgrew its room");
+
+/* The daemon refills these, since reading the clock before a snapshot would spend its records. */
+struct bucket {
+	__s64 tokens;
+} __attribute__((aligned(CACHE_LINE_SIZE)));
+
+struct shared_state {
+	struct bucket buckets[MAX_SLOTS];
+	__u64 next_owners[MAX_GATES]; /* see capture/gates.h */
+	__u64 reader_sleeps;
+};
+
+/* For `-- COMMAND`: a bit for each thread, up to the kernel's PID_MAX_LIMIT. */
+#define FOLLOW_MAX_TIDS (1 << 22)
+
+struct follow_state {
+	__u64 threads[FOLLOW_MAX_TIDS / 64];
+	__u32 starts_at_exec; /* the thread that is about to become the command */
+};
+
+#endif /* BRBED_STATE_H */
