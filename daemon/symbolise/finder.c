@@ -110,7 +110,7 @@ static void offer(struct search *search, int fd)
 		.kind = REQUEST_OPEN,
 		.slot = search->slot,
 		.role = search->role,
-		.is_module = search->wanted.kind == OBJECT_MODULE,
+		.is_module = search->wanted.kind == OBJECT_MODULE && search->role != ROLE_SHARED,
 		.wants_crc = search->role == ROLE_DEBUG && !search->wanted.build_id_size,
 	};
 

@@ -6,7 +6,7 @@
 
 bool reply_add_text(struct reply *reply, const char *text)
 {
-	size_t length = strnlen(text ?: "", PARSER_MAX_TEXT - 1);
+	size_t length = text ? strnlen(text, PARSER_MAX_TEXT - 1) : 0;
 
 	/* The last byte is for reply_check(). */
 	if (length + 1 >= sizeof(reply->text) - reply->text_size)

@@ -3,7 +3,7 @@
 
 SOURCES += $(wildcard daemon/symbolise/elf/*.c)
 
-TEST_PACKAGES += g++ lld llvm-19 libc6-dbg dwz rustc
+TEST_PACKAGES += g++ procps lld llvm-19 libc6-dbg dwz rustc
 
 SYMBOLS_DRIVER_SOURCES = tests/symbols/driver.c $(wildcard daemon/base/*.c \
 	daemon/symbolise/*.c daemon/symbolise/elf/*.c daemon/capture/survey*.c) \

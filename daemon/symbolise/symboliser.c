@@ -270,6 +270,8 @@ static int explain_no_match(const struct reply *last, const char *path, const ch
 			error, -EOPNOTSUPP,
 			"%s in %s is an indirect function, which only picks an implementation; name those instead, perhaps as '__%s_*'",
 			hint, path, hint);
+	if (last->err == -ENOEXEC)
+		return error_set(error, -ENOEXEC, "%s is neither a program nor a library", path);
 	if (!hint[0])
 		return error_set(error, -ENOENT,
 				 "%s has no function symbols; install its debug symbols", path);

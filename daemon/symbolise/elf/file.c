@@ -42,7 +42,7 @@ int elf_file_open(int fd, bool is_module, struct elf_file **result)
 	}
 	file->fd = fd;
 	file->elf = is_module ? begin_module(file) : elf_begin(fd, ELF_C_READ_MMAP, NULL);
-	if (!gelf_getehdr(file->elf, &file->header) || is_module != (file->header.e_type == ET_REL))
+	if (!gelf_getehdr(file->elf, &file->header) || (is_module && file->header.e_type != ET_REL))
 		return -ENOEXEC;
 	/* libelf takes section headers that lie past the end for none. */
 	if (elf_getshdrnum(file->elf, &nr_sections) || nr_sections < file->header.e_shnum)

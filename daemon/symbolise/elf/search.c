@@ -96,9 +96,12 @@ int search_functions(const struct elf_file *main, const struct elf_file *debug, 
 		     match_fn match, char hint[PARSER_MAX_TEXT])
 {
 	struct elf_symbols symbols = {};
-	int err = elf_symbols_read(&symbols, main, SHT_DYNSYM);
+	int err;
 
 	hint[0] = '\0';
+	if (main->header.e_type != ET_EXEC && main->header.e_type != ET_DYN)
+		return -ENOEXEC;
+	err = elf_symbols_read(&symbols, main, SHT_DYNSYM);
 	err = err ?: elf_symbols_read(&symbols, main, SHT_SYMTAB);
 	if (!err && debug)
 		err = elf_symbols_read(&symbols, debug, SHT_SYMTAB);

@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Built twice into one library, with two FUNCTIONs, it has two static functions of one name. */
+#include <stdlib.h>
+
+#ifndef FUNCTION
+#define FUNCTION exported
+#endif
+
+int FUNCTION(int number);
+
+static inline __attribute__((always_inline)) int innermost(int number)
+{
+	return number + (int)random(); /* line: innermost */
+}
+
+static inline __attribute__((always_inline)) int middle(int number)
+{
+	return 5 * innermost(number); /* line: middle */
+}
+
+static __attribute__((noinline)) int namesake(int number)
+{
+	return 7 + middle(number); /* line: namesake */
+}
+
+int FUNCTION(int number)
+{
+	return namesake(number) + 1; /* line: exported */
+}

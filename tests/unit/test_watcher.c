@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The watcher against this machine's kernel, with BPF programs that the test loads. */
+#include <bpf/bpf.h>
+
+#include "capture/watcher.h"
+#include "unit.h"
+
+struct world {
+	struct objects *objects;
+	struct mappings *mappings;
+	struct watcher *watcher;
+};
+
+struct program {
+	int fd;
+	uint64_t address;
+	uint32_t size;
+	uint8_t tag[BPF_TAG_SIZE];
+};
+
+static int set_up(void **state)
+{
+	struct world *world = calloc(1, sizeof(*world));
+
+	*state = world;
+	if (!world)
+		return -1;
+	world->objects = objects_new();
+	world->mappings = mappings_new();
+	return 0;
+}
+
+static int tear_down(void **state)
+{
+	struct world *world = *state;
+
+	watcher_free(world->watcher);
+	mappings_free(world->mappings);
+	objects_free(world->objects);
+	free(world);
+	return 0;
+}
+
+static void watch(struct world *world)
+{
+	struct error error;
+
+	assert_int_equal(watcher_new(world->objects, world->mappings, &world->watcher, &error), 0);
+}
+
+static struct program load(const char *name)
+{
+	const struct bpf_insn code[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },
+					 { .code = BPF_JMP | BPF_EXIT } };
+	struct program program = {};
+	struct bpf_prog_info info = { .nr_jited_ksyms = 1,
+				      .jited_ksyms = (uintptr_t)&program.address };
+	uint32_t size = sizeof(info);
+
+	program.fd = bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, name, "GPL", code,
+				   ARRAY_SIZE(code), NULL);
+	if (program.fd == -EPERM) {
+		print_message("needs root, to load BPF programs\n");
+		skip();
+	}
+	assert_int_equal(bpf_obj_get_info_by_fd(program.fd, &info, &size), 0);
+	program.size = info.jited_prog_len;
+	memcpy(program.tag, info.tag, sizeof(program.tag));
+	return program;
+}
+
+static const struct object *object_at(struct world *world, uint64_t time_ns, uint64_t address)
+{
+	const struct mapping *mapping = mappings_find(world->mappings, 0, time_ns, address);
+
+	return objects_get(world->objects, mapping ? mapping->object : OBJECT_ID_UNMAPPED);
+}
+
+static void assert_known(struct world *world, uint64_t time_ns, const struct program *program,
+			 const char *name)
+{
+	const struct object *object = object_at(world, time_ns, program->address);
+
+	assert_int_equal(object->kind, OBJECT_BPF);
+	assert_contains(object->symbols[0].name, name);
+	assert_memory_equal(object->build_id, program->tag, sizeof(program->tag));
+	assert_ptr_equal(object_at(world, time_ns, program->address + program->size - 1), object);
+	assert_ptr_not_equal(object_at(world, time_ns, program->address + program->size), object);
+}
+
+TEST(programs_are_known_from_before_and_after_the_start)
+{
+	struct program before = load("before"), after;
+	struct world *world = *state;
+	uint64_t now;
+
+	watch(world);
+	assert_int_equal(watcher_kernel(world->watcher)->kind, OBJECT_KERNEL);
+	after = load("after");
+	now = monotonic_ns();
+	watcher_drain(world->watcher);
+	assert_known(world, now, &before, "_before");
+	assert_known(world, now, &after, "_after");
+	close(before.fd);
+	close(after.fd);
+}
+
+TEST(an_unloaded_program_still_has_its_past)
+{
+	struct world *world = *state;
+	const struct object *object;
+	struct program program;
+	uint64_t loaded;
+
+	watch(world);
+	program = load("brief");
+	loaded = monotonic_ns();
+	close(program.fd);
+	watcher_drain(world->watcher);
+	object = object_at(world, loaded, program.address);
+
+	/* The kernel frees it in its own time. */
+	while (object_at(world, watcher_drain(world->watcher), program.address) == object) {
+		assert_true(monotonic_ns() < loaded + 5 * NS_PER_SEC);
+		usleep(10000);
+	}
+	assert_known(world, loaded, &program, "_brief");
+}
+
+#define CASE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		CASE(programs_are_known_from_before_and_after_the_start),
+		CASE(an_unloaded_program_still_has_its_past),
+	};
+
+	return cmocka_run_group_tests_name("watcher", tests, NULL, NULL);
+}
