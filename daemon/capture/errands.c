@@ -43,7 +43,20 @@ static void hand_over(struct errands *errands, struct survey *surveys)
 	pthread_mutex_unlock(&errands->lock);
 }
 
-/* A survey that fails leaves the tables as they are. */
+static void explain_no_kallsyms(const struct errands *errands, int err)
+{
+	const char *what = errands->kernel.end ? "new modules" : "the kernel's code";
+
+	if (err == -EPERM)
+		log_warning(
+			"%s will have no names: /proc/kallsyms hides its addresses; seeing them takes CAP_SYSLOG, and kernel.kptr_restrict below 2",
+			what);
+	else
+		log_warning("%s will have no names: cannot read /proc/kallsyms: %s", what,
+			    strerror(-err));
+}
+
+/* Without kallsyms the old names stay, except those of modules that have gone. */
 static int resurvey_kernel(struct errands *errands)
 {
 	struct survey *survey;
@@ -51,15 +64,10 @@ static int resurvey_kernel(struct errands *errands)
 
 	errands->modules_digest = survey_modules_digest();
 	err = survey_kernel(&errands->kernel, &survey);
-	if (!err)
+	if (!err || !survey_module_names(&survey))
 		hand_over(errands, survey);
-	else if (err != -ENOMEM && !errands->told_hidden)
-		log_warning(
-			"%s will have no names: %s",
-			errands->kernel.end ? "new modules" : "the kernel's code",
-			err == -EPERM ?
-				"/proc/kallsyms hides its addresses; that takes CAP_SYSLOG, and kernel.kptr_restrict below 2" :
-				"/proc/kallsyms cannot be read");
+	if (err && err != -ENOMEM && !errands->told_hidden)
+		explain_no_kallsyms(errands, err);
 	errands->told_hidden = err;
 	return err;
 }

@@ -7,6 +7,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/timerfd.h>
 
 #include "capture/sideband.h"
 
@@ -15,6 +16,13 @@
 #define RING_MIN_BYTES	  (64U << 10)
 #define RING_MAX_BYTES	  (256U << 10)
 #define RECORD_MAX_BYTES  (PATH_MAX + 256)
+
+/*
+ * A brief process's files can be pinned only while it lives, so each record wakes the reader. Once
+ * a burst of such wake-ups is spent, they are spaced out.
+ */
+#define WAKE_BURST	 500
+#define WAKE_INTERVAL_NS (20 * NS_PER_MS)
 
 enum topic {
 	TOPIC_SYMBOLS,
@@ -38,7 +46,11 @@ struct cursor {
 };
 
 struct sideband {
-	int epoll;
+	int epoll; /* of the two below */
+	int rings_epoll;
+	int timer;
+	bool is_resting;
+	uint64_t credit_ns; /* wake-ups are paid for up to here */
 	int nr_cpus;
 	size_t ring_bytes;
 	size_t peak_bytes;
@@ -47,10 +59,28 @@ struct sideband {
 	struct ring rings[];
 };
 
+static int poll_for(int epoll, int operation, int fd, uint32_t events)
+{
+	return epoll_ctl(epoll, operation, fd, &(struct epoll_event){ .events = events }) ? -errno :
+											    0;
+}
+
+static int open_wakers(struct sideband *sideband)
+{
+	sideband->epoll = epoll_create1(EPOLL_CLOEXEC);
+	sideband->rings_epoll = epoll_create1(EPOLL_CLOEXEC);
+	sideband->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+	if (sideband->epoll < 0 || sideband->rings_epoll < 0 || sideband->timer < 0)
+		return -errno;
+	return poll_for(sideband->epoll, EPOLL_CTL_ADD, sideband->rings_epoll, EPOLLIN) ?:
+		       poll_for(sideband->epoll, EPOLL_CTL_ADD, sideband->timer, EPOLLIN);
+}
+
 int sideband_new(struct sideband **result)
 {
 	int nr_cpus = libbpf_num_possible_cpus();
 	struct sideband *sideband;
+	int err;
 
 	if (nr_cpus < 0)
 		return nr_cpus;
@@ -65,11 +95,11 @@ int sideband_new(struct sideband **result)
 	for (int cpu = 0; cpu < nr_cpus; cpu++)
 		sideband->rings[cpu] = (struct ring){ .holder = -1, .events = { -1, -1 } };
 
+	err = open_wakers(sideband);
 	sideband->cursors = calloc(nr_cpus, sizeof(struct cursor));
-	sideband->epoll = epoll_create1(EPOLL_CLOEXEC);
-	if (!sideband->cursors || sideband->epoll < 0) {
-		int err = sideband->cursors ? -errno : -ENOMEM;
-
+	if (!sideband->cursors)
+		err = -ENOMEM;
+	if (err) {
 		sideband_free(sideband);
 		return err;
 	}
@@ -91,6 +121,8 @@ void sideband_free(struct sideband *sideband)
 		close_cleanup(&ring->holder);
 	}
 	close_cleanup(&sideband->epoll);
+	close_cleanup(&sideband->rings_epoll);
+	close_cleanup(&sideband->timer);
 	free(sideband->cursors);
 	free(sideband);
 }
@@ -101,7 +133,7 @@ int sideband_fd(const struct sideband *sideband)
 }
 
 /* With NR_TOPICS, an event that reports nothing. Returns -ENODEV for an offline CPU. */
-static int open_event(int cpu, enum topic topic, uint32_t wakeup_bytes)
+static int open_event(int cpu, enum topic topic)
 {
 	bool processes = topic == TOPIC_PROCESSES;
 	struct perf_event_attr attr = {
@@ -114,7 +146,7 @@ static int open_event(int cpu, enum topic topic, uint32_t wakeup_bytes)
 		.use_clockid = 1,
 		.clockid = CLOCK_MONOTONIC,
 		.watermark = 1,
-		.wakeup_watermark = wakeup_bytes,
+		.wakeup_watermark = 1,
 		.ksymbol = topic == TOPIC_SYMBOLS,
 		.mmap = processes,
 		.mmap2 = processes,
@@ -130,13 +162,12 @@ static int open_event(int cpu, enum topic topic, uint32_t wakeup_bytes)
 
 static int map_ring(struct sideband *sideband, int cpu)
 {
-	int fd __cleanup(close) = open_event(cpu, NR_TOPICS, sideband->ring_bytes / 4);
-	struct epoll_event readable = { .events = EPOLLIN };
+	int fd __cleanup(close) = open_event(cpu, NR_TOPICS);
 	void *page;
 
 	if (fd < 0)
 		return fd;
-	if (epoll_ctl(sideband->epoll, EPOLL_CTL_ADD, fd, &readable))
+	if (poll_for(sideband->rings_epoll, EPOLL_CTL_ADD, fd, EPOLLIN))
 		return -errno;
 	page = mmap(NULL, getpagesize() + sideband->ring_bytes, PROT_READ | PROT_WRITE, MAP_SHARED,
 		    fd, 0);
@@ -171,7 +202,7 @@ static int listen_to(struct sideband *sideband, int cpu, enum topic topic)
 	if (is_alive(ring->events[topic]))
 		return 0;
 	err = ring->page ? 0 : map_ring(sideband, cpu);
-	fd = err ?: open_event(cpu, topic, 0);
+	fd = err ?: open_event(cpu, topic);
 	if (fd < 0)
 		return fd == -ENODEV ? 0 : fd;
 	if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->holder))
@@ -232,6 +263,30 @@ static void take_record(struct cursor *cursor, sideband_fn take, void *context)
 	__atomic_store_n(&cursor->page->data_tail, cursor->tail, __ATOMIC_RELEASE);
 }
 
+static void end_rest(struct sideband *sideband)
+{
+	uint64_t expiries;
+
+	if (!sideband->is_resting || read(sideband->timer, &expiries, sizeof(expiries)) <= 0)
+		return;
+	poll_for(sideband->epoll, EPOLL_CTL_MOD, sideband->rings_epoll, EPOLLIN);
+	sideband->is_resting = false;
+}
+
+static void pay_for_wake_up(struct sideband *sideband, uint64_t now_ns)
+{
+	const struct itimerspec rest = { .it_value.tv_nsec = WAKE_INTERVAL_NS };
+
+	if (sideband->is_resting)
+		return;
+	sideband->credit_ns = MAX(sideband->credit_ns, now_ns) + WAKE_INTERVAL_NS;
+	if (sideband->credit_ns - now_ns < WAKE_BURST * WAKE_INTERVAL_NS)
+		return;
+	timerfd_settime(sideband->timer, 0, &rest, NULL);
+	poll_for(sideband->epoll, EPOLL_CTL_MOD, sideband->rings_epoll, 0);
+	sideband->is_resting = true;
+}
+
 /*
  * A record is complete before anything that depends on it begins. So with @until_ns taken before
  * the heads are read, no record is handed over ahead of its cause on another CPU.
@@ -242,6 +297,7 @@ bool sideband_drain(struct sideband *sideband, uint64_t until_ns, sideband_fn ta
 	bool was_full = false;
 	size_t count = 0;
 
+	end_rest(sideband);
 	for (int cpu = 0; cpu < sideband->nr_cpus; cpu++) {
 		struct cursor *cursor = &cursors[count];
 
@@ -255,6 +311,8 @@ bool sideband_drain(struct sideband *sideband, uint64_t until_ns, sideband_fn ta
 		sideband->peak_bytes = MAX(sideband->peak_bytes, cursor->head - cursor->tail);
 		count += peek(cursor, until_ns);
 	}
+	if (count)
+		pay_for_wake_up(sideband, until_ns);
 
 	while (count) {
 		struct cursor *oldest = cursors;

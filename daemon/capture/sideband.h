@@ -21,7 +21,7 @@ void sideband_free(struct sideband *sideband);
  */
 int sideband_listen(struct sideband *sideband, bool processes);
 
-/* An epoll descriptor, readable once a ring is a quarter full. */
+/* An epoll descriptor, readable when sideband_drain() has something to hand over. */
 int sideband_fd(const struct sideband *sideband);
 
 /* @record is a copy. A string at its end has its NUL. */

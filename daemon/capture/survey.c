@@ -61,6 +61,33 @@ static int by_start(const void *left, const void *right)
 	return COMPARE(a->mapping.start, b->mapping.start);
 }
 
+static bool has_module(const struct survey *survey, const struct object *module)
+{
+	for (size_t i = 0; i < survey->findings.count; i++) {
+		const struct object *found = &survey->findings.items[i].object;
+
+		if (!strcmp(found->name, module->name) &&
+		    !memcmp(found->build_id, module->build_id, sizeof(found->build_id)))
+			return true;
+	}
+	return false;
+}
+
+static void remove_other_modules(const struct survey *survey, const struct objects *objects,
+				 struct mappings *mappings)
+{
+	uint64_t start = 0;
+
+	while ((start = mappings_next_start(mappings, PID_KERNEL, start)) != UINT64_MAX) {
+		const struct mapping *mapping =
+			mappings_find(mappings, PID_KERNEL, UINT64_MAX, start);
+		const struct object *object = objects_get(objects, mapping->object);
+
+		if (object->kind == OBJECT_MODULE && !has_module(survey, object))
+			mappings_cut(mappings, PID_KERNEL, survey->read_ns, start);
+	}
+}
+
 int survey_apply(struct survey *survey, struct objects *objects, struct mappings *mappings,
 		 uint64_t since_ns)
 {
@@ -75,6 +102,10 @@ int survey_apply(struct survey *survey, struct objects *objects, struct mappings
 
 	if (!sorted)
 		return -ENOMEM;
+	if (survey->only_names) {
+		remove_other_modules(survey, objects, mappings);
+		return 0;
+	}
 	array_sort(&survey->findings, by_start);
 	for (size_t i = 0; i < count; i++) {
 		struct finding *finding = &survey->findings.items[i];

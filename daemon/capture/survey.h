@@ -18,6 +18,7 @@ struct survey {
 	struct survey *next;
 	uint32_t pid;
 	uint64_t read_ns;
+	bool only_names; /* of the loaded modules: applying it removes the others */
 	ARRAY(struct finding) findings;
 	struct kallsyms *kallsyms; /* holds the symbols' names */
 };
@@ -39,6 +40,9 @@ int survey_apply(struct survey *survey, struct objects *objects, struct mappings
  * survey that succeeds, and then taken as known. Returns -EPERM while kallsyms is hidden.
  */
 int survey_kernel(struct mapping *kernel, struct survey **survey);
+
+/* The names and build IDs of the loaded modules, which can be had while addresses are hidden. */
+int survey_module_names(struct survey **survey);
 
 /* A list with one survey for @pid or, for 0, for each process. */
 int survey_processes(uint32_t pid, struct survey **surveys);

@@ -13,6 +13,7 @@
 
 struct module {
 	char name[MODULE_MAX_NAME];
+	char bracketed[MODULE_MAX_NAME + 8];
 	uint64_t size; /* of code and data, which need not lie together */
 	uint64_t address;
 };
@@ -50,24 +51,33 @@ static int add_image(struct survey *survey, const struct mapping *known)
 	return survey_add(survey, &found);
 }
 
-/* "NAME SIZE USERS DEPENDENTS STATE ADDRESS". One that is still loading has symbols that will go. */
+/* "NAME SIZE USERS DEPENDENTS STATE ADDRESS". Leaves out those that are coming or going. */
 static bool next_module(FILE *file, struct module *module)
 {
 	char *line __cleanup(free) = NULL;
 	size_t size = 0;
 
 	while (file && getline(&line, &size, file) > 0) {
-		const char *state = strstr(line, " Live 0x") ?: strstr(line, " Unloading 0x");
+		const char *state = strstr(line, " Live 0x");
 		char *rest = line;
 
 		*module = (struct module){};
 		if (!state || text_copy(module->name, sizeof(module->name), strsep(&rest, " ")))
 			continue;
+		snprintf(module->bracketed, sizeof(module->bracketed), "[%s]", line);
 		module->size = strtoull(rest, NULL, 10);
 		module->address = strtoull(strchr(state + 1, ' '), NULL, 16);
 		return true;
 	}
 	return false;
+}
+
+static struct object module_object(const struct module *module)
+{
+	struct object object = { .kind = OBJECT_MODULE, .name = module->bracketed };
+
+	running_build_id(module->name, &object);
+	return object;
 }
 
 uint64_t survey_modules_digest(void)
@@ -77,9 +87,8 @@ uint64_t survey_modules_digest(void)
 	uint64_t digest = 0;
 
 	while (next_module(file, &module)) {
-		struct object build = {};
+		struct object build = module_object(&module);
 
-		running_build_id(module.name, &build);
 		digest = XXH3_64bits_withSeed(&module, sizeof(module), digest);
 		digest = XXH3_64bits_withSeed(build.build_id, build.build_id_size, digest);
 	}
@@ -95,21 +104,36 @@ static int add_modules(struct survey *survey)
 		return -errno;
 	while (next_module(file, &module)) {
 		const struct kallsyms_owner *owner = kallsyms_owner(survey->kallsyms, module.name);
-		char name[MODULE_MAX_NAME + 2];
-		struct finding found = { .object = { .kind = OBJECT_MODULE, .name = name } };
+		struct finding found = { .object = module_object(&module) };
 
 		if (!owner || !module.address)
 			continue;
-		snprintf(name, sizeof(name), "[%s]", module.name);
 		found.mapping.start = module.address;
 		found.mapping.end =
 			kallsyms_code_end(owner, module.address, module.address + module.size);
-		running_build_id(module.name, &found.object);
 		if (kallsyms_fill(survey->kallsyms, owner, module.address, found.mapping.end,
 				  &found.object) ||
 		    survey_add(survey, &found))
 			return -ENOMEM;
 	}
+	return 0;
+}
+
+int survey_module_names(struct survey **result)
+{
+	struct survey *survey __cleanup(survey_free) = survey_new(PID_KERNEL);
+	FILE *file __cleanup(fclose) = open_system_stream("/proc/modules");
+	struct module module;
+
+	if (!file)
+		return -errno;
+	if (!survey)
+		return -ENOMEM;
+	survey->only_names = true;
+	while (next_module(file, &module))
+		if (survey_add(survey, &(struct finding){ .object = module_object(&module) }))
+			return -ENOMEM;
+	*result = take_ptr(survey);
 	return 0;
 }
 

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Surveys processes that were running before anyone listened, from /proc/PID/maps. */
-#include <dirent.h>
 #include <linux/fs.h>
 #include <search.h>
 #include <sys/ioctl.h>
@@ -17,8 +16,6 @@ struct census {
 	struct parser *parser;
 	void *files; /* a tree of struct object, by device and inode */
 };
-
-DEFINE_CLEANUP(DIR *, closedir)
 
 static bool is_anonymous(const char *name, bool has_build_id)
 {

@@ -68,7 +68,8 @@ struct watcher {
 	unsigned int to_ask;  /* enum errand */
 	uint64_t drained_ns;  /* of the last drain */
 	uint64_t complete_ns; /* as last returned */
-	uint64_t sweep_ns;
+	uint64_t swept_ns;
+	uint64_t sweep_ns; /* of the next */
 };
 
 static void take_ksymbol(struct watcher *watcher, const struct ksymbol_record *record,
@@ -295,8 +296,9 @@ static void sweep(struct watcher *watcher, uint64_t now)
 	struct sweeper sweeper = { watcher, is_running, sweep_mapping };
 	uint64_t wait_ns = mappings_sweep(watcher->mappings, now, &sweeper) * SWEEP_NS_PER_MAPPING;
 
-	/* Hits of a process that has just gone may still be on their way. */
-	errands_release_pins(watcher->errands, now - SWEEP_MIN_NS);
+	/* Hits of a process that has just gone may be on their way, so it takes two sweeps. */
+	errands_release_pins(watcher->errands, watcher->swept_ns);
+	watcher->swept_ns = now;
 	watcher->sweep_ns = now + MIN(MAX(wait_ns, SWEEP_MIN_NS), SWEEP_MAX_NS);
 }
 

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+#include "base/text.h"
 #include "symbolise/files.h"
 
 FILE *open_system_stream(const char *path)
@@ -65,12 +66,32 @@ int open_regular(uint32_t pid, const char *path)
 	return fd < 0 ? -errno : fd;
 }
 
+/* A loader maps a whole image and then shortens that mapping, which the kernel does not report. */
+static int open_shortened(uint32_t pid, uint64_t start)
+{
+	DIR *folder __cleanup(closedir) = NULL;
+	const struct dirent *entry;
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "/proc/%u/map_files/", pid);
+	folder = opendir(path);
+	while (folder && (entry = readdir(folder))) {
+		if (strtoull(entry->d_name, NULL, 16) == start) {
+			text_append(path, sizeof(path), "%s", entry->d_name);
+			return open_regular(0, path);
+		}
+	}
+	return -ENOENT;
+}
+
 int open_mapped(uint32_t pid, uint64_t start, uint64_t end)
 {
 	char path[96];
+	int fd;
 
 	snprintf(path, sizeof(path), "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, pid, start, end);
-	return open_regular(0, path);
+	fd = open_regular(0, path);
+	return fd == -ENOENT ? open_shortened(pid, start) : fd;
 }
 
 static const Elf64_Ehdr *vdso_image(void)

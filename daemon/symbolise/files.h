@@ -3,11 +3,14 @@
 #ifndef BRBED_FILES_H
 #define BRBED_FILES_H
 
+#include <dirent.h>
 #include <fcntl.h>
 
 #include "normalise/objects.h"
 
 #define FILE_MAX_BYTES (64ULL << 30)
+
+DEFINE_CLEANUP(DIR *, closedir)
 
 /* A file that the kernel writes, under /proc or /sys. NULL with errno set on failure. */
 FILE *open_system_stream(const char *path);
@@ -19,7 +22,7 @@ FILE *open_system_stream(const char *path);
  */
 int open_regular(uint32_t pid, const char *path);
 
-/* The file that a process has mapped at exactly this range, even if it has been deleted. */
+/* The file that a process has mapped from @start on, even if it has been deleted. */
 int open_mapped(uint32_t pid, uint64_t start, uint64_t end);
 
 /* A copy of this process's vDSO, which is that of every 64-bit process. */

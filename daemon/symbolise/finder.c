@@ -270,6 +270,8 @@ static void find_program(struct search *search)
 		search->trusts = true;
 		offer(search, pins_open(finder->objects, &search->wanted, &search->pid));
 		search->trusts = trusts;
+		if (search->refusal)
+			pins_doubt(finder->objects, &search->wanted);
 	}
 	if (search->role == ROLE_MAIN && (search->trusts || search->wanted.build_id_size))
 		try_path(search, "%s", path);

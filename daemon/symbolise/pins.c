@@ -16,7 +16,8 @@
 struct pin {
 	struct sighting sighting; /* the latest */
 	int fd;
-	bool is_wanted; /* and so in the queue */
+	bool is_wanted;	 /* and so in the queue */
+	bool is_certain; /* it came from a mapping, and not from a path */
 	bool is_only_copy;
 	uint64_t seen_ns;
 	uint64_t used_ns;
@@ -122,8 +123,8 @@ bool pins_note(struct pins *pins, const struct sighting *sighting, uint64_t now_
 		if (sighting->was_used)
 			pin->used_ns = now_ns;
 		/* Without a build ID, each new mapping may be of new contents. */
-		wanted = pin->fd < 0 ? sighting->is_new || sighting->was_used :
-				       sighting->is_new && !object->build_id_size;
+		wanted = !pin->is_certain ? sighting->is_new || sighting->was_used :
+					    sighting->is_new && !object->build_id_size;
 		if (wanted && !pin->is_wanted)
 			STAILQ_INSERT_TAIL(&pins->queue, pin, in_queue);
 		pin->is_wanted |= wanted;
@@ -166,50 +167,63 @@ static int checked(int fd, const struct object *object)
 	return err ?: fd;
 }
 
-/* A process that has already gone most likely shared its root with its parent. */
-static int open_sighted(const struct sighting *sighting, const struct object *object)
+static int open_by_mapping(const struct sighting *sighting, const struct object *object)
 {
 	const struct mapping *mapping = &sighting->mapping;
-	int fd = checked(open_mapped(sighting->pids[0], mapping->start, mapping->end), object);
 
-	for (size_t i = 0; fd < 0 && fd != -ESTALE && i < ARRAY_SIZE(sighting->pids); i++)
-		if (sighting->pids[i])
-			fd = checked(open_regular(sighting->pids[i], object->name), object);
-	return fd < 0 && fd != -ESTALE ? checked(open_regular(0, object->name), object) : fd;
+	return checked(open_mapped(sighting->pids[0], mapping->start, mapping->end), object);
+}
+
+/* A process that has already gone most likely shared its root with its parent. */
+static int open_by_path(const struct sighting *sighting, const struct object *object)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(sighting->pids) && sighting->pids[i]; i++) {
+		int fd = checked(open_regular(sighting->pids[i], object->name), object);
+
+		if (fd >= 0 || fd == -ESTALE)
+			return fd;
+	}
+	return checked(open_regular(0, object->name), object);
 }
 
 /* Only pins_work() frees a pin or changes its descriptor, so it may read them unlocked. */
-static uint32_t open_wanted(struct pins *pins)
+static int fill_pin(struct pins *pins, struct pin *pin, const struct sighting *sighting)
 {
-	for (;;) {
-		const struct object *object;
-		struct sighting sighting;
-		struct pin *pin;
-		int fd;
+	const struct object *object = objects_get(pins->objects, sighting->mapping.object);
+	int old __cleanup(close) = -1;
+	bool is_certain;
+	int fd;
 
-		pthread_mutex_lock(&pins->lock);
-		pin = STAILQ_FIRST(&pins->queue);
-		if (pin) {
-			STAILQ_REMOVE_HEAD(&pins->queue, in_queue);
-			pin->is_wanted = false;
-			sighting = pin->sighting;
-		}
-		pthread_mutex_unlock(&pins->lock);
-		if (!pin)
-			return 0;
+	if (check_file(pin->fd, object) == -ESTALE)
+		return -ESTALE;
+	fd = open_by_mapping(sighting, object);
+	is_certain = fd >= 0;
+	if (fd < 0 && fd != -ESTALE && pin->fd < 0)
+		fd = open_by_path(sighting, object);
+	if (fd < 0)
+		return fd;
 
-		object = objects_get(pins->objects, sighting.mapping.object);
-		fd = pin->fd < 0		 ? open_sighted(&sighting, object) :
-		     check_file(pin->fd, object) ?:
-						   pin->fd;
-		if (fd == -ESTALE) {
-			objects_spoil(pins->objects, object->id);
-			return sighting.pids[0];
-		}
-		pthread_mutex_lock(&pins->lock);
-		pin->fd = MAX(fd, pin->fd);
-		pthread_mutex_unlock(&pins->lock);
+	pthread_mutex_lock(&pins->lock);
+	old = take_fd(&pin->fd);
+	pin->fd = fd;
+	pin->is_certain = is_certain;
+	pthread_mutex_unlock(&pins->lock);
+	return 0;
+}
+
+static struct pin *next_wanted(struct pins *pins, struct sighting *sighting)
+{
+	struct pin *pin;
+
+	pthread_mutex_lock(&pins->lock);
+	pin = STAILQ_FIRST(&pins->queue);
+	if (pin) {
+		STAILQ_REMOVE_HEAD(&pins->queue, in_queue);
+		pin->is_wanted = false;
+		*sighting = pin->sighting;
 	}
+	pthread_mutex_unlock(&pins->lock);
+	return pin;
 }
 
 static bool is_at_its_path(const struct pin *pin, const struct object *object)
@@ -258,10 +272,17 @@ static void release_bucket(struct pins *pins, size_t bucket, uint64_t stale_ns)
 
 uint32_t pins_work(struct pins *pins, uint64_t stale_ns)
 {
-	uint32_t pid = open_wanted(pins);
+	struct sighting sighting;
+	struct pin *pin;
 
-	if (pid || stale_ns == pins->stale_ns)
-		return pid;
+	while ((pin = next_wanted(pins, &sighting))) {
+		if (fill_pin(pins, pin, &sighting) == -ESTALE) {
+			objects_spoil(pins->objects, sighting.mapping.object);
+			return sighting.pids[0];
+		}
+	}
+	if (stale_ns == pins->stale_ns)
+		return 0;
 	pins->stale_ns = stale_ns;
 	for (size_t i = 0; i < NR_BUCKETS; i++)
 		release_bucket(pins, i, stale_ns);
@@ -285,7 +306,24 @@ int pins_open(const struct objects *objects, const struct object *object, uint32
 		pthread_mutex_unlock(&pins->lock);
 	}
 	*pid = sighting.pids[0];
-	return fd >= 0 ? checked(fd, object) : open_sighted(&sighting, object);
+	if (fd >= 0)
+		return checked(fd, object);
+	fd = open_by_mapping(&sighting, object);
+	return fd >= 0 || fd == -ESTALE ? fd : open_by_path(&sighting, object);
+}
+
+void pins_doubt(const struct objects *objects, const struct object *object)
+{
+	struct pins *pins = (struct pins *)objects_attachment(objects);
+	struct pin *pin;
+
+	if (!pins)
+		return;
+	pthread_mutex_lock(&pins->lock);
+	pin = find_pin(pins, object->id);
+	if (pin)
+		pin->is_certain = false;
+	pthread_mutex_unlock(&pins->lock);
 }
 
 struct table_usage pins_usage(struct pins *pins)

@@ -35,6 +35,9 @@ uint32_t pins_work(struct pins *pins, uint64_t stale_ns);
  */
 int pins_open(const struct objects *objects, const struct object *object, uint32_t *pid);
 
+/* The pinned file proved to be another build, so the next process to map the object is asked. */
+void pins_doubt(const struct objects *objects, const struct object *object);
+
 /* @pins may be NULL. */
 struct table_usage pins_usage(struct pins *pins);
 

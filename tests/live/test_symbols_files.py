@@ -98,6 +98,18 @@ def test_lines_and_inlined_callers(compile_program, compiler, flags):
     assert name["link_address"] == returns_to + code_shift(path)
 
 
+def test_discarded_code_lends_no_lines(compile_program):
+    path = compile_program(LIBRARY, *SHARED, "-DWITH_UNUSED", "-ffunction-sections",
+                           "-Wl,--gc-sections")
+    ((start, size, _),) = [row for row in functions(path) if row[2] == "exported"]
+    body = line_of(LIBRARY, "exported")
+    with Driver() as driver:
+        driver.add(path)
+        for offset in range(start, start + size):
+            name = driver.name(offset)
+            assert name["symbol"] == "exported" and abs(name.get("line", body) - body) <= 1
+
+
 def test_a_return_address_belongs_to_its_call(library):
     start = offset_of(library, "exported")
     with Driver() as driver:

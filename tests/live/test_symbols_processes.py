@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """From run-time addresses to names, in processes that the tests start and in this kernel."""
+import json
 import os
 import re
 import shutil
@@ -77,10 +78,10 @@ def libraries(compile_program):
             for name in ("one", "two")}
 
 
-@pytest.fixture(scope="module", params=[(), (NO_BUILD_ID,)], ids=["build ID", "no build ID"])
+@pytest.fixture(scope="module", params=["-Wl,--build-id", NO_BUILD_ID, "-Wl,-z,noseparate-code"])
 def versions(compile_program, request):
     """Two programs with different functions at one offset."""
-    paths = [compile_program(TARGET, *request.param, f"-DFUNCTION={name}")
+    paths = [compile_program(TARGET, request.param, f"-DFUNCTION={name}")
              for name in ("original", "imposter")]
     assert offset_of(paths[0], "original") == offset_of(paths[1], "imposter")
     return paths
@@ -217,6 +218,29 @@ def test_a_brief_process_in_a_container_that_lives_on(versions, tmp_path):
     with watching() as driver, Target(*in_container(tmp_path, script)) as target:
         assert not Path(f"/proc/{target.pid}").exists()
         assert driver.name_at(target.pid, target.function)["symbol"] == "original"
+
+
+def test_a_wrong_guess_at_a_file_is_put_right(compile_program, program, tmp_path):
+    path = tmp_path / "program"
+    shutil.copy(compile_program(TARGET, "-DFUNCTION=imposter"), path)
+    command = in_container(tmp_path, f"cp {program} {path}; exec {path}")
+    with watching() as driver:
+        with Target(*command) as unnoticed:
+            pass
+        place = driver.hit(unnoticed.pid, unnoticed.function)
+        assert "symbol" not in driver.name(*place)
+        with Target(*command):
+            wait_for(driver, lambda: driver.name(*place).get("symbol") == "original")
+
+
+def test_trace_names_a_program_that_is_deleted_as_it_ends(brbed, compile_program):
+    path = compile_program(TARGET, "-fno-omit-frame-pointer")
+    result = brbed("trace", "syscalls:sys_enter_getppid", "--branches", "any,u", "--source",
+                   "callstack", "--where", 'comm == "symbols_target"', "--format", "json", "--",
+                   "sh", "-c", f"(sleep 0.05; echo call -) | {path}; rm {path}")
+    ((found,),) = [trigger["paths"] for trigger in json.loads(result.stdout)["triggers"]]
+    names = {(frame["object"], frame.get("symbol")) for frame in found["frames"]}
+    assert (str(path), "main") in names
 
 
 def test_a_debug_file_in_a_container(program, tmp_path):

@@ -2,6 +2,7 @@
 /* The watcher against this machine's kernel, with BPF programs that the test loads. */
 #include <bpf/bpf.h>
 
+#include "capture/survey.h"
 #include "capture/watcher.h"
 #include "unit.h"
 
@@ -127,6 +128,29 @@ TEST(an_unloaded_program_still_has_its_past)
 	assert_known(world, loaded, &program, "_brief");
 }
 
+TEST(with_addresses_hidden_only_the_modules_that_went_are_forgotten)
+{
+	struct survey *survey __cleanup(survey_free) = survey_new(PID_KERNEL);
+	struct survey *names __cleanup(survey_free) = survey_new(PID_KERNEL);
+	struct finding kernel = { .mapping = { .start = 100, .end = 200 },
+				  .object = { .kind = OBJECT_KERNEL, .name = "vmlinux" } };
+	struct finding stays = { .mapping = { .start = 200, .end = 900 },
+				 .object = { .kind = OBJECT_MODULE, .name = "[stays]" } };
+	struct finding goes = { .mapping = { .start = 300, .end = 400 },
+				.object = { .kind = OBJECT_MODULE, .name = "[goes]" } };
+	struct world *world = *state;
+
+	assert_false(survey_add(survey, &goes) || survey_add(survey, &stays) ||
+		     survey_add(survey, &kernel) || survey_add(names, &stays));
+	names->only_names = true;
+	assert_int_equal(survey_apply(survey, world->objects, world->mappings, 0), 0);
+	assert_int_equal(survey_apply(names, world->objects, world->mappings, 0), 0);
+	assert_string_equal(object_at(world, 1, 350)->name, "[goes]");
+	assert_string_equal(object_at(world, monotonic_ns(), 150)->name, "vmlinux");
+	assert_string_equal(object_at(world, monotonic_ns(), 250)->name, "[stays]");
+	assert_string_equal(object_at(world, monotonic_ns(), 350)->name, "[unmapped]");
+}
+
 #define CASE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -134,6 +158,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		CASE(programs_are_known_from_before_and_after_the_start),
 		CASE(an_unloaded_program_still_has_its_past),
+		CASE(with_addresses_hidden_only_the_modules_that_went_are_forgotten),
 	};
 
 	return cmocka_run_group_tests_name("watcher", tests, NULL, NULL);

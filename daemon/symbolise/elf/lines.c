@@ -21,6 +21,7 @@ struct scope {
 struct unit {
 	Dwarf_Die die;
 	bool is_read;
+	uint64_t discarded_end; /* below here, libdw mixes in the rows of discarded code */
 	ARRAY(struct scope) scopes;
 	struct ranges code; /* its items count down from UINT32_MAX, so that the deepest wins */
 };
@@ -30,13 +31,15 @@ struct lines {
 	struct ranges code;
 };
 
-static int add_ranges(struct ranges *ranges, Dwarf_Die *die, uint32_t item)
+static int add_ranges(struct ranges *ranges, struct unit *unit, Dwarf_Die *die, uint32_t item)
 {
 	Dwarf_Addr base, start, end;
 
 	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
 		/* Linkers move the code that they discard to 0 or 1. */
-		if (start > 1 && ranges_add(ranges, start, end, item))
+		if (start <= 1)
+			unit->discarded_end = MAX(unit->discarded_end, end);
+		else if (ranges_add(ranges, start, end, item))
 			return -ENOMEM;
 	}
 	return 0;
@@ -54,7 +57,8 @@ int lines_new(Dwarf *dwarf, struct lines **result)
 	while (!dwarf_get_units(dwarf, cursor, &cursor, NULL, &type, &unit.die, NULL)) {
 		if (type != DW_UT_compile && type != DW_UT_skeleton)
 			continue;
-		if (add_ranges(&lines->code, &unit.die, lines->units.count) ||
+		unit.discarded_end = 0;
+		if (add_ranges(&lines->code, &unit, &unit.die, lines->units.count) ||
 		    array_push(&lines->units, unit))
 			return -ENOMEM;
 	}
@@ -95,7 +99,7 @@ static int read_scopes(struct unit *unit, Dwarf_Die *parent, uint32_t caller, in
 		if (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine) {
 			struct scope scope = { die, tag == DW_TAG_subprogram ? 0 : caller };
 
-			err = add_ranges(&unit->code, &die, UINT32_MAX - unit->scopes.count);
+			err = add_ranges(&unit->code, unit, &die, UINT32_MAX - unit->scopes.count);
 			err = err ?: array_push(&unit->scopes, scope);
 			err = err ?: read_scopes(unit, &die, unit->scopes.count, depth + 1);
 		} else if (can_hold_code(tag)) {
@@ -192,6 +196,9 @@ int lines_locate(struct lines *lines, uint64_t address, struct reply *reply)
 		if (err)
 			return err;
 	}
+
+	if (address <= unit->discarded_end)
+		return 0;
 
 	range = ranges_find(&unit->code, address);
 	scope = range ? &unit->scopes.items[UINT32_MAX - range->item] : NULL;

@@ -23,6 +23,15 @@ static __attribute__((noinline)) int namesake(int number)
 	return 7 + middle(number); /* line: namesake */
 }
 
+#ifdef WITH_UNUSED
+/* Larger than the address at which code starts, and for the linker to discard. */
+#define TIMES_8(code) code code code code code code code code
+__attribute__((visibility("hidden"))) void unused(volatile int *number)
+{
+	TIMES_8(TIMES_8(TIMES_8(*number += (int)random();)))
+}
+#endif
+
 int FUNCTION(int number)
 {
 	return namesake(number) + 1; /* line: exported */
