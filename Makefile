@@ -6,6 +6,7 @@ VERSION := 0.1.0
 BUILD ?= build
 PREFIX ?= /usr/local
 SYSCONFDIR ?= /etc
+PORT ?= 10642
 
 ifeq ($(origin CC),default)
 CC := $(CROSS_COMPILE)gcc
@@ -29,10 +30,10 @@ endif
 
 LIBRARIES := libbpf libelf libdw libcjson libmicrohttpd inih libxxhash libcap libseccomp zlib \
 	libzstd
-BUILD_PACKAGES := gcc libc6-dev clang llvm bpftool pkgconf libbpf-dev libelf-dev libdw-dev \
+BUILD_PACKAGES := gcc libc6-dev clang bpftool pkgconf libbpf-dev libelf-dev libdw-dev \
 	libcjson-dev libmicrohttpd-dev libinih-dev libxxhash-dev libcap-dev libseccomp-dev \
 	zlib1g-dev libzstd-dev libiberty-dev
-TEST_PACKAGES := libcmocka-dev python3-pytest curl prometheus systemd
+TEST_PACKAGES := libcmocka-dev python3-pytest curl prometheus openssl xxhash
 LINT_PACKAGES := clang-format clang-tidy shellcheck flake8
 
 CFLAGS ?= -O2 -g
@@ -51,6 +52,9 @@ SKELETONS := $(patsubst bpf/%.bpf.c,$(BUILD)/generated/%.skel.h,$(wildcard bpf/*
 STANDALONE := $(patsubst %.c,$(BUILD)/%.o,$(wildcard bpf/standalone/*.bpf.c))
 GENERATED := $(SKELETONS)
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+HEADERS := $(wildcard include/*.h daemon/*.h daemon/*/*.h tests/unit/*.h)
+TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(SOURCES) $(wildcard bpf/*.c bpf/*/*.c \
+	tests/unit/*.c tests/fuzz/*.c tests/live/programs/*.c tests/lab/workloads/*.c))
 
 all: $(BUILD)/brbed $(STANDALONE)
 
@@ -100,17 +104,88 @@ $(BUILD)/tests/unit/%: $(BUILD)/checked/tests/unit/%.o $(BUILD)/checked/libbrbed
 
 install: all
 	install -D -m 755 $(BUILD)/brbed $(DESTDIR)$(PREFIX)/bin/brbed
+	install -D -m 755 scripts/brbed-attach $(DESTDIR)$(PREFIX)/bin/brbed-attach
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/lib/brbed/bpf $(STANDALONE)
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/include include/brbed.bpf.h
+	install -d $(DESTDIR)$(PREFIX)/lib/systemd/system $(DESTDIR)$(SYSCONFDIR)/brbed/conf.d
+	sed 's|/usr/bin/brbed|$(PREFIX)/bin/brbed|' brbed.service \
+		>$(DESTDIR)$(PREFIX)/lib/systemd/system/brbed.service
+	test -e $(DESTDIR)$(SYSCONFDIR)/brbed/brbed.conf || \
+		install -m 644 brbed.conf $(DESTDIR)$(SYSCONFDIR)/brbed/brbed.conf
+
+help:
+	@sed -n 's/^## //p' $(MAKEFILE_LIST)
+
+# The targets below install what they lack first, so they build in a second make.
+PARALLEL_MAKE = $(MAKE) --no-print-directory -j$(shell nproc)
+AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo)
+
+## make             build build/brbed, and install nothing
+## make install     install it below PREFIX, with its service and configuration
+## make deps        install the Debian packages that the build needs
+deps:
+	@scripts/need-packages $(BUILD_PACKAGES)
+
+## make run         start the daemon on this host
+run: deps
+	@$(PARALLEL_MAKE) all
+	@$(AS_ROOT) $(BUILD)/brbed doctor -c brbed.conf | grep -q 'captures branch history' || \
+		echo 'This host gives no branch history. To see some, on an emulated Arm machine: make lab'
+	@exec $(AS_ROOT) $(BUILD)/brbed serve -c brbed.conf --listen 127.0.0.1:$(PORT) \
+		sched:sched_switch --rate 100
+
+## make lab         start it on an emulated Arm machine with BRBE
+lab: deps lab-build
+	@mkdir -p $(BUILD)/lab
+	@aarch64-linux-gnu-gcc -O1 -g -o $(BUILD)/lab/drops tests/lab/workloads/drops.c
+	@exec tests/lab/run --timeout 0 --forward $(PORT):10642 --copy $(BUILD)/lab/drops \
+		--copy tests/lab/workloads/demo.sh -- sh demo.sh $(PORT)
+
+## make test        run the unit tests and the live tests
+## make test-lab    run the tests on the emulated machine
+test: test-deps
+	@$(PARALLEL_MAKE) all $(UNIT_TESTS)
+	@$(MAKE) --no-print-directory --keep-going test-unit test-live
+
+test-deps:
+	@scripts/need-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
+
+test-lab: test-deps
 
 test-unit: $(UNIT_TESTS)
-	@set -e; for test in $^; do $$test; done
+	@status=0; for test in $^; do $$test 2>&1 || status=1; done; exit $$status
 
 test-live: all
-	BRBED_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest tests/live $(PYTEST_FLAGS)
+	BRBED_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -rs tests/live $(PYTEST_FLAGS)
+
+## make lint        run clang-format, clang-tidy, shellcheck and flake8
+lint:
+	@scripts/need-packages $(BUILD_PACKAGES) libcmocka-dev $(LINT_PACKAGES)
+	@$(PARALLEL_MAKE) --keep-going lint-format lint-scripts $(TIDY_STAMPS)
+
+LISTED = $(shell git ls-files --cached --others --exclude-standard $(1))
+
+lint-format:
+	@clang-format --dry-run -Werror $(call LISTED,'*.c' '*.h')
+
+lint-scripts:
+	@shellcheck $$(grep -lE '^#!/(usr/)?bin/(env )?(ba)?sh|^# shellcheck shell' $(call LISTED))
+	@flake8 $$(grep -lE '^#!/usr/bin/(env )?python' $(call LISTED)) $(call LISTED,'*.py')
+
+$(BUILD)/tidy/%.bpf.ok: %.bpf.c .clang-tidy $(HEADERS)
+	$(call say,TIDY)
+	$(Q)clang-tidy --quiet $< -- $(BPF_FLAGS) 2>/dev/null && mkdir -p $(@D) && touch $@
+
+$(BUILD)/tidy/%.ok: %.c .clang-tidy $(HEADERS) | $(GENERATED)
+	$(call say,TIDY)
+	$(Q)clang-tidy --quiet --header-filter='^(daemon|include|tests)/' $< -- $(PROJECT_FLAGS) \
+		2>/dev/null && mkdir -p $(@D) && touch $@
 
 clean:
 	rm -rf $(BUILD)
 
-.PHONY: all install test-unit test-live clean
+.PHONY: all install help deps run lab test test-deps test-unit test-live lint lint-format \
+	lint-scripts clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 

@@ -149,6 +149,7 @@ struct field_namer {
 	struct group_namer namer;
 	enum field_kind kind;
 	bool is_signed;
+	bool has_errors; /* a small negative number is an errno, as it is in the kernel */
 	struct enumerators enumerators;
 	/* A cgroup keeps its name after it has gone, or its series would change their labels. */
 	struct table *cgroups;
@@ -193,7 +194,7 @@ static void name_group(const struct group_namer *base, const struct group *group
 		text_printable(name, GROUP_MAX_NAME, (const char *)group, COMM_SIZE);
 	else if (name_by_kind(namer, value, name))
 		return;
-	else if (namer->kind != FIELD_SYSCALL && errno_name(-value))
+	else if (namer->has_errors && errno_name(-value))
 		snprintf(name, GROUP_MAX_NAME, "-%s", errno_name(-value));
 	else if (namer->is_signed || -value <= MAX_ERRNO)
 		snprintf(name, GROUP_MAX_NAME, "%" PRId64, (int64_t)value);
@@ -234,6 +235,7 @@ struct group_namer *group_namer_new(struct kernel *kernel, const struct field *f
 	namer->namer = (struct group_namer){ name_group, free_namer };
 	namer->kind = field->kind;
 	namer->is_signed = field->operand.is_signed;
+	namer->has_errors = field->holds_errors;
 	if (!load_names(namer, kernel, field))
 		return &namer->namer;
 	free_namer(&namer->namer);

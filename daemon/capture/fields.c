@@ -123,6 +123,17 @@ static struct operand context_at(int16_t offset)
 	return (struct operand){ FROM_CONTEXT, 1, SLOT_SIZE, sizeof(int), true, false, { offset } };
 }
 
+/* Other fields keep their numbers: a descriptor of -1 is not -EPERM. */
+static bool names_a_result(const char *name)
+{
+	static const char *const starts[] = { "ret", "err", "res", "rc", "status" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(starts); i++)
+		if (text_starts_with(name, starts[i]))
+			return true;
+	return false;
+}
+
 /* With no @type, it is an untyped register. */
 static struct field *add_field(struct fields *fields, const char *name, struct type_ref type,
 			       struct operand operand)
@@ -136,6 +147,7 @@ static struct field *add_field(struct fields *fields, const char *name, struct t
 		.operand = operand,
 	};
 	snprintf(field->name, sizeof(field->name), "%s", name);
+	field->holds_errors = fields->in_kernel && names_a_result(name);
 	if (!type.btf || set_type(field, type))
 		fields->count = MIN(fields->count + 1, MAX_FIELDS);
 	return field;
@@ -291,17 +303,17 @@ static void add_syscall_fields(struct kernel *kernel, const struct hook *hook,
 void fields_of_hook(struct kernel *kernel, const struct hook *hook,
 		    const struct syscall_choice *syscalls, struct fields *fields)
 {
-	bool in_user_code = hook->kind == TRIGGER_UPROBE || hook->kind == TRIGGER_URETPROBE;
 	struct type_ref function = {};
 
 	fields->count = 0;
+	fields->in_kernel = hook->kind != TRIGGER_UPROBE && hook->kind != TRIGGER_URETPROBE;
 	if (hook->kind == TRIGGER_SAMPLE)
 		return;
 	if (syscalls) {
 		add_syscall_fields(kernel, hook, syscalls, fields);
 		return;
 	}
-	if (!in_user_code)
+	if (fields->in_kernel)
 		function = find_function(kernel, hook);
 	if (function.id)
 		add_prototype(fields, hook, function);

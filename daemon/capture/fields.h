@@ -44,12 +44,14 @@ struct field {
 	char type[FIELD_MAX_NAME]; /* as C spells it */
 	enum field_kind kind;
 	bool is_argument;
-	bool is_untyped; /* a register, taken for an int unless its name ends in .long */
+	bool holds_errors; /* a small negative value is an errno */
+	bool is_untyped;   /* a register, taken for an int unless its name ends in .long */
 	struct operand operand;
 	struct type_ref enumeration;
 };
 
 struct fields {
+	bool in_kernel;
 	size_t count;
 	struct field fields[MAX_FIELDS];
 };

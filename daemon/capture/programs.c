@@ -216,6 +216,10 @@ static int load_code(const struct hook *hook, const struct assembler *as, int mo
 			   as->insns.count, &options);
 	if (fd >= 0)
 		return fd;
+	if (fd == -EPERM && hook->btf_id && !*verifier_reason(log) && host_may_trace())
+		return error_set(
+			error, -EOPNOTSUPP,
+			"this kernel's security policy forbids fentry and fexit programs; use a tracepoint or a kprobe");
 	if (!*verifier_reason(log))
 		return host_explain_bpf(fd, "load its program", error);
 	return error_set(error, -EOPNOTSUPP, "the kernel refused the program for %s: %.500s",

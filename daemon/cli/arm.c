@@ -53,19 +53,9 @@ static int arm(const struct arguments *arguments, const struct config *config,
 	return recorder_arm(branches_complete(flags.branches, TRIGGER_TRACEPOINT), events, error);
 }
 
-static int hold(const struct arguments *arguments, struct process *process,
-		struct cpu_events *events)
+static void refresh(void *events)
 {
-	uint64_t now_ns = monotonic_ns();
-	uint64_t end_ns = arguments->duration_ns ? now_ns + arguments->duration_ns : UINT64_MAX;
-	int signal = 0;
-
-	for (; !signal && now_ns < end_ns; now_ns = monotonic_ns()) {
-		cpu_events_refresh(events);
-		signal = process_wait(process, MIN(end_ns - now_ns, REFRESH_INTERVAL_NS));
-	}
-	/* It wraps the command as env or timeout do, so a script can test the command's status. */
-	return signal == SIGCHLD ? process->child_status : 0;
+	cpu_events_refresh(events);
 }
 
 int run_arm(const struct arguments *arguments, struct error *error)
@@ -93,5 +83,7 @@ int run_arm(const struct arguments *arguments, struct error *error)
 	if (!arguments->command)
 		log_info("%u CPUs are recording; press Ctrl-C to stop",
 			 cpu_mask_count(cpu_events_live(events)));
-	return hold(arguments, &process, events);
+	process_wait_for_end(&process, arguments->duration_ns, REFRESH_INTERVAL_NS, refresh,
+			     events);
+	return 0;
 }

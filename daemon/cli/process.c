@@ -84,6 +84,21 @@ int process_wait(struct process *process, uint64_t timeout_ns)
 	return MAX(signal, 0);
 }
 
+void process_wait_for_end(struct process *process, uint64_t duration_ns, uint64_t interval_ns,
+			  void (*tick)(void *context), void *context)
+{
+	uint64_t now_ns = monotonic_ns(), end_ns = duration_ns ? now_ns + duration_ns : UINT64_MAX;
+	int signal = 0;
+
+	for (; !signal && now_ns < end_ns; now_ns = monotonic_ns()) {
+		signal = process_wait(process, MIN(end_ns - now_ns, interval_ns));
+		if (!signal)
+			tick(context);
+	}
+	if (signal == SIGCHLD && process->child_status)
+		log_info("%s ended with status %d", process->child_name, process->child_status);
+}
+
 void process_end_child(struct process *process)
 {
 	uint64_t deadline_ns = monotonic_ns() + NS_PER_SEC;

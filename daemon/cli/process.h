@@ -34,6 +34,13 @@ int process_spawn(struct process *process, const struct child_options *options,
 /* Returns SIGINT, SIGTERM or SIGHUP; SIGCHLD once the command has ended; or 0 on time-out. */
 int process_wait(struct process *process, uint64_t timeout_ns);
 
+/*
+ * Waits for a signal, for the command's end or for @duration_ns, if that is not 0, and calls @tick
+ * every @interval_ns meanwhile. A command that fails is mentioned, but is no failure of brbed's.
+ */
+void process_wait_for_end(struct process *process, uint64_t duration_ns, uint64_t interval_ns,
+			  void (*tick)(void *context), void *context);
+
 /* Asks the command to end if it is still running, and after a second makes it. */
 void process_end_child(struct process *process);
 DEFINE_DESTROY(struct process, process_end_child)

@@ -97,27 +97,20 @@ static void count_hits(void *context)
 	}
 }
 
-/* Returns what ended the wait, as process_wait() does. */
-static int wait_for_end(struct trace *trace)
+/* brstack lines may be going to the same terminal. */
+static bool shows_count(const struct trace *trace)
 {
-	uint64_t now_ns = monotonic_ns(), duration_ns = trace->arguments->duration_ns;
-	uint64_t end_ns = duration_ns ? now_ns + duration_ns : UINT64_MAX;
-	/* brstack lines may be going to the same terminal. */
-	bool shows_count = isatty(STDERR_FILENO) && !trace->brstack;
-	int signal = 0;
+	return isatty(STDERR_FILENO) && !trace->brstack;
+}
 
-	for (; !signal && now_ns < end_ns; now_ns = monotonic_ns()) {
-		signal = process_wait(&trace->process, MIN(end_ns - now_ns, COUNT_INTERVAL_NS));
-		if (signal)
-			break;
-		capture_sync(trace->capture, count_hits, trace);
-		if (shows_count)
-			fprintf(stderr, ERASE_LINE "%" PRIu64 " captured of %" PRIu64 " hits\r",
-				trace->captured, trace->hits);
-	}
-	if (shows_count)
-		fputs(ERASE_LINE, stderr);
-	return signal;
+static void tick(void *context)
+{
+	struct trace *trace = context;
+
+	capture_sync(trace->capture, count_hits, trace);
+	if (shows_count(trace))
+		fprintf(stderr, ERASE_LINE "%" PRIu64 " captured of %" PRIu64 " hits\r",
+			trace->captured, trace->hits);
 }
 
 static int finish(struct trace *trace, struct error *error)
@@ -139,7 +132,7 @@ static int finish(struct trace *trace, struct error *error)
 int run_trace(const struct arguments *arguments, struct error *error)
 {
 	struct trace trace __cleanup(trace_destroy) = { .arguments = arguments };
-	int err, signal;
+	int err;
 
 	if (!arguments->config.nr_triggers)
 		return error_set(error, -EINVAL, "trace needs a trigger, such as skb:kfree_skb");
@@ -154,11 +147,11 @@ int run_trace(const struct arguments *arguments, struct error *error)
 	if (!arguments->command)
 		log_info("tracing; press Ctrl-C for the report");
 
-	signal = wait_for_end(&trace);
+	process_wait_for_end(&trace.process, arguments->duration_ns, COUNT_INTERVAL_NS, tick,
+			     &trace);
 	capture_stop(trace.capture);
-	if (signal == SIGCHLD && trace.process.child_status)
-		log_info("%s ended with status %d", trace.process.child_name,
-			 trace.process.child_status);
+	if (shows_count(&trace))
+		fputs(ERASE_LINE, stderr);
 	process_end_child(&trace.process);
 	/* From here on, Ctrl-C means what it always does. */
 	sigprocmask(SIG_SETMASK, &trace.process.original_mask, NULL);

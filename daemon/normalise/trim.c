@@ -14,7 +14,7 @@
 #include "normalise/trim.h"
 
 /* How many records a tracepoint's inlined code can leave in the function that holds it. */
-#define MAX_INLINED_BRANCHES 6
+#define MAX_INLINED_BRANCHES 10
 
 struct trim {
 	struct machinery *machinery;
@@ -101,19 +101,22 @@ static int mark_newest_run(struct trim *trim)
 }
 
 /*
- * An enabled tracepoint is a patched-in jump to a few instructions placed out of line, whose own
- * branches vary with preemption and contention. They go, back to and including that jump.
+ * An enabled tracepoint is a patched-in jump to a few instructions placed out of line. Their own
+ * branches vary with preemption and contention, and may include a call that the compiler chose
+ * not to inline. They all go, back to and including that jump.
  */
 static int mark_inlined_tracepoint(struct trim *trim, int length)
 {
 	place_t holder = machinery_function(trim->machinery, trim->branches[length - 1].from);
 
-	for (int i = length; i < MIN(length + MAX_INLINED_BRANCHES, trim->count); i++) {
+	for (int i = length; holder && i < MIN(length + MAX_INLINED_BRANCHES, trim->count); i++) {
 		const struct branch *branch = &trim->branches[i];
 
-		if (machinery_function(trim->machinery, branch->from) != holder)
+		if (branch->to == holder)
 			break;
-		if (branch->type == BRANCH_JUMP && branch->to > branch->from) {
+		if (branch->type == BRANCH_JUMP && branch->to > branch->from &&
+		    machinery_function(trim->machinery, branch->from) == holder &&
+		    machinery_function(trim->machinery, branch->to) == holder) {
 			mark(trim, length, i + 1);
 			return i + 1;
 		}

@@ -6,10 +6,10 @@
 #include "render/text.h"
 #include "report/identity.h"
 
-#define MAX_GROUPS	 20
-#define MAX_EDGES	 10
-#define LINE_COLUMN	 68 /* where file:line starts, unless the names push it on */
-#define MAX_FILE_COLUMNS 44
+#define MAX_GROUPS	20
+#define MAX_EDGES	10
+#define LINE_COLUMN	68 /* where file:line starts, unless the names push it on */
+#define FILE_COMPONENTS 3
 
 #define BOLD   "\033[1m"
 #define DIM    "\033[2m"
@@ -41,11 +41,12 @@ static double share(const struct page *page, uint64_t count)
 /* Build directories make long prefixes; the end of a path is what identifies the file. */
 static const char *shorten_file(const char *file)
 {
-	const char *slash;
+	const char *start = file + strlen(file);
 
-	while (strlen(file) > MAX_FILE_COLUMNS && (slash = strchr(file, '/')))
-		file = slash + 1;
-	return file;
+	for (int slashes = 0; start > file; start--)
+		if (start[-1] == '/' && ++slashes == FILE_COMPONENTS)
+			break;
+	return start;
 }
 
 static void end_with_line(const struct page *page, int column, const struct place_name *place)

@@ -1,10 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0
 """Fixtures for the tests that run brbed against this machine's kernel."""
+import json
 import os
 import subprocess
 from pathlib import Path
 
 import pytest
+
+pytest.register_assert_rewrite("harness")
+from harness import Daemon, Workload  # noqa: E402
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
@@ -50,3 +54,38 @@ def compile_program(tmp_path_factory):
                         "-o", program, HERE / "programs" / source, *flags], check=True)
         return program
     return build
+
+
+@pytest.fixture(scope="session")
+def seeks(compile_program):
+    return compile_program("seeks.c", "-fno-omit-frame-pointer")
+
+
+@pytest.fixture
+def workload(seeks):
+    process = Workload(seeks)
+    yield process
+    process.close()
+
+
+@pytest.fixture
+def trace_seeks(privileged, brbed, seeks):
+    """Traces programs/seeks.c as it follows a script, and returns the triggers' reports."""
+    def run(script, *args):
+        result = brbed("trace", "--format=json", *args, "--", seeks, input=script + "\n")
+        return json.loads(result.stdout)["triggers"]
+    return run
+
+
+@pytest.fixture
+def serve(privileged, binary, tmp_path):
+    """Starts daemons, and checks that each ends cleanly."""
+    daemons = []
+
+    def start(*args, listen=("--listen", "127.0.0.1:0")):
+        command = [binary, "serve", *listen, *map(str, args)]
+        daemons.append(Daemon(command, tmp_path / f"serve{len(daemons)}.log"))
+        daemons[-1].wait_for_start()
+        return daemons[-1]
+    yield start
+    assert [daemon.stop() for daemon in daemons] == [0] * len(daemons)

@@ -1,0 +1,105 @@
+# SPDX-License-Identifier: GPL-2.0
+"""A daemon and a workload that a test can drive."""
+import json
+import re
+import signal
+import subprocess
+import time
+import urllib.error
+import urllib.request
+
+SEEK = "syscalls:sys_enter_lseek"
+
+
+def wait_until(condition, what, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"timed out waiting for {what}"
+        time.sleep(0.05)
+    return result
+
+
+def groups_of(trigger):
+    return {row["group"]: row["count"] for row in trigger["groups"]}
+
+
+class Workload:
+    """programs/seeks.c"""
+
+    def __init__(self, program):
+        self.process = subprocess.Popen([program], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                                        bufsize=0)
+        self.pid = self.process.pid
+        self.seek(times=0)
+
+    def ask(self, line):
+        self.process.stdin.write(line + b"\n")
+        return int(self.process.stdout.readline())
+
+    def seek(self, fd=999, offset=0, times=1):
+        assert self.ask(f"seek {fd} {offset} {times}".encode()) == times
+
+    def start_storm(self):
+        self.process.stdin.write(b"storm\n")
+
+    def end_storm(self):
+        return self.ask(b"")
+
+    def close(self):
+        self.process.kill()
+        self.process.communicate()
+
+
+class Daemon:
+    def __init__(self, command, log):
+        self.log_path = log
+        with log.open("w") as stderr:
+            self.process = subprocess.Popen(command, stderr=stderr)
+
+    def wait_for_start(self):
+        wait_until(lambda: "try: curl" in self.log() or self.process.poll() is not None, "start")
+        assert self.process.poll() is None, self.log()
+
+    def log(self):
+        return self.log_path.read_text()
+
+    @property
+    def url(self):
+        return re.findall(r"serving on (\S+?)/?\n", self.log())[-1]
+
+    def request(self, path, context=None, **options):
+        request = urllib.request.Request(self.url + path, **options)
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}),
+                                             urllib.request.HTTPSHandler(context=context))
+        try:
+            return opener.open(request, timeout=10)
+        except urllib.error.HTTPError as refusal:
+            return refusal
+
+    def text(self, path):
+        with self.request(path) as reply:
+            assert reply.status == 200, reply.read()
+            return reply.read().decode()
+
+    def json(self, path):
+        return json.loads(self.text(path))
+
+    def trigger(self, name, hits):
+        """The trigger's report, once it has accounted for at least so many hits."""
+        def report():
+            trigger = self.json(f"/api/v1/triggers/{name}?limit=0")
+            return sum(trigger["hits"].values()) >= hits and trigger
+        return wait_until(report, f"{hits} hits of {name}")
+
+    def reload(self):
+        """Returns the line with which the daemon answered."""
+        def answers():
+            return re.findall(r"^brbed: (reload.*)", self.log(), re.MULTILINE)
+        before = len(answers())
+        self.process.send_signal(signal.SIGHUP)
+        return wait_until(lambda: answers()[before:], "the reload")[0]
+
+    def stop(self):
+        self.process.send_signal(signal.SIGCONT)
+        self.process.terminate()
+        return self.process.wait(timeout=30)

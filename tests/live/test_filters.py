@@ -1,0 +1,151 @@
+# SPDX-License-Identifier: GPL-2.0
+"""`where` and `by`, against Python's own idea of each comparison."""
+import errno
+import json
+import operator
+import os
+import random
+import subprocess
+from pathlib import Path
+
+import pytest
+from harness import SEEK, groups_of, wait_until
+
+RELATIONS = {"==": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le,
+             ">": operator.gt, ">=": operator.ge, "&": operator.and_}
+OFFSETS = [-2**63, -2**63 + 1, -2**32, -2**31 - 1, -2**31, -5000, 0, 1, 2**31 - 1, 2**31, 2**32,
+           2**62, 2**63 - 2, 2**63 - 1]
+FDS = [900, 901, 2**31 - 1, 2**31, 2**32 - 2]
+
+
+def test_comparisons_agree_with_python_at_every_boundary(serve, workload, tmp_path):
+    rng = random.Random(1)
+    cases = [[("offset", relation, value)] for relation in RELATIONS
+             for value in (-2**63 + 1, -2**31, 0, 2**31, 2**63 - 2)]
+    cases += [[("fd", relation, value)] for relation in RELATIONS for value in (901, 2**31)]
+    cases += [[("fd", rng.choice(list(RELATIONS)), rng.choice(FDS)),
+               ("offset", rng.choice(list(RELATIONS)), rng.choice(OFFSETS[1:-1]))]
+              for _ in range(14)]
+    config = tmp_path / "cases.conf"
+    config.write_text("".join(
+        f"[trigger t{n}]\non = {SEEK}\nby = offset\nwhere = pid == {workload.pid}"
+        + "".join(f" && {field} {relation} {value}" for field, relation, value in case) + "\n"
+        for n, case in enumerate(cases)) + f"[trigger all]\non = {SEEK}\nwhere=pid=={workload.pid}")
+    daemon = serve("-c", config)
+    calls = [{"fd": fd, "offset": offset} for fd in FDS for offset in OFFSETS]
+    for call in calls:
+        workload.seek(**call)
+    wait_until(lambda: daemon.trigger("all", 0)["hits"]["captured"] == len(calls), "all calls")
+
+    for n, case in enumerate(cases):
+        expected = {}
+        for call in calls:
+            if all(RELATIONS[relation](call[field], value) for field, relation, value in case):
+                expected[str(call["offset"])] = expected.get(str(call["offset"]), 0) + 1
+        assert groups_of(daemon.trigger(f"t{n}", 0)) == expected, case
+
+
+def test_errors_go_by_name_in_filters_and_groups(trace_seeks):
+    script = "seek 999 0 3\nseek 0 0 5"  # a closed descriptor, and a pipe
+    every, = trace_seeks(script, "syscalls:sys_exit_lseek", "--by=ret")
+    assert groups_of(every) == {"-EBADF": 3, "-ESPIPE": 5}
+    for value in ("-ESPIPE", "-espipe", str(-errno.ESPIPE)):
+        some, = trace_seeks(script, "syscalls:sys_exit_lseek", "--where", f"ret=={value}")
+        assert some["hits"]["captured"] == 5
+
+
+@pytest.mark.parametrize("where, captured", [
+    ('comm == "a b"', 1), ("comm == a", 2), ("comm != a && comm != seeks", 13),
+    ('comm == "a*"', 3), ("comm == 'fifteen-letters-and-more'", 4),
+    ('comm == "fifteen-letter"', 0), ('comm == "q\\"&&\\\\"', 8)])
+def test_comm(trace_seeks, where, captured):
+    script = ("name a b\nseek 999 0 1\nname a\nseek 999 0 2\n"
+              "name fifteen-letters-and-more\nseek 999 0 4\nname q\"&&\\\nseek 999 0 8")
+    trigger, = trace_seeks(script, SEEK, "--where", where)
+    assert trigger["hits"]["captured"] == captured
+
+
+def test_builtin_fields_match_what_the_test_knows_of_its_process(privileged, brbed, seeks):
+    cpu = max(os.sched_getaffinity(0))
+
+    def trace(*options):
+        result = brbed("trace", SEEK, "--format=json", *options, "--", "taskset", "-c", cpu,
+                       "setpriv", "--reuid=65534", "/proc/self/fd/%d" % program.fileno(),
+                       input="seek 999 0 7\n", pass_fds=[program.fileno()])
+        return json.loads(result.stdout)["triggers"][0]
+
+    with seeks.open("rb") as program:
+        assert groups_of(trace("--where=fd == 999", "--by=cpu")) == {str(cpu): 7}
+        assert groups_of(trace(f"--where=fd == 999 && cpu == {cpu}", "--by=uid")) == {"65534": 7}
+        assert trace("--where=fd == 999 && uid == nobody")["hits"]["captured"] == 7
+        assert trace("--where=fd == 999 && uid == 0")["hits"]["captured"] == 0
+
+
+def test_tid(serve, workload):
+    daemon = serve(SEEK, "--name=t", "--where", f"tid == {workload.pid}")
+    workload.seek(times=9)
+    wait_until(lambda: daemon.trigger("t", 0)["hits"]["captured"] == 9, "the thread's hits")
+
+
+def test_drop_reasons_are_named_by_the_running_kernel(privileged, brbed, compile_program):
+    drops = compile_program(Path(__file__).parent.parent / "lab/workloads/drops.c")
+
+    def trace(*options):
+        result = brbed("trace", "skb:kfree_skb", "--format=json", *options, "--", drops, 30, 20)
+        return groups_of(json.loads(result.stdout)["triggers"][0])
+
+    groups = trace("--by=reason")
+    assert (groups["NO_SOCKET"], groups["SOCKET_RCVBUFF"]) == (30, 20)
+    assert trace("--by=reason", "--where=reason == SKB_DROP_REASON_NO_SOCKET") == {"NO_SOCKET": 30}
+    (function, count), = trace("--by=location", "--where=reason == no_socket").items()
+    assert "udp" in function and count == 30
+
+
+def test_a_builtin_wins_over_an_argument_of_its_name(privileged, brbed):
+    def captured(where):
+        result = brbed("trace", "syscalls:sys_enter_getpgid", "--format=json", "--where", where,
+                       "--", "/usr/bin/python3", "-c", "import os; os.getpgid(0)")
+        return json.loads(result.stdout)["triggers"][0]["hits"]["captured"]
+    assert (captured("args.pid == 0"), captured("pid == 0")) == (1, 0)
+
+
+def test_uprobe_registers_are_ints_unless_long_is_asked_for(trace_seeks, seeks):
+    script = f"seek -1 {2**32 + 5} 3"
+    entry, = trace_seeks(script, f"uprobe:{seeks}:seek_once", "--where=arg0 < 0", "--by=arg1")
+    assert groups_of(entry) == {"5": 3}
+    entry, = trace_seeks(script, f"uprobe:{seeks}:seek_once", "--by=arg1.long")
+    assert groups_of(entry) == {str(2**32 + 5): 3}
+    back, = trace_seeks(script, f"uretprobe:{seeks}:seek_once", "--where=ret == -1", "--by=ret")
+    assert groups_of(back) == {"-1": 3}
+
+
+def test_a_wildcard_is_one_trigger_over_all_its_matches(trace_seeks):
+    calls, = trace_seeks("seek 999 0 6\nname x", "syscalls:sys_enter_*", "--by=id")
+    assert calls["name"] == "syscalls:sys_enter__"
+    assert (groups_of(calls)["lseek"], groups_of(calls)["prctl"]) == (6, 1)
+    both, = trace_seeks("seek 999 0 6", "syscalls:sys_e*_lseek")
+    assert both["hits"]["captured"] == 12
+
+
+def test_raw_and_named_system_calls_share_a_hook(trace_seeks):
+    number = int(subprocess.check_output(["gcc", "-E", "-P", "-include", "sys/syscall.h", "-"],
+                                         input="SYS_lseek", text=True).split()[-1])
+    named, raw = trace_seeks("seek 999 0 6", SEEK, "raw_syscalls:sys_enter", "--by=id")
+    assert groups_of(named) == {"lseek": 6}
+    assert groups_of(raw)[str(number)] == 6 and len(raw["groups"]) > 1
+
+
+@pytest.mark.parametrize("options, message", [
+    (["--where=reson == 1"], "skb, location, reason"),
+    (["--by=nothing"], "pid, tid, uid, comm, cpu, cgroup"),
+    (["--where=reason == NO_SOKET"], "the nearest is NO_SOCKET"),
+    (["--by=pid"], "use comm or cgroup"),
+    (["--by=skb"], "struct sk_buff *"),
+    (["--where=uid < 0"], "no hit could pass"),
+    (["--where=cpu == 4294967296"], "does not fit"),
+    (["--where=comm < a"], "only == and !="),
+    (["--where=cpu == 08"], "not a 64-bit number"),
+])
+def test_a_wrong_field_or_value_is_bad_usage(privileged, brbed, options, message):
+    result = brbed("trace", "skb:kfree_skb", *options, "--", "true", status=2)
+    assert message in result.stderr and not result.stdout

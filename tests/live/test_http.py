@@ -1,0 +1,181 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The daemon's routes, as curl, Prometheus and scripts see them."""
+import json
+import os
+import re
+import socket
+import ssl
+import subprocess
+from datetime import datetime, timedelta, timezone
+
+import pytest
+from harness import SEEK, groups_of, wait_until
+
+
+def check_metrics(text):
+    checked = subprocess.run(["promtool", "check", "metrics"], input=text, text=True,
+                             capture_output=True, check=False)
+    assert checked.returncode == 0, checked.stdout + checked.stderr
+
+
+def path_series(daemon):
+    return {labels: int(count) for labels, count in
+            re.findall(r"^brbed_path_hits_total{(.*)} (\d+)$", daemon.text("/metrics"), re.M)}
+
+
+def wait_for_captured(daemon, count):
+    wait_until(lambda: daemon.trigger("t", 0)["hits"]["captured"] == count, f"{count} captures")
+    return daemon.trigger("t", 0)
+
+
+@pytest.fixture
+def options(workload):
+    return [SEEK, "--name=t", "--where", f"pid == {workload.pid}"]
+
+
+def test_call_stacks_are_labelled_and_never_pass_for_branches(serve, workload, options):
+    daemon = serve(*options, "--source=callstack")
+    workload.seek(times=10)
+    trigger = wait_for_captured(daemon, 10)
+    assert trigger["source"] == daemon.json("/api/v1/status")["source"] == "callstack"
+    assert "edges" not in trigger and trigger["totals"] == {"snapshots": 10}
+    path, = trigger["paths"]
+    assert "branches" not in path and re.fullmatch("[0-9a-f]{16}", path["id"])
+    assert {frame["object"] for frame in path["frames"]} == {"vmlinux"}
+    assert not [frame for frame in path["frames"] if "bpf" in frame["symbol"]]
+
+    metrics = daemon.text("/metrics")
+    assert 'brbed_source_info{source="callstack"} 1' in metrics
+    assert "brbed_branches_total{" not in metrics and "mispredicted_total{" not in metrics
+    assert path_series(daemon)[
+        f'trigger="t",group="",path="{path["id"]}",site="{path["site"]}"'] == 10
+    check_metrics(metrics)
+
+
+def test_kernel_frames_are_those_of_kallsyms_and_give_no_address(serve, workload, options):
+    daemon = serve(*options, "--source=callstack")
+    workload.seek()
+    frames = wait_for_captured(daemon, 1)["paths"][0]["frames"]
+    with open("/proc/kallsyms") as kallsyms:
+        names = {line.split()[2] for line in kallsyms}
+    assert {frame["symbol"] for frame in frames} <= names
+    assert re.search("syscall|svc", frames[-1]["symbol"] + frames[1]["symbol"], re.I)
+    for route in ("/api/v1/triggers", "/api/v1/status", "/metrics"):
+        text = daemon.text(route)
+        assert not re.search("ffff[0-9a-f]{12}", text) and f"== {workload.pid}" not in text
+
+
+def test_status_health_and_window(serve, options):
+    daemon = serve(*options)
+    status = daemon.json("/api/v1/status")
+    assert status["cpus"]["online"] == os.sysconf("SC_NPROCESSORS_ONLN")
+    assert status["limits"]["triggers"]["used"] == 1
+    assert (status["source"] == "callstack") == (status["reason"] in daemon.log())
+    assert daemon.text("/healthz") == "ok\n"
+    assert 'href="metrics"' in daemon.text("/")
+
+    def window():
+        return {key: datetime.fromisoformat(value)
+                for key, value in daemon.trigger("t", 0)["window"].items()}
+    first = window()
+    assert abs(datetime.now(timezone.utc) - first["start"]) < timedelta(minutes=1)
+    assert wait_until(lambda: window()["end"] > first["end"], "the window to grow")
+
+
+def test_limit_and_group(serve, workload, options):
+    daemon = serve(*options, "--by=offset")
+    for offset in (1, 2, 3):
+        workload.seek(offset=offset, times=offset)
+    assert not wait_for_captured(daemon, 6)["truncated"]
+    top = daemon.json("/api/v1/triggers?limit=1")["triggers"][0]
+    assert top["truncated"] and [path["group"] for path in top["paths"]] == ["3"]
+    rarest = daemon.json("/api/v1/triggers/t?group=1")
+    assert {path["group"] for path in rarest["paths"]} == {"1"} and groups_of(rarest) == {"1": 1}
+    assert "by offset:" in daemon.text("/api/v1/triggers/t/export?format=text")
+
+
+def test_series_are_capped_and_the_rest_go_to_other(serve, workload, options):
+    daemon = serve(*options, "--by=offset", "--max-series=5", "--source=callstack")
+    for offset in range(20):
+        workload.seek(offset=offset, times=2)
+    wait_for_captured(daemon, 40)
+    series = path_series(daemon)
+    assert len(series) == 6 and sum(series.values()) == 40
+    assert series['trigger="t",group="",path="other",site="other"'] == 30
+
+
+def test_hostile_names_stay_text(serve, workload):
+    name = 'a"b\\ <é>'
+    daemon = serve(SEEK, "--name", name, "--by=comm", "--where", f"pid == {workload.pid}")
+    workload.ask(b'name "\\\x1b[31m\xc3\xa9\xe2\x82')
+    workload.seek()
+    path = "a%22b%5C%20%3C%C3%A9%3E"
+    trigger = wait_until(lambda: daemon.trigger(path, 0)["paths"] and daemon.trigger(path, 0), "it")
+    assert trigger["name"] == name
+    assert groups_of(trigger) == {'"\\\\x1b[31mé\\xe2\\x82': 1}
+    assert "\x1b" not in daemon.text(f"/api/v1/triggers/{path}/export")
+    check_metrics(daemon.text("/metrics"))
+
+
+def test_refusals_are_problem_documents(serve, options):
+    daemon = serve(*options)
+    for path, request, status, detail in [
+            ("/nowhere", {}, 404, "no such route"),
+            ("/api/v1/triggers/%ff%22", {}, 404, "no trigger is named '\\xff\"'"),
+            ("/api/v1/triggers?limit=-1", {}, 400, "limit must be"),
+            ("/api/v1/triggers?limit=99999999999999999999", {}, 400, "limit must be"),
+            ("/api/v1/triggers?limt=1", {}, 400, "limit group sort"),
+            ("/api/v1/triggers/t?sort=size", {}, 400, "sort must be"),
+            ("/api/v1/triggers?" + "&".join(["limit=1"] * 17), {}, 400, "more than 16"),
+            ("/api/v1/triggers/t/export?format=svg", {}, 400, "format must be"),
+            ("/metrics", {"method": "POST", "data": b"x"}, 405, "GET and HEAD"),
+            ("/metrics", {"headers": {"Host": "localhost.example"}}, 403, "Host header")]:
+        with daemon.request(path, **request) as reply:
+            assert reply.headers["Content-Type"] == "application/problem+json"
+            problem = json.load(reply)
+        assert reply.status == problem["status"] == status and detail in problem["detail"]
+
+
+def test_head_and_content_types(serve, options):
+    daemon = serve(*options)
+    with daemon.request("/metrics", method="HEAD") as reply:
+        assert reply.headers["Content-Type"] == "text/plain; version=0.0.4; charset=utf-8"
+        assert reply.read() == b""
+    with daemon.request("/api/v1/triggers") as reply:
+        assert reply.headers["Content-Type"] == "application/json"
+
+
+def test_unix_socket_replaces_an_abandoned_one_and_is_removed(serve, options, tmp_path):
+    path = tmp_path / "s"
+    with socket.socket(socket.AF_UNIX) as abandoned:
+        abandoned.bind(str(path))
+    daemon = serve(*options, listen=("--listen", f"unix:{path}"))
+    curl = re.search("try: (.*)", daemon.log())[1]
+    assert json.loads(subprocess.check_output(f"{curl} -s --noproxy '*'", shell=True))["triggers"]
+    assert daemon.stop() == 0 and not path.exists()
+
+
+def test_tls_and_token(serve, options, tmp_path):
+    cert, key, token, config = (tmp_path / name for name in ("cert", "key", "token", "tls.conf"))
+    subprocess.run(["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=t",
+                    "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", cert],
+                   check=True, capture_output=True)
+    token.write_text("first\r\n")
+    config.write_text(f"[server]\ntls_cert = {cert}\ntls_key = {key}\ntoken_file = {token}\n")
+    daemon = serve(*options, "-c", config)
+    context = ssl.create_default_context(cafile=cert)
+
+    def statuses():
+        return [daemon.request("/metrics", context, headers=headers).status for headers in
+                ({}, {"Authorization": "Bearer first"}, {"Authorization": "Bearer other"})]
+    assert daemon.url.startswith("https:") and statuses() == [401, 200, 401]
+    token.write_text("other")
+    assert daemon.reload() == "reloaded" and statuses() == [401, 401, 200]
+
+
+def test_a_busy_port_names_the_cause_and_the_cure(brbed):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        address = "127.0.0.1:%d" % taken.getsockname()[1]
+        result = brbed("serve", "skb:kfree_skb", "--listen", address, status=1)
+    assert f"{address}: the address is already in use" in result.stderr
+    assert "--listen" in result.stderr
