@@ -52,18 +52,25 @@ static bool can_follow(const struct branch_record *newer, const struct branch_re
 	return newer->from - older->to <= MAX_STRAIGHT_RUN;
 }
 
-static uint32_t count_until_gap(const struct branch_record *records, uint32_t count)
+/* A record that repeats where no loop could is left out, but ends nothing: Skylake does that. */
+static uint64_t keep_until_gap(const struct branch_record *records, uint32_t count)
 {
 	const struct branch_record *newer = NULL;
+	uint64_t kept = 0;
 
 	for (uint32_t i = 0; i < count; i++) {
-		if (records[i].spec == SPEC_WRONG_PATH)
+		const struct branch_record *record = &records[i];
+
+		if (record->spec == SPEC_WRONG_PATH)
 			continue;
-		if (newer && !can_follow(newer, &records[i]))
-			return i;
-		newer = &records[i];
+		if (!newer || can_follow(newer, record)) {
+			kept |= 1ULL << i;
+			newer = record;
+		} else if (newer->from != record->from || newer->to != record->to) {
+			break;
+		}
 	}
-	return count;
+	return kept;
 }
 
 static bool same_record(const struct branch_record *a, const struct branch_record *b)
@@ -88,12 +95,13 @@ static uint32_t count_until_unchanged(struct last_snapshot *last,
 	return fresh;
 }
 
-uint32_t lbr_fresh_records(struct lbr_history *history, const struct raw_snapshot *raw,
+uint64_t lbr_fresh_records(struct lbr_history *history, const struct raw_snapshot *raw,
 			   bool contiguous)
 {
 	uint32_t count = count_until_filler(raw);
 
 	if (contiguous)
-		return count_until_gap(raw->records, count);
-	return count_until_unchanged(&history->cpus[raw->cpu % LBR_MAX_CPUS], raw->records, count);
+		return keep_until_gap(raw->records, count);
+	count = count_until_unchanged(&history->cpus[raw->cpu % LBR_MAX_CPUS], raw->records, count);
+	return (1ULL << count) - 1;
 }

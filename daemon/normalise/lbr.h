@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Finds where the fresh records end in a snapshot from Intel's or AMD's helper. */
+/* Finds the fresh records in a snapshot from Intel's or AMD's helper. */
 #ifndef BRBED_LBR_H
 #define BRBED_LBR_H
 
@@ -10,8 +10,8 @@ struct lbr_history;
 struct lbr_history *lbr_history_new(void);
 void lbr_history_free(struct lbr_history *history);
 
-/* With @contiguous the recorder kept every taken branch. */
-uint32_t lbr_fresh_records(struct lbr_history *history, const struct raw_snapshot *raw,
+/* Returns a bit for each. With @contiguous the recorder kept every taken branch. */
+uint64_t lbr_fresh_records(struct lbr_history *history, const struct raw_snapshot *raw,
 			   bool contiguous);
 
 #endif /* BRBED_LBR_H */

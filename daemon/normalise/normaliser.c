@@ -89,14 +89,15 @@ static bool runs_straight(place_t first, place_t last)
 }
 
 static void decode_records(struct locator *locator, const struct normalise_rules *rules,
-			   const struct branch_record *records, uint32_t count,
+			   const struct raw_snapshot *raw, uint64_t stale,
 			   struct snapshot *snapshot)
 {
+	const struct branch_record *records = raw->records;
 	bool contiguous = filter_is_contiguous(rules->recorded);
 	struct branch *branch = snapshot->branches;
 
-	for (uint32_t i = 0; i < MIN(count, SNAPSHOT_MAX_BRANCHES); i++) {
-		if (!records[i].from && !records[i].to)
+	for (uint32_t i = 0; i < MIN(raw->nr_records, SNAPSHOT_MAX_BRANCHES); i++, stale >>= 1) {
+		if ((stale & 1) || (!records[i].from && !records[i].to))
 			continue;
 		/* A recording is reported as perf reports it, with AMD's speculation left in. */
 		if (records[i].spec == SPEC_WRONG_PATH && rules->source != SOURCE_RECORDING)
@@ -170,16 +171,16 @@ bool normalise(struct normaliser *normaliser, const struct normalise_rules *rule
 {
 	struct locator locator = { normaliser->mappings, raw->pid, raw->time_ns, NULL };
 	bool live = rules->kind != TRIGGER_RECORDING;
-	uint32_t count = raw->nr_records;
+	uint64_t stale = 0;
 	bool has_data;
 
 	/* A sample's stack has its true length; only the helper's is padded. */
 	if (rules->source == SOURCE_LBR && rules->kind != TRIGGER_SAMPLE)
-		count = lbr_fresh_records(normaliser->lbr_history, raw,
-					  filter_is_contiguous(rules->recorded));
+		stale = ~lbr_fresh_records(normaliser->lbr_history, raw,
+					   filter_is_contiguous(rules->recorded));
 	snapshot->hook = PLACE_HIDDEN;
 	snapshot->nr_probe_branches = 0;
-	decode_records(&locator, rules, raw->records, count, snapshot);
+	decode_records(&locator, rules, raw, stale, snapshot);
 	locate_frames(&locator, rules->wanted, raw, snapshot);
 	has_data = rules->source == SOURCE_CALLSTACK ? snapshot->nr_frames : snapshot->nr_branches;
 
