@@ -186,6 +186,19 @@ static int check_triggers(const struct report *report, struct error *warning, st
 	return 0;
 }
 
+static int explain_no_addresses(const struct place_name *binary, struct error *error)
+{
+	if (binary->build_id)
+		return error_set(
+			error, -ENOENT,
+			"link-time addresses need the same build of %s, which was not found; say where it is with --symfs or --vmlinux, or choose another with --binary",
+			binary->object);
+	return error_set(
+		error, -ENOENT,
+		"link-time addresses need the file of %s, and no build ID tells which it is; vouch for the one at that path with --symfs /, or choose another with --binary",
+		binary->object);
+}
+
 static int build_profile(struct profile *profile, struct error *warning, struct error *error)
 {
 	const struct report *report = profile->report;
@@ -200,10 +213,7 @@ static int build_profile(struct profile *profile, struct error *warning, struct 
 		    collect_runs(profile, &report->triggers[i]))
 			return error_no_memory(error);
 	if (!profile->branches.count)
-		return error_set(
-			error, -ENOENT,
-			"link-time addresses need the same build of %s, which was not found; say where it is with --symfs or --vmlinux, or choose another with --binary",
-			profile->binary->object);
+		return explain_no_addresses(profile->binary, error);
 	if (!profile->runs.count)
 		export_warn(
 			warning,

@@ -25,10 +25,3 @@ void export_begin(const struct report *report, struct error *warning)
 			export_warn(warning, "the rarest rows of %s are left out",
 				    report->triggers[i].trigger.name);
 }
-
-int export_nothing_selected(const struct export_options *options, struct error *error)
-{
-	return error_set(error, -ENODATA, "nothing to export: nothing was captured%s%s%s%s",
-			 options->binary ? " in " : "", options->binary ?: "",
-			 options->group ? " for the group " : "", options->group ?: "");
-}

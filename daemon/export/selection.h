@@ -25,6 +25,11 @@ void export_warn(struct error *warning, const char *format, ...) __printf(2, 3);
 void export_begin(const struct report *report, struct error *warning);
 
 /* Explains that @options left no row. */
-int export_nothing_selected(const struct export_options *options, struct error *error);
+static inline int export_nothing_selected(const struct export_options *options, struct error *error)
+{
+	return error_set(error, -ENODATA, "nothing to export: nothing was captured%s%s%s%s",
+			 options->binary ? " in " : "", options->binary ?: "",
+			 options->group ? " for the group " : "", options->group ?: "");
+}
 
 #endif /* BRBED_SELECTION_H */

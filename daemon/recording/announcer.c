@@ -6,6 +6,7 @@
  * of the file knows so far, and a record is due wherever it differs from the live one.
  */
 #include <sys/mman.h>
+#include <sys/sysmacros.h>
 
 #include "normalise/array.h"
 #include "normalise/perf_abi.h"
@@ -130,7 +131,7 @@ static void write_mmap(struct announcer *announcer, const struct raw_snapshot *r
 		  mapping->offset },
 		{ .protection = PROT_READ | PROT_EXEC, .flags = MAP_PRIVATE },
 	};
-	const char *file = object->kind == OBJECT_ANONYMOUS ? "//anon" : object->name;
+	const char *file = strcmp(object->name, "[anon]") ? object->name : "//anon";
 	uint16_t misc = mode_of(object);
 
 	if (is_in_kernel(object))
@@ -145,9 +146,10 @@ static void write_mmap(struct announcer *announcer, const struct raw_snapshot *r
 		body.more.build_id_size = object->build_id_size;
 		memcpy(body.more.build_id, object->build_id, object->build_id_size);
 	} else {
-		memcpy(&body.more,
-		       (uint64_t[]){ object->device, object->inode, object->generation },
-		       offsetof(struct mmap2_body, protection));
+		body.more.major = major(object->device);
+		body.more.minor = minor(object->device);
+		body.more.inode = object->inode;
+		body.more.generation = object->generation;
 	}
 	output_record(announcer->output, PERF_RECORD_MMAP2, misc, &body, sizeof(body), file);
 }

@@ -73,9 +73,17 @@ struct mmap_body {
 	uint64_t start, length, offset;
 };
 
-/* What MMAP2 adds. Without PERF_RECORD_MISC_MMAP_BUILD_ID a device and an inode come first. */
+/* What MMAP2 adds. */
 struct mmap2_body {
-	uint8_t build_id_size, reserved[3], build_id[20];
+	union {
+		struct {
+			uint32_t major, minor;
+			uint64_t inode, generation;
+		};
+		struct { /* with PERF_RECORD_MISC_MMAP_BUILD_ID */
+			uint8_t build_id_size, reserved[3], build_id[20];
+		};
+	};
 	uint32_t protection, flags;
 };
 

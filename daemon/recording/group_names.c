@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "recording/group_names.h"
 
-#define NAMES_MEMORY (16 << 20)
+#define NAMES_MEMORY (16UL << 20)
 
 struct group_names {
 	struct group_namer namer;
@@ -11,9 +11,10 @@ struct group_names {
 	struct table storage;
 };
 
-int named_groups_init(struct table *table)
+int named_groups_init(struct table *table, const struct pipeline *pipeline)
 {
-	return table_init(table, sizeof(struct named_group), sizeof(struct group), NAMES_MEMORY);
+	return table_init(table, sizeof(struct named_group), sizeof(struct group),
+			  MIN(NAMES_MEMORY, pipeline->options.memory_limit));
 }
 
 static void name_group(const struct group_namer *namer, const struct group *group,
@@ -33,7 +34,7 @@ static void free_names(struct group_namer *namer)
 	free(names);
 }
 
-struct group_namer *group_names_new(void)
+struct group_namer *group_names_new(const struct pipeline *pipeline)
 {
 	struct group_names *names = calloc(1, sizeof(*names));
 
@@ -41,7 +42,7 @@ struct group_namer *group_names_new(void)
 		return NULL;
 	names->namer = (struct group_namer){ name_group, free_names };
 	names->table = &names->storage;
-	if (!named_groups_init(names->table))
+	if (!named_groups_init(names->table, pipeline))
 		return &names->namer;
 	free_names(&names->namer);
 	return NULL;

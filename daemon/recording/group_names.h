@@ -13,9 +13,9 @@ struct named_group {
 };
 
 /* A table of struct named_group. Past about 50,000 the rarest lose their names. */
-int named_groups_init(struct table *table);
+int named_groups_init(struct table *table, const struct pipeline *pipeline);
 
-struct group_namer *group_names_new(void);
+struct group_namer *group_names_new(const struct pipeline *pipeline);
 void group_names_learn(struct group_namer *namer, const struct group *group, const char *name);
 
 #endif /* BRBED_GROUP_NAMES_H */

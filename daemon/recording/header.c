@@ -76,7 +76,7 @@ static int refuse_folder(struct header *header __maybe_unused, struct cursor bod
 {
 	return error_set(
 		error, -EINVAL,
-		"is one part of what `perf record --threads` made; join the parts with `perf inject -i FOLDER -o FILE`");
+		"is one part of what `perf record --threads` made; read them all with `perf inject -i FOLDER -o - | brbed report -`");
 }
 
 static int (*const feature_takers[NR_FEATURES])(struct header *, struct cursor, struct error *) = {

@@ -21,7 +21,7 @@ int input_open(struct input *input, const char *path, struct error *error)
 	if (S_ISDIR(status.st_mode))
 		return error_set(
 			error, -EISDIR,
-			"is a folder; if `perf record --threads` made it, join its files with `perf inject -i FOLDER -o FILE`");
+			"is a folder; if `perf record --threads` made it, read it with `perf inject -i FOLDER -o - | brbed report -`");
 	if (isatty(input->fd))
 		return error_set(error, -EINVAL, "is a terminal; name a perf.data, or pipe one in");
 	input->seekable = S_ISREG(status.st_mode);

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Replays a recording's processes and mappings into the tables. */
+#include <sys/sysmacros.h>
+
 #include "base/text.h"
 #include "recording/layout.h"
 
-#define THREADS_MEMORY (8 << 20) /* about 150,000 of them; then the idlest lose their names */
+#define THREADS_MEMORY (8UL << 20) /* about 130,000 of them; then the idlest lose their names */
 
 struct thread {
 	struct row row;
@@ -27,7 +29,7 @@ int layout_init(struct layout *layout, struct pipeline *pipeline, const struct h
 	layout->mappings = pipeline->mappings;
 	layout->header = header;
 	return table_init(&layout->threads, sizeof(struct thread), sizeof(uint32_t),
-			  THREADS_MEMORY);
+			  MIN(THREADS_MEMORY, pipeline->options.memory_limit));
 }
 
 void layout_destroy(struct layout *layout)
@@ -67,22 +69,21 @@ static int add_mapping(struct layout *layout, const struct mmap_body *range,
 static bool parse_mmap(struct record record, struct mmap *mmap)
 {
 	struct object *object = &mmap->object;
-	struct mmap2_body more;
+	struct mmap2_body more = {};
 
 	cursor_read(&record.body, &mmap->range, sizeof(mmap->range));
-	if (record.header.type == PERF_RECORD_MMAP2) {
-		struct cursor identity = record.body;
-
+	if (record.header.type == PERF_RECORD_MMAP2)
 		cursor_read(&record.body, &more, sizeof(more));
-		if (record.header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
-			object->build_id_size = MIN(more.build_id_size, BUILD_ID_MAX_SIZE);
-			memcpy(object->build_id, more.build_id, object->build_id_size);
-		} else {
-			object->device = cursor_u64(&identity);
-			object->inode = cursor_u64(&identity);
-		}
-	}
 	mmap->file = cursor_string(&record.body);
+
+	if (record.header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
+		object->build_id_size = MIN(more.build_id_size, BUILD_ID_MAX_SIZE);
+		memcpy(object->build_id, more.build_id, object->build_id_size);
+	} else {
+		/* Not the generation, which perf leaves out for what was mapped before it started. */
+		object->device = makedev(more.major, more.minor);
+		object->inode = more.inode;
+	}
 	return !record.body.overrun;
 }
 
@@ -142,21 +143,29 @@ static bool is_anonymous(const char *file)
 	       text_starts_with(file, "/SYSV");
 }
 
+static void describe_anonymous(const struct layout *layout, struct mmap *mmap)
+{
+	bool has_name = mmap->file[0] == '[' && !text_starts_with(mmap->file, "[anon");
+
+	mmap->object = (struct object){ .kind = OBJECT_ANONYMOUS,
+					.name = has_name ? mmap->file : "[anon]" };
+	if (layout->header->notes.prologue)
+		return;
+	/* An object for each, or two pieces of generated code would share their rows. */
+	mmap->object.inode = mmap->range.start;
+	mmap->range.offset = 0;
+}
+
 static int add_user_mapping(struct layout *layout, struct mmap *mmap, uint64_t time)
 {
 	struct object *object = &mmap->object;
 
 	object->name = mmap->file;
 	object->kind = strcmp(mmap->file, "[vdso]") ? OBJECT_FILE : OBJECT_VDSO;
-	if (object->kind == OBJECT_FILE && is_anonymous(mmap->file)) {
-		/* One object for each, or two pieces of generated code would share their rows. */
-		*object = (struct object){ .kind = OBJECT_ANONYMOUS,
-					   .name = "[anon]",
-					   .inode = mmap->range.start };
-		mmap->range.offset = 0;
-	} else if (!object->build_id_size) {
+	if (object->kind == OBJECT_FILE && is_anonymous(mmap->file))
+		describe_anonymous(layout, mmap);
+	else if (!object->build_id_size)
 		build_ids_fill(&layout->header->build_ids, object);
-	}
 	return add_mapping(layout, &mmap->range, object, time);
 }
 

@@ -2,6 +2,7 @@
 /* A file that is written under another name, and takes its own only once it is whole. */
 #include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 #include <sys/stat.h>
 
 #include "recording/output.h"
@@ -22,11 +23,17 @@ static int open_draft(struct output *output)
 	return fd;
 }
 
+/* Past `ulimit -f` a write then fails. SIG_IGN would do that too, but for the traced command also. */
+static void survive(int number __maybe_unused)
+{
+}
+
 int output_open(struct output *output, const char *path, struct error *error)
 {
 	int fd __cleanup(close) = -1;
 	struct stat status = { .st_mode = S_IFREG };
 
+	signal(SIGXFSZ, survive);
 	stat(path, &status);
 	if (!path[0] || !strcmp(path, "-") || S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode))
 		return error_set(error, -ESPIPE,

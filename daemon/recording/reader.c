@@ -57,9 +57,7 @@ static int deliver(struct reader *reader, const char *bytes, uint64_t time, stru
 		struct event *event = events_owner(&reader->header.events, &record);
 
 		/* A pipe can add events, and with them ids, while a sample waits. */
-		err = event && replay_wants(reader->replay, event) ?
-			      replay_sample(reader->replay, event, &record, error) :
-			      -EBADMSG;
+		err = event ? replay_sample(reader->replay, event, &record, error) : -EBADMSG;
 	} else {
 		err = layout_take(&reader->layout, record, time);
 	}

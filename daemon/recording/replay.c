@@ -210,7 +210,7 @@ static int add_stream(struct replay *replay, size_t index, size_t memory, struct
 	pipeline->streams[pipeline->nr_streams++] = event->stream;
 	/* Stacks made from an instruction trace have flags there, but had no filter. */
 	event->stream->recorded = filter & BRANCHES_CLASSES ? filter : 0;
-	if (trigger.by[0] && !(event->stream->namer = group_names_new()))
+	if (trigger.by[0] && !(event->stream->namer = group_names_new(pipeline)))
 		return error_no_memory(error);
 	return 0;
 }
@@ -285,7 +285,7 @@ int replay_sample(struct replay *replay, struct event *event, const struct recor
 
 	if (err)
 		return err;
-	if (!event_parse_sample(event, record->body, &sample))
+	if (!event->stream || !event_parse_sample(event, record->body, &sample))
 		return -EBADMSG;
 	raw = (struct raw_snapshot){
 		/* Without a time, the mappings as they are now are the right ones. */

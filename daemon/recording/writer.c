@@ -207,7 +207,8 @@ int recording_writer_new(struct pipeline *pipeline, const char *path,
 	if (!writer->envelope.announcer)
 		return error_no_memory(error);
 	for (size_t i = 0; i < pipeline->nr_streams; i++)
-		if (pipeline->streams[i]->namer && named_groups_init(&writer->group_names[i]))
+		if (pipeline->streams[i]->namer &&
+		    named_groups_init(&writer->group_names[i], pipeline))
 			return error_no_memory(error);
 
 	err = output_open(&writer->output, path, error);
