@@ -1,0 +1,56 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What the tests of brbed itself share: the workloads, and ways to read a report."""
+import functools
+import json
+import re
+from pathlib import Path
+
+import lab
+
+WORKLOADS = Path(__file__).parent / "workloads"
+# Written from the kernel's source, and on purpose not from the daemon's own list.
+MACHINERY = re.compile("bpf|traceiter|probestub|brbe|kprobe|kretprobe|ftrace|uprobe")
+
+
+@functools.cache
+def programs():
+    return [lab.cross_compile(name, [WORKLOADS / f"{name}.c"], "-O1")
+            for name in ("drops", "smash", "sockets", "spin")]
+
+
+def boot(scripts, *options, copy=()):
+    """Runs the scripts in one boot, with the workloads and daemon.sh at hand."""
+    return lab.run_scripts({name: f". ./daemon.sh\n{script}" for name, script in scripts.items()},
+                           *options, "--timeout=1500", brbed=True,
+                           copy=[*programs(), WORKLOADS / "daemon.sh", *copy])
+
+
+def documents(result):
+    """The JSON documents that a script printed, one after the other."""
+    text, found = result.output().strip(), []
+    while text:
+        document, end = json.JSONDecoder().raw_decode(text)
+        found.append(document)
+        text = text[end:].lstrip()
+    return found
+
+
+def triggers(result):
+    return [trigger for document in documents(result) for trigger in document["triggers"]]
+
+
+def symbols(path):
+    return [branch[end].get("symbol", "") for branch in path["branches"]
+            for end in ("to", "from") if branch[end]]
+
+
+def top_path(trigger, group=None):
+    return next(path for path in trigger["paths"] if path.get("group") == group)
+
+
+def groups_of(trigger):
+    return {row["group"]: row["count"] for row in trigger["groups"]}
+
+
+def has_machinery(path):
+    return any(MACHINERY.search(symbol) for symbol in symbols(path))

@@ -1,0 +1,143 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The daemon on BRBE, from a dropped packet to curl."""
+import json
+import re
+import subprocess
+
+import pytest
+from product import boot, documents, groups_of, has_machinery, symbols, top_path, triggers
+
+DROPS = "brbed trace skb:kfree_skb --format json -- ./drops 50 0"
+
+SCRIPTS = {
+    "serve": """
+        serve skb:kfree_skb sched:sched_switch
+        ./drops 1000 0
+        retry holds /api/v1/triggers/skb:kfree_skb '.hits | add >= 1000'
+        get /api/v1/status
+        get '/api/v1/triggers/skb:kfree_skb?limit=0'
+        get /api/v1/triggers/sched:sched_switch
+        get /metrics | jq -Rs .""",
+    "drops": f"head -1 /proc/kallsyms >&2; {DROPS}",
+    "hotplug": """
+        serve skb:kfree_skb --name t
+        echo 0 >/sys/devices/system/cpu/cpu1/online
+        retry holds /api/v1/status '.cpus == {online: 1, recording: 1}'
+        echo 1 >/sys/devices/system/cpu/cpu1/online
+        retry holds /api/v1/status '.cpus == {online: 2, recording: 2}'
+        taskset -c 1 ./drops 20 0
+        retry holds /api/v1/triggers/t '.hits | add >= 20'
+        get /api/v1/triggers""",
+    "reload": """
+        configure() {
+            for kind in fexit kprobe; do
+                for name in kept "$@"; do
+                    printf '[trigger %s]\\non = %s\\n' "$kind-$name" "$kind:inet_create"
+                    printf 'where = comm == sockets\\nrate = 20\\n'
+                done
+            done >reload.conf
+        }
+        configure
+        serve -c reload.conf
+        (n=0; until [ -e stop ]; do ./sockets 100; n=$((n + 1)); done; echo $n) &
+        storm=$!
+        for round in 1 2 3 4 5 6; do configure "other$round"; reload; done
+        touch stop
+        wait $storm
+        reload
+        get '/api/v1/triggers?limit=1'""",
+    "service": """
+        unshare --pid --fork --kill-child --mount-proc --cgroup sh -c '
+            mount -t tmpfs tmpfs /run
+            exec env container=lab /usr/lib/systemd/systemd --unit=brbed.service' >serve.log 2>&1 &
+        container=$!
+        trap 'kill -KILL $container' EXIT
+        retry is_up
+        inside() { nsenter --target "$(pgrep -P $container)" --pid --mount "$@"; }
+        ./drops 30 0
+        retry holds /api/v1/triggers/packet_drops '.hits.captured >= 30'
+        get /api/v1/triggers/packet_drops
+        ps -o uid= -p "$(pgrep -of '^/usr/bin/brbed serve')"
+        printf '[trigger more]\\non = sched:sched_switch\\n' >/etc/brbed/conf.d/more.conf
+        inside systemctl reload brbed
+        retry holds /api/v1/triggers/more '.hits.captured > 0'
+        inside systemctl stop brbed
+        inside systemctl show --value -p Result brbed | jq -R .
+        rm /etc/brbed/conf.d/more.conf""",
+}
+
+
+@pytest.fixture(scope="module")
+def guest():
+    return boot(SCRIPTS)
+
+
+@pytest.fixture(scope="module")
+def served(guest):
+    return dict(zip(("status", "drops", "switches", "metrics"), documents(guest["serve"])))
+
+
+def test_a_thousand_drops_give_a_path_through_udp_receive(served):
+    drops = served["drops"]
+    assert served["status"]["source"] == drops["source"] == "brbe"
+    assert served["status"]["cpus"] == {"online": 2, "recording": 2}
+    assert served["status"]["records"] == 64
+    assert drops["hits"]["captured"] >= 1000
+    top = drops["paths"][0]
+    assert top["count"] >= 900 and len(top["branches"]) == 8
+    assert {"udp_rcv", "__udp4_lib_rcv"} & set(symbols(top))
+    assert not has_machinery(top)
+    assert top["branches"][0]["type"] == "call" and "udp" in top["site"]
+    assert top["branches"][0]["to"]["symbol"] == "sk_skb_reason_drop"
+
+
+def test_edges_add_up_to_the_totals(served):
+    drops, totals = served["drops"], served["drops"]["totals"]
+    assert not drops["truncated"]
+    assert sum(edge["count"] for edge in drops["edges"]) == totals["branches"]
+    assert sum(edge["mispredicted"] for edge in drops["edges"]) == totals["mispredicted"] > 0
+    assert drops["edges"][0]["cycles"] >= drops["edges"][0]["timed"] > 0
+    assert 0 < totals["probe_branches"] < totals["branches"]
+    assert totals["branches"] + totals["probe_branches"] <= 64 * drops["hits"]["captured"]
+
+
+def test_a_tracepoints_own_code_is_no_part_of_a_path(served):
+    """Where the static key's jump is still there, so is the code that it leads to."""
+    for path in (served["drops"]["paths"][0], served["switches"]["paths"][0]):
+        newest = path["branches"][0]["from"]
+        sources = [newest["file"], *(caller["file"] for caller in newest.get("inlined_in", []))]
+        assert not [file for file in sources if "include/trace/events" in file]
+
+
+def test_promtool_accepts_the_metrics(served):
+    metrics = served["metrics"]
+    subprocess.run(["promtool", "check", "metrics"], input=metrics, text=True, check=True)
+    assert 'brbed_source_info{source="brbe"} 1' in metrics
+    assert re.search(r'brbed_branches_total{trigger="skb:kfree_skb",type="cond"} [1-9]', metrics)
+    assert f'path="{served["drops"]["paths"][0]["id"]}"' in metrics
+
+
+def test_a_paths_id_is_the_same_on_another_boot_and_another_cpu(guest):
+    other = boot({"drops": SCRIPTS["drops"]}, "--boot=el1", "--records=32")["drops"]
+    assert other.stderr != guest["drops"].stderr, "KASLR chose the same address twice"
+    assert top_path(*triggers(other))["id"] == top_path(*triggers(guest["drops"]))["id"]
+
+
+def test_a_cpu_that_returns_records_again(guest):
+    trigger, = triggers(guest["hotplug"])
+    assert trigger["hits"]["captured"] >= 20 and not trigger["hits"]["empty"]
+
+
+def test_reloads_count_each_hit_once_at_fexit_and_at_a_kprobe(guest):
+    rounds, report = documents(guest["reload"])
+    kept = [trigger for trigger in report["triggers"] if trigger["name"].endswith("kept")]
+    assert len(kept) == 2
+    for trigger in kept:
+        assert sum(trigger["hits"].values()) - trigger["hits"]["filtered"] == 300 * rounds
+
+
+def test_the_service_runs_it_under_systemd(guest):
+    drops, uid, result = documents(guest["service"])
+    assert drops["source"] == "brbe" and groups_of(drops)["NO_SOCKET"] == 30
+    assert "udp" in top_path(drops, "NO_SOCKET")["site"], json.dumps(drops["paths"][0])
+    assert uid != 0 and result == "success"

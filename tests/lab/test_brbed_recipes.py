@@ -1,0 +1,159 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The commands of docs/recipes.md, as they stand there, and the bpftool scripts."""
+import re
+
+import lab
+import pytest
+from product import WORKLOADS, boot, documents, groups_of, symbols, top_path, triggers
+
+CHECKOUT = WORKLOADS.parents[2]
+RECIPES = dict(zip(("drops", "errors", "segfault", "profile", "bpftool"),
+                   re.findall(r"^\$ (.*)", (CHECKOUT / "docs/recipes.md").read_text(), re.M),
+                   strict=True))
+BPFTOOLS = {"7.8": "bpftool", "7.1": "/opt/bookworm/bpftool"}
+LEFTOVERS = "ls /sys/fs/bpf | grep brbed >&2 || true; bpftool link | grep -c raw_tr >&2 || true"
+
+
+def as_json(name):
+    return RECIPES[name].replace(" -- ", " --format json -- ")
+
+
+def attach_scripts(version, bpftool):
+    start = f"export BPFTOOL={bpftool}; $BPFTOOL version | grep -q 'v{version}'\n"
+    return {
+        f"recipe {version}": start + RECIPES["bpftool"],
+        f"edges {version}": start + f"""
+            brbed-attach -o edges -b any_ret sched:sched_process_fork -- sh -c 'env true; true'
+            {LEFTOVERS}""",
+        f"own {version}": start + "brbed-attach -o own.bpf.o skb:kfree_skb -- ./drops 1 0",
+        # A shell ignores SIGINT in what it starts in the background, and Ctrl-C goes to a group.
+        f"interrupt {version}": start + f"""
+            env --default-signal=INT setsid brbed-attach -p 1 skb:kfree_skb &
+            attach=$!
+            retry sh -c 'bpftool link | grep -q kfree_skb'
+            ./drops 4 0
+            env kill -INT -- -$attach
+            wait $attach
+            {LEFTOVERS}""",
+        f"mistake {version}": start + f"! brbed-attach skb:kfree_sbk -- true; {LEFTOVERS}",
+    }
+
+
+@pytest.fixture(scope="module")
+def guest():
+    scripts = {name: as_json(name) for name in ("drops", "errors", "segfault", "profile")}
+    scripts["text"] = RECIPES["segfault"]
+    for version, bpftool in BPFTOOLS.items():
+        scripts |= attach_scripts(version, bpftool)
+    own = lab.compile_bpf(WORKLOADS / "own.bpf.c", f"-I{CHECKOUT}/include")
+    return boot(scripts, copy=[own])
+
+
+def source_lines(path):
+    """The lines of the kernel's own source that the path's branches stand on."""
+    places = [place for branch in path["branches"]
+              for place in (branch["from"], *branch["from"].get("inlined_in", []))]
+    return [(place["file"], place["line"]) for place in places if "line" in place]
+
+
+def test_drops_are_separated_by_reason_with_different_paths(guest):
+    trigger, = triggers(guest["drops"])
+    assert trigger["hits"]["captured"] == 1200
+    # An interrupt that fills the recorder just before the snapshot leaves a hit with no path.
+    assert groups_of(trigger).keys() == {"NO_SOCKET", "SOCKET_RCVBUFF"}
+    assert 990 <= groups_of(trigger)["NO_SOCKET"] <= 1000
+    closed, full = top_path(trigger, "NO_SOCKET"), top_path(trigger, "SOCKET_RCVBUFF")
+    assert closed["id"] != full["id"] and closed["site"] != full["site"]
+    assert "__icmp_send" in symbols(closed) and "__icmp_send" not in symbols(full)
+    assert "__udp_enqueue_schedule_skb" in symbols(full)
+
+
+def test_the_path_to_an_error_is_in_the_function_that_chose_it(guest):
+    trigger, = triggers(guest["errors"])
+    assert trigger["hits"]["captured"] == 200 and trigger["hits"]["filtered"] >= 100
+    assert groups_of(trigger).keys() == {"-EPROTONOSUPPORT", "-EINVAL"}
+    unsupported, invalid = top_path(trigger, "-EPROTONOSUPPORT"), top_path(trigger, "-EINVAL")
+    assert unsupported["site"].startswith("inet_create+") and unsupported["site"] != invalid["site"]
+
+    def texts(path):
+        return [open(file).read().splitlines()[line - 1].strip()
+                for file, line in source_lines(path) if file.endswith("af_inet.c")]
+    assert "if (try_loading_module < 2) {" in texts(unsupported)
+    assert "if (protocol < 0 || protocol >= IPPROTO_MAX)" in texts(invalid)
+
+
+def test_the_call_through_null_is_the_newest_branch(guest):
+    trigger, = triggers(guest["segfault"])
+    path, = trigger["paths"]
+    guilty, before = path["branches"][:2]
+    assert guilty["type"] == "ind_call" and guilty["to"] == {"object": "[unmapped]"}
+    assert guilty["from"]["symbol"] == "dispatch"
+    assert (WORKLOADS / "smash.c").read_text().splitlines()[guilty["from"]["line"] - 1] \
+        == "\thandler();"
+    assert (before["from"]["symbol"], before["to"]["symbol"]) == ("parse_request", "dispatch")
+    assert trigger["totals"]["probe_branches"] == 0
+
+
+def test_the_text_report_folds_the_loop_and_indents_the_call(guest):
+    assert re.search(r"loop, 6 times:\n  \| cond     parse_request\S* -> \+0x.*\n"
+                     r"    call     parse_request\S* -> dispatch .*\n"
+                     r"    ind_call   dispatch\S* -> \[unmapped\]", guest["text"].output())
+
+
+def check_hot_loop(result):
+    trigger, = triggers(result)
+    assert trigger["source"] == "brbe"
+    hottest = trigger["edges"][0]
+    assert hottest["type"] == "cond"
+    assert hottest["from"]["symbol"] == hottest["to"]["symbol"] == "hot_loop"
+    in_program = [path for path in trigger["paths"] if "_loop" in path["site"]]
+    assert set(symbols(in_program[0])) == {"hot_loop"}
+
+
+def test_samples_find_the_hot_loop(guest):
+    check_hot_loop(guest["profile"])
+
+
+def test_samples_find_the_hot_loop_on_the_stock_kernel_where_tracepoints_get_stacks():
+    stock = boot({"profile": as_json("profile"), "drops": as_json("drops"),
+                  "doctor": "brbed doctor"}, "--kernel=stock")
+    check_hot_loop(stock["profile"])
+    drops, = triggers(stock["drops"])
+    assert drops["source"] == "callstack" and "no snapshot hook" in stock["drops"].stderr
+    assert "udp" in top_path(drops, "NO_SOCKET")["site"]
+    assert re.search(r"^ok +branch recorder +brbe, 64 records$", stock["doctor"].output(), re.M)
+    assert re.search(r"^no +snapshot hook .*brbed's patch", stock["doctor"].output(), re.M)
+
+
+@pytest.mark.parametrize("version", BPFTOOLS)
+class TestBpftool:
+    def test_the_recipe_prints_real_records(self, guest, version):
+        lines = guest[f"recipe {version}"].output().splitlines()
+        assert [int(line.split()[0]) for line in lines] == list(range(64))
+        assert "-> brbe_snapshot_branch_stack+0x0" in lines[0]
+        assert [line for line in lines
+                if re.search(r"BRBED_CALL \w*udp\w*\+\S+ -> sk_skb_reason_drop\+0x0", line)]
+
+    def test_edges_are_counted_with_the_chosen_branches(self, guest, version):
+        result = guest[f"edges {version}"]
+        maps, = documents(result)
+        assert maps["hits"][0]["value"]["captured"] >= 2
+        assert {row["value"]["type"] for row in maps["edges"]} <= {"BRBED_RET", "BRBED_ERET"}
+        assert [row for row in maps["edges"] if row["value"]["to"].startswith("kernel_clone")]
+        assert result.stderr == "0\n"
+
+    def test_a_users_own_program_gets_branches_from_the_header(self, guest, version):
+        maps, = documents(guest[f"own {version}"])
+        seen = {row["key"]: row["value"] for row in maps["types_seen"]}
+        assert seen["BRBED_COND"] == seen["BRBED_CALL"] == seen["BRBED_RET"] == 64
+
+    def test_ctrl_c_dumps_and_leaves_nothing_behind(self, guest, version):
+        result = guest[f"interrupt {version}"]
+        maps, = documents(result)
+        assert maps["hits"][0]["value"] == {"filtered": 4, "empty": 0, "lost": 0, "captured": 0}
+        assert result.stderr.endswith("to stop\n0\n")
+
+    def test_a_mistake_leaves_nothing_behind(self, guest, version):
+        result = guest[f"mistake {version}"]
+        assert not result.output() and "did you mean skb:kfree_skb" in result.stderr
+        assert result.stderr.endswith("loaded\n0\n")

@@ -1,0 +1,45 @@
+# shellcheck shell=sh
+# SPDX-License-Identifier: GPL-2.0
+#
+# Sourced by test scripts in the guest, to drive a daemon.
+
+# retry COMMAND...: until it succeeds, for up to a minute or so.
+retry() {
+	for _ in $(seq 300); do
+		! "$@" || return 0
+		sleep 0.2
+	done
+	echo "never succeeded: $*" >&2
+	cat serve.log >&2
+	return 1
+}
+
+get() {
+	curl -sSf "http://127.0.0.1:10642$1"
+}
+
+is_up() {
+	get /healthz >/dev/null 2>&1
+}
+
+serve() {
+	brbed serve "$@" 2>serve.log &
+	daemon=$!
+	trap 'kill $daemon; wait $daemon' EXIT
+	retry is_up
+}
+
+# holds ROUTE JQ_TEST
+holds() {
+	get "$1" | jq -e "$2" >/dev/null
+}
+
+has_reloaded() {
+	[ "$(grep -c '^brbed: reloaded' serve.log)" -ge "$1" ]
+}
+
+reload() {
+	reloads=$((${reloads:-0} + 1))
+	kill -HUP "$daemon"
+	retry has_reloaded "$reloads"
+}
