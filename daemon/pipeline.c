@@ -4,11 +4,13 @@
 #include "base/text.h"
 #include "normalise/normaliser.h"
 #include "pipeline.h"
+#include "report/annotator.h"
 
 int pipeline_new(const struct pipeline_options *options, struct pipeline **result,
 		 struct error *error)
 {
 	struct pipeline *pipeline __cleanup(pipeline_free) = calloc(1, sizeof(*pipeline));
+	struct symboliser_options symbols = options->symbols;
 	int err;
 
 	if (!pipeline)
@@ -18,7 +20,11 @@ int pipeline_new(const struct pipeline_options *options, struct pipeline **resul
 	if (!pipeline->objects)
 		return error_no_memory(error);
 
-	err = symboliser_new(pipeline->objects, &options->symbols, &pipeline->symboliser, error);
+	symbols.skips_lines = options->in_windows;
+	err = symboliser_new(pipeline->objects, &symbols, &pipeline->symboliser, error);
+	if (!err && options->in_windows)
+		err = annotator_new(pipeline->objects, &options->symbols, &pipeline->annotator,
+				    error);
 	if (err)
 		return err;
 
@@ -38,6 +44,7 @@ void pipeline_free(struct pipeline *pipeline)
 		stream_free(pipeline->streams[i]);
 	normaliser_free(pipeline->normaliser);
 	mappings_free(pipeline->mappings);
+	annotator_free(pipeline->annotator);
 	symboliser_free(pipeline->symboliser);
 	objects_free(pipeline->objects);
 	free(pipeline);

@@ -58,6 +58,7 @@ struct pipeline {
 	struct mappings *mappings;
 	struct normaliser *normaliser;
 	struct symboliser *symboliser;
+	struct annotator *annotator; /* with in_windows; the symboliser then gives no lines */
 	struct snapshot_sink *sinks;
 	size_t nr_streams;
 	struct stream *streams[PIPELINE_MAX_STREAMS];

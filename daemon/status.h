@@ -16,6 +16,7 @@ struct status {
 	uint32_t records;     /* in each CPU's recorder; 0 if unknown */
 	uint32_t cpus_online; /* 0 for a recording */
 	uint32_t cpus_recording;
+	uint32_t lines_pending; /* places whose source line is still being looked up */
 	size_t nr_limits;
 	struct table_usage limits[STATUS_MAX_LIMITS];
 };

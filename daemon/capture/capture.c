@@ -172,7 +172,7 @@ static void describe_source(const struct capture *capture, struct status *status
 
 void capture_status(struct capture *capture, struct status *status)
 {
-	struct table_usage usage[OBJECTS_NR_TABLES + MAPPINGS_NR_TABLES];
+	struct table_usage usage[OBJECTS_NR_TABLES + MAPPINGS_NR_TABLES + SYMBOLISER_NR_TABLES];
 	const struct setup *setup = &capture->setup;
 	const struct cpu_events *events = recording_events(setup);
 
@@ -188,6 +188,8 @@ void capture_status(struct capture *capture, struct status *status)
 	objects_usage(capture->pipeline->objects, usage);
 	mappings_usage(capture->pipeline->mappings, usage + OBJECTS_NR_TABLES);
 	reader_unlock(capture->reader);
+	symboliser_usage(capture->pipeline->symboliser,
+			 usage + OBJECTS_NR_TABLES + MAPPINGS_NR_TABLES);
 	for (size_t i = 0; i < ARRAY_SIZE(usage); i++)
 		status_add_limit(status, usage[i]);
 }

@@ -9,8 +9,8 @@
 #include "serve/publisher.h"
 
 #define MIN_PUBLISH_INTERVAL_NS (250 * NS_PER_MS)
-#define MAX_PUBLISH_INTERVAL_NS (5 * NS_PER_SEC)
-/* Reporting waits this many times as long as it worked, so it takes a bounded share of a CPU. */
+#define MAX_PUBLISH_INTERVAL_NS NS_PER_SEC
+/* Reporting waits this many times as long as it worked, so large tables cost less of a CPU. */
 #define PUBLISH_BACKOFF 20
 
 struct daemon {

@@ -246,6 +246,7 @@ int json_status(FILE *out, const struct status *status, const struct report *rep
 		json_add_count(&json, part, "online", status->cpus_online);
 		json_add_count(&json, part, "recording", status->cpus_recording);
 	}
+	json_add_count(&json, object, "lines_pending", status->lines_pending);
 	part = json_add(&json, object, "triggers", cJSON_CreateArray());
 	for (size_t i = 0; i < report->nr_triggers; i++)
 		add_identity(&json, json_add(&json, part, NULL, cJSON_CreateObject()),

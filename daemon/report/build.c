@@ -3,6 +3,7 @@
 #include "aggregate/tally.h"
 #include "base/arena.h"
 #include "pipeline.h"
+#include "report/annotator.h"
 #include "report/identity.h"
 
 #define GROUP_NAMES_MEMORY (64 * 1024)
@@ -11,6 +12,7 @@ struct owned_report {
 	struct report report;
 	struct arena arena;
 	struct names *names;
+	struct names *annotations;
 };
 
 /* The work on one trigger. A failed allocation shows in arena->failed. */
@@ -19,6 +21,7 @@ struct builder {
 	const struct stream *stream;
 	const struct tally *tally;
 	struct arena *arena;
+	const struct names *annotations;
 	struct table group_names;
 	struct report_trigger *out;
 };
@@ -31,14 +34,19 @@ struct group_name_row {
 
 typedef void (*fill_row_fn)(struct builder *builder, const void *row, void *out);
 
-static const struct place_name *name_place(struct builder *builder, place_t place)
+static const struct place_name *find_name(struct builder *builder, place_t place, bool is_return)
 {
-	return symboliser_name(builder->request->pipeline->symboliser, place, false);
+	const struct pipeline *pipeline = builder->request->pipeline;
+	const struct place_name *name = NULL;
+
+	if (pipeline->annotator)
+		name = annotator_find(pipeline->annotator, builder->annotations, place, is_return);
+	return name ?: symboliser_name(pipeline->symboliser, place, is_return);
 }
 
-static const struct place_name *name_frame(struct builder *builder, place_t place)
+static const struct place_name *name_place(struct builder *builder, place_t place)
 {
-	return symboliser_name(builder->request->pipeline->symboliser, place, true);
+	return find_name(builder, place, false);
 }
 
 static const char *name_group(struct builder *builder, const struct group *group)
@@ -130,7 +138,7 @@ static void fill_frames(struct builder *builder, const struct path_row *row,
 		place_t place = is_stack ? row->steps[i].from : example->frames[i];
 
 		/* The innermost frame is where the code was, which may be a function's start. */
-		frames[i] = i ? name_frame(builder, place) : name_place(builder, place);
+		frames[i] = find_name(builder, place, i > 0);
 	}
 	path->frames = frames;
 	path->nr_frames = count;
@@ -208,9 +216,12 @@ static void build_tables(struct builder *builder)
 }
 
 static void build_trigger(const struct report_request *request, const struct report_input *input,
-			  struct arena *arena, struct report_trigger *out)
+			  struct owned_report *owned, struct report_trigger *out)
 {
-	struct builder builder = { request, input->stream, input->tally, arena, {}, out };
+	struct arena *arena = &owned->arena;
+	struct builder builder = { request, input->stream,	input->tally,
+				   arena,   owned->annotations, {},
+				   out };
 
 	out->trigger = input->stream->trigger;
 	out->source = input->stream->source;
@@ -239,11 +250,13 @@ int report_build(const struct report_request *request, struct report **result)
 		return -ENOMEM;
 	clock_gettime(CLOCK_REALTIME, &report->end);
 	owned->names = names_hold(request->pipeline->symboliser);
+	if (request->pipeline->annotator)
+		owned->annotations = annotator_hold(request->pipeline->annotator);
 	report->nr_triggers = request->nr_inputs;
 	report->triggers =
 		arena_alloc(&owned->arena, request->nr_inputs * sizeof(*report->triggers));
 	for (size_t i = 0; i < request->nr_inputs && !owned->arena.failed; i++)
-		build_trigger(request, &request->inputs[i], &owned->arena, &report->triggers[i]);
+		build_trigger(request, &request->inputs[i], owned, &report->triggers[i]);
 	if (owned->arena.failed)
 		return -ENOMEM;
 	*result = take_ptr(report);
@@ -257,6 +270,7 @@ void report_free(struct report *report)
 	if (!owned)
 		return;
 	names_release(owned->names);
+	names_release(owned->annotations);
 	arena_destroy(&owned->arena);
 	free(owned);
 }

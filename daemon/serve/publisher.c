@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Seals what capture has counted, adds it to the totals, and puts a fresh report on the shelf. */
 #include "aggregate/tally.h"
+#include "report/annotator.h"
 #include "serve/publisher.h"
+
+/* Long enough, as a rule, for a new path to appear with its source lines from the start. */
+#define LINES_WAIT_NS (20 * NS_PER_MS)
 
 /* Runs while the capture thread is held off, so it only swaps pointers. */
 static void seal(void *context)
@@ -48,8 +52,10 @@ static int publish_live(struct publisher *publisher)
 	}
 	if (!err)
 		err = series_add(publisher->series, window, monotonic_ns());
-	if (!err)
-		err = build(pipeline, false, &report);
+	if (err)
+		return err;
+	annotator_wait(pipeline->annotator, LINES_WAIT_NS);
+	err = build(pipeline, false, &report);
 	return err ?: shelf_publish(&publisher->shelf, report, series_text(publisher->series));
 }
 
@@ -94,15 +100,19 @@ int publisher_update(struct publisher *publisher)
 	struct capture *capture = publisher->capture;
 	int err = 0;
 
-	if (capture)
+	if (capture) {
 		capture_sync(capture, seal, publisher);
+		publisher->is_stale |= annotator_has_news(publisher->pipeline->annotator);
+	}
 	if (publisher->is_stale)
 		err = capture ? publish_live(publisher) : publish_recording(publisher);
 	if (err)
 		return err;
 	publisher->is_stale = false;
-	if (capture)
+	if (capture) {
 		capture_status(capture, &status);
+		status.lines_pending = annotator_wait(publisher->pipeline->annotator, 0);
+	}
 	add_limits(publisher, &status);
 	shelf_confirm(&publisher->shelf, &status,
 		      capture ? capture_heartbeat(capture) : monotonic_ns());

@@ -149,7 +149,8 @@ static int attempt(struct sources *sources, const struct object *object, struct 
 	if (err || !request)
 		return err;
 	request->slot = history->slot;
-	request->wants_lines = history->trust == TRUST_ALL;
+	request->wants_lines =
+		history->trust == TRUST_ALL && !sources->finder->options->skips_lines;
 	err = parser_ask(parser, request, -1);
 	if (!err && is_overdrawn(parser, history, monotonic_ns() - start_ns))
 		distrust(object, history, -ETIMEDOUT);

@@ -215,7 +215,7 @@ static void fill_name(struct symboliser *symboliser, const struct object *object
 	if (symbol)
 		set_symbol(symboliser->names, name,
 			   plain_name(symboliser->finder.parser, symbol->name), symbol->offset);
-	if (!has_files(object))
+	if (!has_files(object) || (object->nr_symbols && symboliser->options.skips_lines))
 		return;
 
 	reply = ask_parser(symboliser, object, symbol, offset);

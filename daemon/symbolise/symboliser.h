@@ -15,6 +15,7 @@ struct symboliser_options {
 	const char *kallsyms;
 	const char *symfs;
 	bool live;	     /* the objects are those of the running system, not of a recording */
+	bool skips_lines;    /* functions only, which is quick */
 	uint32_t timeout_ms; /* for the parser to answer one question; 0 is the default */
 };
 

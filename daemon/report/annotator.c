@@ -1,0 +1,220 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Finds source lines on a thread of its own. */
+#include <pthread.h>
+
+#include "aggregate/table.h"
+#include "report/annotator.h"
+#include "symbolise/names.h"
+
+#define ANSWERS_MEMORY (16 << 20)
+/* What does not fit is asked for again by the next report. */
+#define QUEUE_SIZE 16384
+/* A debug package may be installed while the daemon runs. */
+#define ASK_AGAIN_NS (60 * NS_PER_SEC)
+/* The symboliser closes idle files only when it is called. */
+#define TIDY_INTERVAL_NS (10 * NS_PER_SEC)
+
+struct question {
+	place_t place;
+	uint64_t is_return;
+};
+
+struct answer {
+	struct row row;
+	struct question question;
+	const struct place_name *name;
+	uint64_t asked_ns; /* 0 if never */
+};
+
+struct annotator {
+	struct symboliser *symboliser; /* the thread's alone */
+	pthread_t thread;
+	bool started;
+
+	pthread_mutex_t lock; /* never held during a look-up */
+	pthread_cond_t changed;
+	bool stopping;
+	bool has_news;
+	struct names *names; /* where the answers' names live */
+	uint64_t now_ns;     /* as of the last annotator_hold() */
+	struct table answers;
+	uint64_t nr_asked;
+	uint64_t nr_answered;
+	struct question queue[QUEUE_SIZE];
+};
+
+/* Returns false once @deadline_ns has passed. */
+static bool wait_for_change(struct annotator *annotator, uint64_t deadline_ns)
+{
+	struct timespec deadline = { deadline_ns / NS_PER_SEC, deadline_ns % NS_PER_SEC };
+
+	return !pthread_cond_clockwait(&annotator->changed, &annotator->lock, CLOCK_MONOTONIC,
+				       &deadline);
+}
+
+/* Takes over the reference to @names. */
+static void move_to(struct annotator *annotator, struct names *names)
+{
+	if (names != annotator->names)
+		table_clear(&annotator->answers);
+	names_release(annotator->names);
+	annotator->names = names;
+}
+
+static void answer_one(struct annotator *annotator)
+{
+	bool has_question = annotator->nr_answered < annotator->nr_asked;
+	struct question question = annotator->queue[annotator->nr_answered % QUEUE_SIZE];
+	const struct place_name *name = NULL;
+	struct answer *answer;
+	struct names *names;
+
+	pthread_mutex_unlock(&annotator->lock);
+	names = names_hold(annotator->symboliser);
+	if (has_question)
+		name = symboliser_name(annotator->symboliser, question.place, question.is_return);
+	pthread_mutex_lock(&annotator->lock);
+
+	move_to(annotator, names);
+	if (!has_question)
+		return;
+	answer = table_count(&annotator->answers, &question, 1);
+	annotator->has_news |= answer->name != name && (name->file || name->link_address);
+	answer->name = name;
+	if (++annotator->nr_answered == annotator->nr_asked)
+		pthread_cond_broadcast(&annotator->changed);
+}
+
+static void *run(void *context)
+{
+	struct annotator *annotator = context;
+
+	pthread_mutex_lock(&annotator->lock);
+	while (!annotator->stopping) {
+		if (annotator->nr_answered < annotator->nr_asked ||
+		    !wait_for_change(annotator, monotonic_ns() + TIDY_INTERVAL_NS))
+			answer_one(annotator);
+	}
+	pthread_mutex_unlock(&annotator->lock);
+	return NULL;
+}
+
+struct names *annotator_hold(struct annotator *annotator)
+{
+	struct names *names;
+
+	pthread_mutex_lock(&annotator->lock);
+	annotator->has_news = false;
+	annotator->now_ns = monotonic_ns();
+	names = names_get(annotator->names);
+	pthread_mutex_unlock(&annotator->lock);
+	return names;
+}
+
+static bool is_worth_asking(const struct annotator *annotator, const struct answer *answer)
+{
+	if (annotator->nr_asked - annotator->nr_answered == QUEUE_SIZE)
+		return false;
+	if (!answer->name)
+		return !answer->asked_ns;
+	return !answer->name->file && annotator->now_ns - answer->asked_ns > ASK_AGAIN_NS;
+}
+
+const struct place_name *annotator_find(struct annotator *annotator, const struct names *held,
+					place_t place, bool is_return)
+{
+	struct question question = { place, is_return };
+	const struct place_name *name;
+	struct answer *answer;
+
+	if (!place_is_mapped(place))
+		return NULL;
+	pthread_mutex_lock(&annotator->lock);
+	answer = table_count(&annotator->answers, &question, 1);
+	if (is_worth_asking(annotator, answer)) {
+		answer->asked_ns = annotator->now_ns;
+		annotator->queue[annotator->nr_asked++ % QUEUE_SIZE] = question;
+		pthread_cond_broadcast(&annotator->changed);
+	}
+	name = held == annotator->names ? answer->name : NULL;
+	pthread_mutex_unlock(&annotator->lock);
+	return name;
+}
+
+size_t annotator_wait(struct annotator *annotator, uint64_t timeout_ns)
+{
+	uint64_t deadline_ns = monotonic_ns() + timeout_ns;
+	size_t left;
+
+	pthread_mutex_lock(&annotator->lock);
+	while (timeout_ns && annotator->nr_answered < annotator->nr_asked &&
+	       wait_for_change(annotator, deadline_ns))
+		continue;
+	left = annotator->nr_asked - annotator->nr_answered;
+	pthread_mutex_unlock(&annotator->lock);
+	return left;
+}
+
+bool annotator_has_news(struct annotator *annotator)
+{
+	bool has_news;
+
+	pthread_mutex_lock(&annotator->lock);
+	has_news = annotator->has_news;
+	pthread_mutex_unlock(&annotator->lock);
+	return has_news;
+}
+
+static int start(struct annotator *annotator, const struct objects *objects,
+		 const struct symboliser_options *options, struct error *error)
+{
+	int err = symboliser_new(objects, options, &annotator->symboliser, error);
+
+	if (err)
+		return err;
+	annotator->names = names_hold(annotator->symboliser);
+	if (table_init(&annotator->answers, sizeof(struct answer), sizeof(struct question),
+		       ANSWERS_MEMORY))
+		return error_no_memory(error);
+	err = pthread_create(&annotator->thread, NULL, run, annotator);
+	if (err)
+		return error_set(error, -err, "cannot start a thread: %s", strerror(err));
+	pthread_setname_np(annotator->thread, "brbed-lines");
+	annotator->started = true;
+	return 0;
+}
+
+int annotator_new(const struct objects *objects, const struct symboliser_options *options,
+		  struct annotator **result, struct error *error)
+{
+	struct annotator *annotator = calloc(1, sizeof(*annotator));
+	int err;
+
+	if (!annotator)
+		return error_no_memory(error);
+	pthread_mutex_init(&annotator->lock, NULL);
+	pthread_cond_init(&annotator->changed, NULL);
+	err = start(annotator, objects, options, error);
+	if (err)
+		annotator_free(annotator);
+	else
+		*result = annotator;
+	return err;
+}
+
+void annotator_free(struct annotator *annotator)
+{
+	if (!annotator)
+		return;
+	if (annotator->started) {
+		pthread_mutex_lock(&annotator->lock);
+		annotator->stopping = true;
+		pthread_cond_broadcast(&annotator->changed);
+		pthread_mutex_unlock(&annotator->lock);
+		pthread_join(annotator->thread, NULL);
+	}
+	table_destroy(&annotator->answers);
+	names_release(annotator->names);
+	symboliser_free(annotator->symboliser);
+	free(annotator);
+}
