@@ -19,6 +19,7 @@ BPFTOOL ?= $(firstword $(shell command -v bpftool) /usr/sbin/bpftool)
 PKG_CONFIG ?= pkg-config
 # Debian's pytest belongs to Debian's Python, which may not be the first on PATH.
 PYTHON ?= /usr/bin/python3
+export PATH := $(PATH):$(abspath $(BUILD))/tools/usr/bin
 
 ifdef SYSROOT
 TRIPLET := $(shell $(CC) -dumpmachine)
@@ -33,7 +34,7 @@ LIBRARIES := libbpf libelf libdw libcjson libmicrohttpd inih libxxhash libcap li
 BUILD_PACKAGES := gcc libc6-dev clang bpftool pkgconf libbpf-dev libelf-dev libdw-dev \
 	libcjson-dev libmicrohttpd-dev libinih-dev libxxhash-dev libcap-dev libseccomp-dev \
 	zlib1g-dev libzstd-dev libiberty-dev
-TEST_PACKAGES := libcmocka-dev python3-pytest curl prometheus openssl xxhash
+TEST_PACKAGES := libcmocka-dev python3-pytest curl openssl
 LINT_PACKAGES := clang-format clang-tidy shellcheck flake8
 
 CFLAGS ?= -O2 -g
@@ -149,6 +150,7 @@ test: test-deps
 
 test-deps:
 	@scripts/need-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
+	@command -v promtool >/dev/null || scripts/unpack-package prometheus $(BUILD)/tools
 
 test-lab: test-deps
 

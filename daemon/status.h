@@ -3,6 +3,7 @@
 #ifndef BRBED_STATUS_H
 #define BRBED_STATUS_H
 
+#include <assert.h>
 #include <stddef.h>
 
 #include "normalise/usage.h"
@@ -26,10 +27,12 @@ struct status {
 		.source = SOURCE_RECORDING, .reason = "a recording was given" \
 	}
 
-static inline void status_add_limit(struct status *status, struct table_usage limit)
+/* Returns room for @count more. */
+static inline struct table_usage *status_add_limits(struct status *status, size_t count)
 {
-	if (status->nr_limits < STATUS_MAX_LIMITS)
-		status->limits[status->nr_limits++] = limit;
+	assert(status->nr_limits + count <= STATUS_MAX_LIMITS);
+	status->nr_limits += count;
+	return &status->limits[status->nr_limits - count];
 }
 
 #endif /* BRBED_STATUS_H */

@@ -170,28 +170,32 @@ static void describe_source(const struct capture *capture, struct status *status
 	status->records = capture->support.records;
 }
 
+static void add_limits(struct capture *capture, struct status *status)
+{
+	const struct pipeline *pipeline = capture->pipeline;
+	const struct setup *setup = &capture->setup;
+	struct table_usage own[] = {
+		{ "triggers", setup->nr_bindings, CONFIG_MAX_TRIGGERS, 0 },
+		{ "hooks", setup->nr_probes, CAPTURE_MAX_HOOKS, 0 },
+	};
+
+	memcpy(status_add_limits(status, ARRAY_SIZE(own)), own, sizeof(own));
+	symboliser_usage(pipeline->symboliser, status_add_limits(status, SYMBOLISER_NR_TABLES));
+	reader_lock(capture->reader);
+	objects_usage(pipeline->objects, status_add_limits(status, OBJECTS_NR_TABLES));
+	mappings_usage(pipeline->mappings, status_add_limits(status, MAPPINGS_NR_TABLES));
+	watcher_usage(capture->watcher, status_add_limits(status, WATCHER_NR_TABLES));
+	reader_unlock(capture->reader);
+}
+
 void capture_status(struct capture *capture, struct status *status)
 {
-	struct table_usage usage[OBJECTS_NR_TABLES + MAPPINGS_NR_TABLES + SYMBOLISER_NR_TABLES];
-	const struct setup *setup = &capture->setup;
-	const struct cpu_events *events = recording_events(setup);
+	const struct cpu_events *events = recording_events(&capture->setup);
 
 	*status = (struct status){ .cpus_online = capture->cpus_online };
 	status->cpus_recording = events ? cpu_mask_count(cpu_events_live(events)) : 0;
 	describe_source(capture, status);
-	status_add_limit(status, (struct table_usage){ "triggers", setup->nr_bindings,
-						       CONFIG_MAX_TRIGGERS, 0 });
-	status_add_limit(status,
-			 (struct table_usage){ "hooks", setup->nr_probes, CAPTURE_MAX_HOOKS, 0 });
-
-	reader_lock(capture->reader);
-	objects_usage(capture->pipeline->objects, usage);
-	mappings_usage(capture->pipeline->mappings, usage + OBJECTS_NR_TABLES);
-	reader_unlock(capture->reader);
-	symboliser_usage(capture->pipeline->symboliser,
-			 usage + OBJECTS_NR_TABLES + MAPPINGS_NR_TABLES);
-	for (size_t i = 0; i < ARRAY_SIZE(usage); i++)
-		status_add_limit(status, usage[i]);
+	add_limits(capture, status);
 }
 
 uint64_t capture_heartbeat(const struct capture *capture)

@@ -197,6 +197,11 @@ static bool check_triggers(const struct config *config, struct kernel *kernel,
 		say(NO, "configuration", "%s", error.text);
 		return false;
 	}
+	if (!config->nr_triggers) {
+		say(NO, "trigger",
+		    "there is none, so the daemon would not start; add a [trigger NAME] section");
+		return false;
+	}
 	for (size_t i = 0; i < config->nr_triggers; i++)
 		usable &= check_trigger(kernel, pipeline->symboliser, &config->triggers[i]);
 	if (config->server.source == CHOOSE_BRANCHES && support->level < RECORDER_SNAPSHOTS) {

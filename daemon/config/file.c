@@ -14,9 +14,10 @@
 #include "config/file.h"
 #include "config/keys.h"
 
-#define MAX_LINE_SIZE (64 * 1024)
-#define MAX_FILE_SIZE (4 << 20)
-#define UTF8_BOM      "\xef\xbb\xbf"
+#define MAX_LINE_SIZE  (64 * 1024)
+#define MAX_FILE_SIZE  (4 << 20)
+#define UTF8_BOM       "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 struct reader {
 	struct config *config;
@@ -99,8 +100,11 @@ static int begin_section(struct reader *reader, char *header)
 	return 0;
 }
 
-/* A # or ; starts a comment after a space, but not inside quotes, which inih knows nothing of. */
-static void cut_comment(char *line)
+/*
+ * Cuts a comment, which starts at a # or ; after a space, and makes plain the no-break spaces that
+ * come with text from a web page. Neither happens inside quotes, which inih knows nothing of.
+ */
+static void tidy_line(char *line)
 {
 	char quote = '\0';
 
@@ -111,11 +115,27 @@ static void cut_comment(char *line)
 			quote = *at == quote ? '\0' : quote;
 		} else if (*at == '"' || *at == '\'') {
 			quote = strchr(at + 1, *at) ? *at : '\0';
+		} else if (text_starts_with(at, NO_BREAK_SPACE)) {
+			memset(at, ' ', strlen(NO_BREAK_SPACE));
 		} else if (strchr("#;", *at) && (at == line || isspace((unsigned char)at[-1]))) {
 			*at = '\0';
 			return;
 		}
 	}
+}
+
+/* Any of LF, CRLF and CR comes back as '\n'. */
+static int read_byte(struct reader *reader)
+{
+	int byte = getc(reader->file), next;
+
+	reader->size++;
+	if (byte != '\r')
+		return byte;
+	next = getc(reader->file);
+	if (next != '\n')
+		ungetc(next, reader->file);
+	return '\n';
 }
 
 /* Returns 1 for a line, or 0 at the end of the file. */
@@ -125,7 +145,7 @@ static int read_line(struct reader *reader, char *line, size_t size)
 	int byte;
 
 	reader->line++;
-	while ((byte = getc(reader->file)) != EOF && ++reader->size && byte != '\n') {
+	while ((byte = read_byte(reader)) != EOF && byte != '\n') {
 		if (!byte)
 			return error_set(
 				reader->error, -EINVAL,
@@ -157,7 +177,7 @@ static char *next_line(char *line, int size, void *context)
 	}
 	if (text_starts_with(text, UTF8_BOM))
 		text += strlen(UTF8_BOM);
-	cut_comment(text);
+	tidy_line(text);
 	text = text_trim(text);
 	if (*text == '[') {
 		reader->err = begin_section(reader, text + 1);

@@ -89,9 +89,9 @@ static void add_limits(const struct publisher *publisher, struct status *status)
 		add_table(&paths, &tally->paths);
 		add_table(&edges, &tally->edges);
 	}
-	status_add_limit(status, paths);
-	status_add_limit(status, edges);
-	status_add_limit(status, series_usage(publisher->series));
+	*status_add_limits(status, 1) = paths;
+	*status_add_limits(status, 1) = edges;
+	*status_add_limits(status, 1) = series_usage(publisher->series);
 }
 
 int publisher_update(struct publisher *publisher)

@@ -19,6 +19,11 @@ def wait_until(condition, what, seconds=30):
     return result
 
 
+def passed_filter(hits):
+    """A missed hit never met the filter, so at a shared hook it is as a rule another process's."""
+    return sum(hits.values()) - hits["filtered"] - hits["missed"]
+
+
 def groups_of(trigger):
     return {row["group"]: row["count"] for row in trigger["groups"]}
 

@@ -4,7 +4,7 @@ import json
 import signal
 import time
 
-from harness import SEEK, groups_of, wait_until
+from harness import SEEK, groups_of, passed_filter, wait_until
 
 
 def mine(workload, rest="fd == 999"):
@@ -19,8 +19,8 @@ def uprobe(seeks):
 def test_every_hit_is_captured_when_there_is_room(serve, workload):
     daemon = serve(SEEK, "--name=t", "--rate=0", "--where", mine(workload))
     workload.seek(times=5000)
-    time.sleep(0.3)
-    trigger = daemon.trigger("t", 5000)
+    wait_until(lambda: passed_filter(daemon.trigger("t", 0)["hits"]) >= 5000, "the hits")
+    trigger = daemon.trigger("t", 0)
     assert trigger["hits"]["captured"] == trigger["totals"]["snapshots"] == 5000
     assert sum(path["count"] for path in trigger["paths"]) == 5000
 
@@ -35,20 +35,26 @@ def test_outcomes_sum_to_the_hits_with_a_filter_and_a_rate_limit(serve, workload
     assert hits["rate_limited"] > 2000 and hits["captured"] >= 100
 
 
-def test_outcomes_sum_to_the_hits_when_the_ring_overflows(serve, workload):
+def test_outcomes_sum_to_the_hits_when_the_ring_overflows(serve, workload, seeks):
+    daemon = serve(uprobe(seeks), "--name=t", "--rate=0", "--memory-limit=16M")
+    daemon.process.send_signal(signal.SIGSTOP)
+    workload.seek(times=30_000)
+    daemon.process.send_signal(signal.SIGCONT)
+    hits = daemon.trigger("t", 30_000)["hits"]
+    assert hits["lost"] > 0 and hits["captured"] > 0
+    assert hits["lost"] + hits["captured"] == sum(hits.values()) == 30_000
+    assert f'outcome="lost"}} {hits["lost"]}\n' in daemon.text("/metrics")
+
+
+def test_a_tracepoints_hits_are_accounted_for_when_the_ring_overflows(serve, workload):
     daemon = serve(SEEK, "--name=t", "--rate=0", "--memory-limit=16M", "--where", mine(workload))
     daemon.process.send_signal(signal.SIGSTOP)
     workload.seek(times=100_000)
     daemon.process.send_signal(signal.SIGCONT)
-
-    def accounted():
-        hits = daemon.trigger("t", 0)["hits"]
-        return sum(hits.values()) - hits["filtered"] >= 100_000 and hits
-    hits = wait_until(accounted, "the ring to drain")
+    wait_until(lambda: passed_filter(daemon.trigger("t", 0)["hits"]) >= 100_000, "the hits")
+    hits = daemon.trigger("t", 0)["hits"]
     assert hits["lost"] > 0 and hits["captured"] > 0
-    assert hits["lost"] + hits["captured"] == 100_000
-    assert hits["rate_limited"] == hits["empty"] == hits["missed"] == 0
-    assert f'outcome="lost"}} {hits["lost"]}\n' in daemon.text("/metrics")
+    assert hits["lost"] + hits["captured"] == passed_filter(hits) == 100_000
 
 
 def test_rate_allows_a_burst_of_one_second_and_then_refills(serve, workload, seeks):

@@ -4,7 +4,7 @@ import os
 import re
 
 import pytest
-from harness import SEEK, wait_until
+from harness import SEEK, passed_filter, wait_until
 
 
 @pytest.fixture
@@ -21,8 +21,7 @@ def names(daemon):
 
 
 def own_hits(daemon, name):
-    hits = daemon.trigger(name, 0)["hits"]
-    return sum(hits.values()) - hits["filtered"]
+    return passed_filter(daemon.trigger(name, 0)["hits"])
 
 
 @pytest.mark.parametrize("on", [SEEK, "uprobe:{}:seek_once"])

@@ -63,6 +63,11 @@ TEST(a_file_means_the_same_however_it_was_saved)
 		"    On = skb:kfree_skb\r\n    where = 'comm == \"a #;b\"' # quoted as for a shell\r\n"
 		"    stack = True\r\n    branches = U, Cond");
 
+	check_means_the_clean_file(
+		"# from a web page\r[server]\rmax_series\xc2\xa0= 50\rhistory=2h\r"
+		"memory_limit=64M\rsource=callstack\rexpose=addresses,processes\r[trigger drops]\r"
+		"\xc2\xa0on=skb:kfree_skb\rwhere=comm == \"a #;b\"\rstack=1\rbranches=cond,u\r");
+
 	memset(long_lines + 2, 'x', 10000);
 	text_append(long_lines, sizeof(long_lines), "\n%5000s%s", "", CLEAN_FILE);
 	check_means_the_clean_file(long_lines);
@@ -83,7 +88,7 @@ TEST(long_names_and_filters_arrive_whole)
 TEST(errors_give_the_line_and_the_nearest_key)
 {
 	static const char *const cases[][2] = {
-		{ "[server]\n\n# x\nlisetn = a:1",
+		{ "[server]\r\n\r\n# x\r\nlisetn = a:1",
 		  ":4: unknown key 'lisetn'; the nearest is 'listen'" },
 		{ "[server]\ndepth = 3", ":2: 'depth' belongs in a [trigger NAME] section" },
 		{ "depth = 3", ":1: 'depth' comes before any" },
