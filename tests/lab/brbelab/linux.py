@@ -80,11 +80,17 @@ class Tree:
         return run("make", "-C", self.source, f"O={self.build}", JOBS, *arguments, env=KBUILD_ENV,
                    title=title)
 
+    def _reached(self, stage: str) -> bool:
+        """Whether the build folder got this far with the present configuration."""
+        stamp = self.build / stage
+        return stamp.exists() and stamp.read_text() == digest([*self.configs, HOOK_PATCH])
+
+    def _mark(self, stage: str) -> None:
+        (self.build / stage).write_text(digest([*self.configs, HOOK_PATCH]))
+
     def _configure(self) -> None:
-        stamp = self.build / "configured"
-        key = digest([*self.configs, HOOK_PATCH])
-        if stamp.exists() and stamp.read_text() == key:
-            return
+        for stage in ("configured", "built"):
+            (self.build / stage).unlink(missing_ok=True)
         wanted = dict(re.findall(r"^(CONFIG_\w+)=(.*)", "".join(
             config.read_text() for config in self.configs), re.MULTILINE))
         self.make("tinyconfig")
@@ -95,15 +101,17 @@ class Tree:
                               re.MULTILINE))
         if lost := [name for name, value in wanted.items() if got.get(name, "n") != value]:
             raise LabError(f"Linux's configuration did not take {', '.join(lost)}")
-        stamp.write_text(key)
+        self._mark("configured")
 
     def update(self, patches: Sequence[Path] = ()) -> None:
         overlay(self.source, {"drivers/perf/arm_brbe_bpf.c": SNAPSHOT_C}, [HOOK_PATCH, *patches])
-        self._configure()
+        if not self._reached("configured"):
+            self._configure()
         self.make("Image", "modules", title="Linux (about 12 minutes the first time)")
+        self._mark("built")
 
     def ensure_built(self) -> None:
-        if not (self.build / "Module.symvers").exists():
+        if not self._reached("built"):
             self.update()
 
 
