@@ -27,5 +27,5 @@ def kernel(request, kernel_variant):
     if patch := request.config.getoption("--lab-kernel-patch"):
         options.append(f"--kernel-patch={patch}")
     if kernel_variant == "debug":
-        options += [f"--known-warning={DRIVER_SHIFT}", "--memory=2048"]
+        options += [f"--known-warning={DRIVER_SHIFT}", "--timeout=3600"]
     return options

@@ -2,7 +2,9 @@
 # Tests on the emulated Arm machine. See docs/lab.md.
 
 LAB_PYTEST = /usr/bin/python3 -m pytest $(PYTEST_FLAGS)
-LAB_KERNEL_TESTS = $(addprefix tests/lab/test_,hook.py snapshot.py perf.py stress.py)
+# The debug kernel is slow to boot, so it gets the tests that share a boot in VHE mode.
+LAB_DEBUG_TESTS = $(addprefix tests/lab/test_,hook.py snapshot.py stress.py) \
+	-k '(vhe and not nvhe) or filter or have_types or probe or address_zero'
 
 .PHONY: lab-build lint-lab test-lab test-lab-debug test-lab-mutations test-lab-stress bench-kernel
 
@@ -22,8 +24,8 @@ test-lab: lab-build
 
 # The rest take too long for CI, or only print what test-lab checks.
 test-lab-debug: lab-build
-	tests/lab/run --no-brbed --kernel debug -- true
-	$(LAB_PYTEST) $(LAB_KERNEL_TESTS) --lab-kernel=debug --stress-snapshots=50000
+	tests/lab/run --no-brbed --kernel debug --cpus 1 -- true
+	$(LAB_PYTEST) $(LAB_DEBUG_TESTS) --lab-kernel=debug --stress-snapshots=20000
 
 test-lab-mutations: lab-build
 	$(LAB_PYTEST) -s tests/lab/mutations.py

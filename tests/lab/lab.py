@@ -65,12 +65,18 @@ def sysroot_flags() -> list[str]:
             f"-isystem{root}/usr/include", f"-L{root}/usr/lib/aarch64-linux-gnu"]
 
 
+def _build(name: str, *command: Word) -> Path:
+    """Replaces build/lab/NAME in one step: another test run may be reading it."""
+    BUILD.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=BUILD) as folder:
+        run(*command, "-o", Path(folder, name))
+        return Path(folder, name).replace(BUILD / name)
+
+
 def cross_compile(name: str, sources: Sequence[Path], *flags: Word) -> Path:
     """Builds build/lab/NAME for the guest. flags come last, so they may name libraries."""
-    BUILD.mkdir(parents=True, exist_ok=True)
-    run(f"{CROSS_COMPILE}gcc", "-O2", "-g", "-D_GNU_SOURCE", *WARNINGS, *sysroot_flags(),
-        "-o", BUILD / name, *sources, *flags)
-    return BUILD / name
+    return _build(name, f"{CROSS_COMPILE}gcc", "-O2", "-g", "-D_GNU_SOURCE", *WARNINGS,
+                  *sysroot_flags(), *sources, *flags)
 
 
 def bpf_flags() -> list[str]:
@@ -80,7 +86,5 @@ def bpf_flags() -> list[str]:
 
 def compile_bpf(source: Path, *flags: Word) -> Path:
     """Builds a BPF object for the guest in build/lab."""
-    BUILD.mkdir(parents=True, exist_ok=True)
-    output = BUILD / source.with_suffix(".o").name
-    run("clang", "-O2", "-g", *WARNINGS, *bpf_flags(), *flags, "-c", "-o", output, source)
-    return output
+    return _build(source.with_suffix(".o").name, "clang", "-O2", "-g", *WARNINGS, *bpf_flags(),
+                  *flags, "-c", source)

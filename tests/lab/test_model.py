@@ -25,7 +25,7 @@ def switch(on):
 @functools.cache
 def console(records, isb, late):
     image = lab.cross_compile(
-        "baremetal", SOURCES, f"-DRECORDS={records}", f"-DISB_IS_BRANCH={isb:d}",
+        f"baremetal-{records}", SOURCES, f"-DRECORDS={records}", f"-DISB_IS_BRANCH={isb:d}",
         f"-DLATE_SYNC={late:d}", "-ffreestanding", "-nostdlib", "-static", "-mstrict-align",
         "-mgeneral-regs-only", "-Wl,-Ttext-segment=0x40200000")
     machine = Machine(cpus=1, memory_mib=64, records=records, icount=True, el3=True,

@@ -56,6 +56,8 @@ ONCE = {
     **{action: take("any,u,k", how[0], action) for action, how in EXCEPTIONS.items()},
     "null call": take("any,u", "raw_tp:signal_generate", "call_null"),
     "null fetch": take("any,u,k", "fentry:do_mem_abort", "call_null"),
+    "union": "perf record -a -o /dev/null -e cycles -c 2000000000 -j ind_jmp,u -- "
+             + take("call,u", SYS_ENTER, "sequence"),
     "no flags": take("any,u,no_flags,no_cycles", SYS_ENTER, "sequence"),
     "after an event": take("", SYS_ENTER, "sequence"),
     "kprobe": take("any,k", "kprobe:__arm64_sys_getppid", "sequence"),
@@ -128,6 +130,12 @@ def test_filters(booted, name):
     for snapshot in snapshots(booted("vhe")[name]):
         assert path(snapshot[:len(wanted)]) == wanted
         assert {branch.type for branch in snapshot} <= FILTERS[name]
+
+
+def test_the_filter_is_the_union_of_all_events(booted):
+    wanted = expected_sequence({Type.CALL, Type.IND})
+    assert_usually(snapshots(booted("vhe")["union"]),
+                   lambda snapshot: path(snapshot[:len(wanted)]) == wanted)
 
 
 @every_boot_mode

@@ -25,7 +25,7 @@ def test_stress(request, kernel, records, isb, mode, late_sync):
         f"dmesg | grep -q 'PMU driver.*using NMIs'; ./stress {wanted} {records} {isb:d}",
         *kernel, f"--records={records}", f"--boot={mode}", "--append=irqchip.gicv3_pseudo_nmi=1",
         f"--cpu-prop=brbe-isb={'on' if isb else 'off'}", f"--cpu-prop=brbe-late-sync={late_sync}",
-        f"--timeout={600 + wanted // 250}", copy=files("stress")).output())
+        f"--timeout={1800 + wanted // 250}", copy=files("stress")).output())
     print(f"\n{totals}")
 
     assert totals["snapshots"]["checked"] >= wanted

@@ -5,6 +5,7 @@
 #include "brbe_test.h"
 
 #define COUNTER_0 BIT(0)
+#define NO_CLASS  (ALL_CLASSES | BRBFCR_EL1_EnI) /* records nothing, with many bits to lose */
 
 /* Without an interrupt: this test is the overflow's handler. */
 static void start_counting_branches(u32 first)
@@ -20,7 +21,7 @@ static void start_counting_branches(u32 first)
 static u32 snapshot_with_overflow(struct brbe_test *test, u32 due, int *count)
 {
 	fill_with_numbered_records();
-	set_controls(USER_AND_KERNEL, BRBFCR_EL1_INDIRECT);
+	set_controls(USER_AND_KERNEL, NO_CLASS);
 	start_counting_branches(-due);
 	*count = test->hook(test->entries, RECORDS);
 	write_sysreg(COUNTER_0, pmcntenclr_el0);
@@ -44,8 +45,7 @@ static void sweep(struct brbe_test *test)
 		expect(test, read_sysreg(pmovsclr_el0) & COUNTER_0);
 		write_sysreg(COUNTER_0, pmovsclr_el0);
 		isb();
-		expect(test,
-		       read_sysreg_s(SYS_BRBFCR_EL1) == (BRBFCR_EL1_INDIRECT | BRBFCR_EL1_PAUSED));
+		expect(test, read_sysreg_s(SYS_BRBFCR_EL1) == (NO_CLASS | BRBFCR_EL1_PAUSED));
 		expect(test, count == 0 || count == RECORDS);
 		expect(test, read_sysreg_s(SYS_BRBCR_EL1) == USER_AND_KERNEL);
 

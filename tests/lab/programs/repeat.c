@@ -3,15 +3,17 @@
  * repeat COUNT
  *
  * Takes COUNT snapshots in a row, each after a different branch from the one before, and counts
- * how many are full and show their own branch.
+ * how many are full and run from their own branch to the hook.
  */
 #include <err.h>
 #include <unistd.h>
 
 #include "actions.h"
 #include "support.h"
+#include "verdict.h"
 
 struct tally {
+	__u64 hook;
 	long taken;
 	long full;
 	long fresh;
@@ -27,6 +29,8 @@ static void judge(const struct snapshot *snapshot, unsigned long mark, struct ta
 {
 	tally->taken++;
 	tally->full += snapshot_length(snapshot) == MAX_RECORDS;
+	if (!snapshot_length(snapshot) || !enters_hook(tally->hook, &snapshot->entries[0]))
+		return;
 	for (int i = 0; i < snapshot_length(snapshot); i++) {
 		const struct perf_branch_entry *entry = &snapshot->entries[i];
 
@@ -46,7 +50,7 @@ int main(int argc, char **argv)
 {
 	struct perf_event_attr recorder = recorder_attr(ANY_BRANCH);
 	struct snapshot latest = { 0 };
-	struct tally tally = { 0 };
+	struct tally tally = { .hook = kernel_symbol(HOOK_NAME) };
 	struct probes *probes;
 
 	if (argc != 2)

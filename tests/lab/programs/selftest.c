@@ -3,7 +3,7 @@
  * selftest OBJECT
  *
  * Runs the BPF program of Linux's get_branch_snapshot selftest, and prints what it counted. The
- * original watches a loop in a test module; this watches groups_search(), a binary search.
+ * original watches a loop in a test module; this watches in_group_p(), a binary search.
  */
 #include <err.h>
 #include <fcntl.h>
@@ -18,7 +18,7 @@
 
 #include "support.h"
 
-#define FUNCTION       "groups_search"
+#define FUNCTION       "in_group_p"
 #define FUNCTION_BYTES 128 /* the selftest's own guess at a small function's size */
 #define GROUPS	       65536
 #define FOREIGN_FILE   "/tmp/foreign"

@@ -11,7 +11,7 @@ void verdict_init(struct verdict *verdict, int records, bool isb_is_branch)
 {
 	*verdict = (struct verdict){ .check = pathcheck_new(isb_is_branch),
 				     .records = records,
-				     .hook = kernel_symbol("brbe_snapshot_branch_stack") };
+				     .hook = kernel_symbol(HOOK_NAME) };
 }
 
 static void reject(const char *what, const struct perf_branch_entry *entries, int count, int at,
@@ -42,12 +42,11 @@ static void add(struct history_counts *counts, int length, int records)
 	counts->empty += length == 0;
 }
 
-/* True if the history is fresh, and the hook took no branch before it stopped the recorder. */
-static bool enters_hook(const struct verdict *verdict, const struct perf_branch_entry *newest)
+bool enters_hook(__u64 hook, const struct perf_branch_entry *newest)
 {
 	if (newest->type == PERF_BR_ERET)
-		return newest->to - verdict->hook < HOOK_PROLOGUE_BYTES;
-	return newest->to == verdict->hook;
+		return newest->to - hook < HOOK_PROLOGUE_BYTES;
+	return newest->to == hook;
 }
 
 void verdict_on_snapshot(const struct snapshot *snapshot, void *context)
@@ -55,7 +54,7 @@ void verdict_on_snapshot(const struct snapshot *snapshot, void *context)
 	struct verdict *verdict = context;
 	int length = snapshot_length(snapshot);
 
-	if (length && !enters_hook(verdict, &snapshot->entries[0]))
+	if (length && !enters_hook(verdict->hook, &snapshot->entries[0]))
 		reject("snapshot", snapshot->entries, length, 0, "it does not enter the hook");
 	check_path(verdict, "snapshot", snapshot->entries, length);
 	add(&verdict->snapshots, length, verdict->records);

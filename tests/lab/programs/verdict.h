@@ -5,6 +5,8 @@
 
 #include "pathcheck.h"
 
+#define HOOK_NAME "brbe_snapshot_branch_stack"
+
 struct history_counts {
 	long checked; /* those with at least one record */
 	long full;
@@ -19,6 +21,9 @@ struct verdict {
 	struct history_counts samples;
 	struct history_counts by_probe[MAX_PROBES];
 };
+
+/* True if the history is fresh, and the hook took no branch before it stopped the recorder. */
+bool enters_hook(__u64 hook, const struct perf_branch_entry *newest);
 
 void verdict_init(struct verdict *verdict, int records, bool isb_is_branch);
 void verdict_on_snapshot(const struct snapshot *snapshot, void *verdict);
