@@ -82,8 +82,8 @@ int sideband_new(struct sideband **result)
 	struct sideband *sideband;
 	int err;
 
-	if (nr_cpus < 0)
-		return nr_cpus;
+	if (nr_cpus <= 0)
+		return nr_cpus ?: -ENODEV;
 	sideband = calloc(1, sizeof(*sideband) + nr_cpus * sizeof(struct ring));
 	if (!sideband)
 		return -ENOMEM;

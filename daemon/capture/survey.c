@@ -88,24 +88,12 @@ static void remove_other_modules(const struct survey *survey, const struct objec
 	}
 }
 
-int survey_apply(struct survey *survey, struct objects *objects, struct mappings *mappings,
-		 uint64_t since_ns)
+/* Enters the objects, and lists the mappings of those that found room. */
+static int list_findings(struct survey *survey, struct objects *objects, struct mapping *sorted,
+			 size_t *nr_sorted)
 {
 	size_t count = survey->findings.count;
-	struct mapping *sorted __cleanup(free) = calloc(count + 1, sizeof(*sorted));
-	struct mapping_list list = {
-		.pid = survey->pid,
-		.since_ns = since_ns,
-		.read_ns = survey->read_ns,
-		.mappings = sorted,
-	};
 
-	if (!sorted)
-		return -ENOMEM;
-	if (survey->only_names) {
-		remove_other_modules(survey, objects, mappings);
-		return 0;
-	}
 	array_sort(&survey->findings, by_start);
 	for (size_t i = 0; i < count; i++) {
 		struct finding *finding = &survey->findings.items[i];
@@ -119,7 +107,29 @@ int survey_apply(struct survey *survey, struct objects *objects, struct mappings
 		/* Some ends in the kernel are only upper bounds. */
 		if (i + 1 < count)
 			finding->mapping.end = MIN(finding->mapping.end, finding[1].mapping.start);
-		sorted[list.count++] = finding->mapping;
+		sorted[(*nr_sorted)++] = finding->mapping;
 	}
-	return mappings_restore(mappings, &list);
+	return 0;
+}
+
+int survey_apply(struct survey *survey, struct objects *objects, struct mappings *mappings,
+		 uint64_t since_ns)
+{
+	struct mapping_list list = { .pid = survey->pid,
+				     .since_ns = since_ns,
+				     .read_ns = survey->read_ns };
+	struct mapping *sorted;
+	int err;
+
+	if (survey->only_names) {
+		remove_other_modules(survey, objects, mappings);
+		return 0;
+	}
+	list.mappings = sorted = calloc(survey->findings.count + 1, sizeof(*sorted));
+	if (!sorted)
+		return -ENOMEM;
+	err = list_findings(survey, objects, sorted, &list.count) ?:
+								    mappings_restore(mappings, &list);
+	free(sorted);
+	return err;
 }

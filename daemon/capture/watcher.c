@@ -242,7 +242,7 @@ static int start(struct watcher *watcher)
 int watcher_new(struct objects *objects, struct mappings *mappings, struct watcher **result,
 		struct error *error)
 {
-	struct watcher *watcher __cleanup(watcher_free) = calloc(1, sizeof(*watcher));
+	struct watcher *watcher = calloc(1, sizeof(*watcher));
 	int err;
 
 	if (!watcher)
@@ -251,9 +251,11 @@ int watcher_new(struct objects *objects, struct mappings *mappings, struct watch
 	watcher->mappings = mappings;
 	watcher->vdso = running_vdso();
 	err = start(watcher);
-	if (err)
+	if (err) {
+		watcher_free(watcher);
 		return error_set(error, err, "cannot follow the kernel's code: %s", strerror(-err));
-	*result = take_ptr(watcher);
+	}
+	*result = watcher;
 	return 0;
 }
 

@@ -44,20 +44,17 @@ static inline int array_grow(void *items, size_t *capacity, size_t wanted, size_
 /* For qsort(): -1, 0 or 1. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
-/* How many of the @count sorted @items have a @field that is at most @value. */
-#define count_up_to(items, count, field, value)                \
-	({                                                     \
-		size_t low_ = 0, high_ = (count);              \
-                                                               \
-		while (low_ < high_) {                         \
-			size_t middle_ = (low_ + high_) / 2;   \
-                                                               \
-			if ((items)[middle_].field <= (value)) \
-				low_ = middle_ + 1;            \
-			else                                   \
-				high_ = middle_;               \
-		}                                              \
-		low_;                                          \
+/*
+ * How many of the @count sorted @items have a @field that is at most @value. The comparisons only
+ * move an index, so they cost no mispredicted branch.
+ */
+#define count_up_to(items, count, field, value)                                             \
+	({                                                                                  \
+		size_t low_ = 0, left_ = (count);                                           \
+                                                                                            \
+		for (; left_ > 1; left_ -= left_ / 2)                                       \
+			low_ += (items)[low_ + left_ / 2].field <= (value) ? left_ / 2 : 0; \
+		low_ + (left_ && (items)[low_].field <= (value));                           \
 	})
 
 #endif /* BRBED_ARRAY_H */

@@ -305,7 +305,7 @@ static struct span *present_at(const struct process *process, uint64_t address)
 {
 	size_t index = first_above(process, address);
 
-	if (index == process->present.count ||
+	if (index >= process->present.count ||
 	    process->present.items[index].mapping.start > address)
 		return NULL;
 	return &process->present.items[index];

@@ -172,14 +172,16 @@ static int read_lines(struct kallsyms *kallsyms, FILE *file, bool with_kernel)
 
 int kallsyms_read(FILE *file, bool with_kernel, struct kallsyms **result)
 {
-	struct kallsyms *kallsyms __cleanup(kallsyms_free) = calloc(1, sizeof(*kallsyms));
+	struct kallsyms *kallsyms = calloc(1, sizeof(*kallsyms));
 	int err;
 
 	if (!kallsyms)
 		return -ENOMEM;
 	err = read_lines(kallsyms, file, with_kernel);
-	if (err)
+	if (err) {
+		kallsyms_free(kallsyms);
 		return err;
+	}
 
 	for (size_t i = 0; i < kallsyms->owners.count; i++)
 		sort_owner(&kallsyms->owners.items[i]);
@@ -188,7 +190,7 @@ int kallsyms_read(FILE *file, bool with_kernel, struct kallsyms **result)
 		kallsyms->text = kallsyms->stext;
 		kallsyms->from_stext = true;
 	}
-	*result = take_ptr(kallsyms);
+	*result = kallsyms;
 	return 0;
 }
 

@@ -190,9 +190,8 @@ static int open_by_path(const struct sighting *sighting, const struct object *ob
 static int fill_pin(struct pins *pins, struct pin *pin, const struct sighting *sighting)
 {
 	const struct object *object = objects_get(pins->objects, sighting->mapping.object);
-	int old __cleanup(close) = -1;
+	int old = pin->fd, fd;
 	bool is_certain;
-	int fd;
 
 	if (check_file(pin->fd, object) == -ESTALE)
 		return -ESTALE;
@@ -204,10 +203,10 @@ static int fill_pin(struct pins *pins, struct pin *pin, const struct sighting *s
 		return fd;
 
 	pthread_mutex_lock(&pins->lock);
-	old = take_fd(&pin->fd);
 	pin->fd = fd;
 	pin->is_certain = is_certain;
 	pthread_mutex_unlock(&pins->lock);
+	close_cleanup(&old);
 	return 0;
 }
 

@@ -116,18 +116,18 @@ ssize_t sandbox_receive(const struct sandbox *sandbox, void *message, size_t siz
 	return received > 0 ? received : -EPIPE;
 }
 
+/* Only a sanitizer's runtime defines it. Its shadow memory would count against the limit. */
+extern void __sanitizer_print_stack_trace(void) __attribute__((weak));
+
 static int limit_resources(void)
 {
-	/* AddressSanitizer's shadow memory would count. */
-#ifndef __SANITIZE_ADDRESS__
 	struct rlimit memory;
 
 	if (getrlimit(RLIMIT_DATA, &memory))
 		return -errno;
 	memory.rlim_cur = memory.rlim_max = MIN(memory.rlim_cur, SANDBOX_MAX_MEMORY);
-	if (setrlimit(RLIMIT_DATA, &memory))
+	if (!__sanitizer_print_stack_trace && setrlimit(RLIMIT_DATA, &memory))
 		return -errno;
-#endif
 	return setrlimit(RLIMIT_CORE, &(struct rlimit){}) ? -errno : 0;
 }
 

@@ -14,6 +14,9 @@
 #define MAX_ATTEMPTS   4
 /* A file may take the parser's timeout, and on top of that this much for each place. */
 #define NS_PER_PLACE (20 * NS_PER_MS)
+/* Anyone can make new files. After a few hangs, they get one part in HANG_SHARE of the time. */
+#define HANG_BURST 3
+#define HANG_SHARE 20
 
 enum trust {
 	TRUST_ALL,
@@ -25,6 +28,7 @@ struct history {
 	uint8_t trust;
 	uint8_t slot;	   /* where it last was */
 	uint8_t nr_misses; /* in a row */
+	bool has_answered;
 	uint64_t retry_ns;
 	uint64_t overtime_ns;
 };
@@ -38,6 +42,7 @@ struct sources {
 	const struct finder *finder;
 	uint64_t life; /* of the child that the slots describe */
 	uint64_t evictions;
+	uint64_t hangs_paid_ns; /* when the hangs so far will have been made up for */
 	struct slot slots[PARSER_NR_SLOTS];
 	ARRAY(struct history) by_object;
 };
@@ -119,10 +124,30 @@ static void note_miss(const struct sources *sources, struct history *history)
 	history->retry_ns = sources->finder->options->live ? monotonic_ns() + wait_ns : UINT64_MAX;
 }
 
-static void distrust(const struct object *object, struct history *history, int err)
+static uint64_t cost_of_hang(const struct sources *sources)
+{
+	return HANG_SHARE * NS_PER_MS * sources->finder->parser->timeout_ms;
+}
+
+static bool must_wait(const struct sources *sources, const struct object *object,
+		      const struct history *history)
+{
+	uint64_t now = monotonic_ns();
+
+	if (history->nr_misses && now < history->retry_ns)
+		return true;
+	return object->kind == OBJECT_FILE && !history->has_answered &&
+	       sources->hangs_paid_ns > now + (HANG_BURST - 1) * cost_of_hang(sources);
+}
+
+static void distrust(struct sources *sources, const struct object *object, struct history *history,
+		     int err)
 {
 	char name[PATH_MAX];
 
+	if (err == -ETIMEDOUT)
+		sources->hangs_paid_ns =
+			MAX(sources->hangs_paid_ns, monotonic_ns()) + cost_of_hang(sources);
 	history->trust++;
 	history->overtime_ns = 0;
 	log_warning("no %s from %s: its parser %s",
@@ -152,8 +177,9 @@ static int attempt(struct sources *sources, const struct object *object, struct 
 	request->wants_lines =
 		history->trust == TRUST_ALL && !sources->finder->options->skips_lines;
 	err = parser_ask(parser, request, -1);
+	history->has_answered |= !err;
 	if (!err && is_overdrawn(parser, history, monotonic_ns() - start_ns))
-		distrust(object, history, -ETIMEDOUT);
+		distrust(sources, object, history, -ETIMEDOUT);
 	return err;
 }
 
@@ -161,7 +187,7 @@ static bool persist(struct sources *sources, const struct object *object, struct
 {
 	struct history *history = history_of(sources, object);
 
-	if (!history || (history->nr_misses && monotonic_ns() < history->retry_ns))
+	if (!history || must_wait(sources, object, history))
 		return false;
 	for (int i = 0; i < MAX_ATTEMPTS && history->trust != TRUST_NOTHING; i++) {
 		bool is_fresh = !sources->finder->parser->sandbox.pid;
@@ -177,7 +203,7 @@ static bool persist(struct sources *sources, const struct object *object, struct
 		}
 		/* An older child may have been ruined, or filled, by another file. */
 		if (err == -ETIMEDOUT || (err == -EPIPE && is_fresh))
-			distrust(object, history, err);
+			distrust(sources, object, history, err);
 	}
 	return false;
 }

@@ -14,4 +14,6 @@ $(BUILD)/tests/symbols/driver: $(SYMBOLS_DRIVER_SOURCES:%.c=$(BUILD)/%.o)
 	$(call say,LD)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
+TIDY_STAMPS += $(BUILD)/tidy/tests/symbols/driver.ok
+
 test-live: $(BUILD)/tests/symbols/driver

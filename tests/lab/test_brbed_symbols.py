@@ -40,13 +40,18 @@ SCRIPTS = {
         rmmod {MODULE}""",
     "module after": f"""{SERVE}
         serve {MODULE_SLEEPS}
-        modprobe {MODULE}; sleep 2.5; rmmod {MODULE}
+        modprobe {MODULE}
+        for try in $(seq 60); do get | grep -q simple_thread && break; sleep 1; done
+        rmmod {MODULE}
         report""",
     "kallsyms hidden later": f"""{SERVE}
         serve {MODULE_SLEEPS}
         before=$(sysctl -n kernel.kptr_restrict)
         sysctl -q kernel.kptr_restrict=2
-        modprobe {MODULE}; sleep 2.5; rmmod {MODULE}
+        modprobe {MODULE}
+        for try in $(seq 60); do grep -q kptr_restrict log && break; sleep 1; done
+        sleep 1.5
+        rmmod {MODULE}
         sysctl -q kernel.kptr_restrict=$before
         report""",
     "user": f"brbed trace {CALLS} --format json -- ./caller",

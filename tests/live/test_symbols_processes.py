@@ -272,6 +272,16 @@ def test_lost_records_are_made_up_for(program, libraries):
         assert driver.ask("usage")["mapping_ring_bytes"]["overflow"] > 0
 
 
+def test_a_process_in_a_root_of_its_own(compile_program, tmp_path):
+    static = compile_program(TARGET, "-static")
+    script = f"cp {static} {tmp_path}/init; exec chroot {tmp_path} /init"
+    with watching() as driver:
+        with Target(*in_container(tmp_path, script)) as target:
+            wait_for(driver, lambda: has_open(driver, tmp_path))
+        name = driver.name_at(target.pid, target.function)
+    assert (name["object"], name["symbol"]) == ("/init", "original")
+
+
 def kallsyms():
     rows = (line.split() for line in Path("/proc/kallsyms").read_text().splitlines())
     return [(int(row[0], 16), row[2]) for row in rows if len(row) == 3 and row[1] in "tT"]

@@ -149,6 +149,19 @@ def test_a_hang_costs_first_lines_and_then_names(good, offset, bystander):
         assert_still_names(driver, bystander)
 
 
+def test_after_many_hangs_new_files_must_wait(good, offset, bystander):
+    with Driver("--timeout-ms", 500, "--symfs", "/") as driver:
+        assert_still_names(driver, bystander)
+        for path in (good, f"/{good}", f"//{good}"):
+            os.kill(driver.parser(), signal.SIGSTOP)
+            driver.add(path, identity="")
+            assert driver.name(offset)["symbol"] == "exported"
+        driver.add(good)
+        assert "symbol" not in driver.name(offset)
+        driver.add(bystander)
+        assert driver.name(offset_of(bystander, "main"))["symbol"] == "main"
+
+
 def test_hostile_names_come_out_printable(good, offset, tmp_path):
     (tmp_path / "library").write_bytes(good.read_bytes().replace(b"exported", b"a\x1b[2J\n\xffz"))
     with Driver() as driver:
