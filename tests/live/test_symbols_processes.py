@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from symbols import Driver, build_id, line_of, offset_of
+from symbols import DRIVER, Driver, build_id, line_of, offset_of, output
 
 TARGET = "symbols_target.c"
 NO_BUILD_ID = "-Wl,--build-id=none"
@@ -315,3 +315,14 @@ def test_the_running_kernel_names_only_its_own_recordings():
         for identity, symbol in ((kernel_build_id(), "vfs_read"), ("ab" * 20, None), ("", None)):
             driver.add("vmlinux", "kernel", identity)
             assert driver.name(offset).get("symbol") == symbol
+
+
+def test_hidden_kallsyms_is_a_warning():
+    (read,) = [address for address, name in kallsyms() if name == "vfs_read"]
+    powerless = ["setpriv", "--bounding-set=-syslog", "--inh-caps=-syslog"]
+    is_hidden = not int(output(*powerless, "head", "-1", "/proc/kallsyms").split()[0], 16)
+    result = subprocess.run([*powerless, DRIVER, "--live"], input=f"watch\nhit\t0\t{read}\n",
+                            text=True, capture_output=True, check=True)
+    # With kernel.perf_event_paranoid below 2, kallsyms may be open to all.
+    assert ("takes CAP_SYSLOG" in result.stderr) == is_hidden
+    assert (json.loads(result.stdout.splitlines()[1]) == {"object": 1, "offset": 0}) == is_hidden
