@@ -38,7 +38,8 @@ int capture_new(struct pipeline *pipeline, const struct server_config *server, b
 	raise_file_limit();
 	err = programs_new(ring_size(server->memory_limit), &capture->programs, error);
 	if (!err && follow)
-		err = follower_new(&capture->programs->context, &capture->follower, error);
+		err = follower_new(&capture->kernel, &capture->programs->context,
+				   &capture->follower, error);
 	if (!err)
 		err = watcher_new(pipeline->objects, pipeline->mappings, &capture->watcher, error);
 	if (!err)
@@ -60,6 +61,7 @@ void capture_free(struct capture *capture)
 	watcher_free(capture->watcher);
 	follower_free(capture->follower);
 	programs_free(capture->programs);
+	kernel_destroy(&capture->kernel);
 	free(capture);
 }
 

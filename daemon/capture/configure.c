@@ -20,7 +20,6 @@ struct change {
 	struct capture *capture;
 	const struct config *config;
 	enum tolerance tolerance;
-	struct kernel kernel;
 	const struct setup *old;
 	struct setup next;
 	struct error *error;
@@ -126,8 +125,9 @@ static uint32_t tag_flags(const struct binding *binding)
 static int resolve_binding(struct change *change, struct binding *binding)
 {
 	struct stream *stream = binding->stream;
-	int err = binding_resolve(binding, &change->kernel, change->capture->pipeline->symboliser,
-				  &stream->trigger, change->error);
+	int err = binding_resolve(binding, &change->capture->kernel,
+				  change->capture->pipeline->symboliser, &stream->trigger,
+				  change->error);
 
 	if (err)
 		return fail_binding(change, binding, err);
@@ -135,7 +135,7 @@ static int resolve_binding(struct change *change, struct binding *binding)
 	if (!stream->trigger.by[0])
 		return 0;
 	stream->groups_by_symbol = binding->by.operand.is_pointer;
-	stream->namer = group_namer_new(&change->kernel, &binding->by);
+	stream->namer = group_namer_new(&change->capture->kernel, &binding->by);
 	return stream->namer ? 0 : error_no_memory(change->error);
 }
 
@@ -307,7 +307,8 @@ static int drop_hook(struct change *change, struct binding *binding, const struc
 		left += binding->bound[i].usable;
 	}
 	if (err == -ENOENT && hook->kind == TRIGGER_TRACEPOINT && binding->hooks.count == 1)
-		hook_no_such_tracepoint(&change->kernel, &binding->stream->trigger, change->error);
+		hook_no_such_tracepoint(&change->capture->kernel, &binding->stream->trigger,
+					change->error);
 	if (!left)
 		return fail_binding(change, binding, err);
 	if (err != -ENOENT && err != -EOPNOTSUPP) {
@@ -402,7 +403,7 @@ int capture_configure(struct capture *capture, const struct config *config,
 
 	change.next.choice = config->server.source;
 	err = prepare(&change);
-	kernel_destroy(&change.kernel);
+	kernel_destroy(&capture->kernel);
 	if (err) {
 		setup_release(&change.next, change.old);
 		return err;

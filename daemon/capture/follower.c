@@ -12,15 +12,15 @@ struct follower {
 	struct follow_bpf *skeleton;
 };
 
-int follower_new(struct program_context *context, struct follower **result, struct error *error)
+int follower_new(struct kernel *kernel, struct program_context *context, struct follower **result,
+		 struct error *error)
 {
 	struct follower *follower __cleanup(follower_free) = calloc(1, sizeof(*follower));
-	struct kernel kernel __cleanup(kernel_destroy) = {};
 	int err;
 
 	if (!follower)
 		return error_no_memory(error);
-	err = operand_of_task(&kernel, "pid", &context->tid, error);
+	err = operand_of_task(kernel, "pid", &context->tid, error);
 	if (err)
 		return err;
 	follower->skeleton = follow_bpf__open();

@@ -8,7 +8,8 @@
 struct follower;
 
 /* Tells @context where the set of threads is. Programs loaded after that test against it. */
-int follower_new(struct program_context *context, struct follower **follower, struct error *error);
+int follower_new(struct kernel *kernel, struct program_context *context, struct follower **follower,
+		 struct error *error);
 void follower_free(struct follower *follower);
 DEFINE_CLEANUP(struct follower *, follower_free)
 

@@ -30,6 +30,7 @@ struct capture {
 	struct watcher *watcher;
 	struct reader *reader;
 	struct follower *follower;
+	struct kernel kernel; /* emptied after each change: it is large, and modules come and go */
 	bool examined;
 	struct recorder_support support;
 	bool follows_processes;

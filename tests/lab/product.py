@@ -19,8 +19,12 @@ def programs():
 
 
 def boot(scripts, *options, copy=()):
-    """Runs the scripts in one boot, with the workloads and daemon.sh at hand."""
-    return lab.run_scripts({name: f". ./daemon.sh\n{script}" for name, script in scripts.items()},
+    """Runs the scripts in one boot, with the workloads and daemon.sh at hand.
+
+    Source lines cost seconds under emulation, so only a script that says `with_lines` has them.
+    """
+    start = ". ./daemon.sh; mountpoint -q /usr/lib/debug || mount -t tmpfs none /usr/lib/debug\n"
+    return lab.run_scripts({name: start + script for name, script in scripts.items()},
                            *options, "--timeout=1500", brbed=True,
                            copy=[*programs(), WORKLOADS / "daemon.sh", *copy])
 

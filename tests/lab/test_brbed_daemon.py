@@ -7,16 +7,18 @@ import subprocess
 import pytest
 from product import boot, documents, groups_of, has_machinery, symbols, top_path, triggers
 
-DROPS = "brbed trace skb:kfree_skb --format json -- ./drops 50 0"
+DROPS = "brbed trace skb:kfree_skb --format json --limit 1 -- ./drops 50 0"
 
 SCRIPTS = {
     "serve": """
+        with_lines
         serve skb:kfree_skb sched:sched_switch
         ./drops 1000 0
         retry holds /api/v1/triggers/skb:kfree_skb '.hits | add >= 1000'
+        retry holds /api/v1/triggers 'all(.triggers[]; .paths[0].branches[0].from.line)'
         get /api/v1/status
         get '/api/v1/triggers/skb:kfree_skb?limit=0'
-        get /api/v1/triggers/sched:sched_switch
+        get '/api/v1/triggers/sched:sched_switch?limit=1'
         get /metrics | jq -Rs .""",
     "drops": f"head -1 /proc/kallsyms >&2; {DROPS}",
     "hotplug": """
@@ -27,7 +29,7 @@ SCRIPTS = {
         retry holds /api/v1/status '.cpus == {online: 2, recording: 2}'
         taskset -c 1 ./drops 20 0
         retry holds /api/v1/triggers/t '.hits | add >= 20'
-        get /api/v1/triggers""",
+        get '/api/v1/triggers?limit=1'""",
     "reload": """
         configure() {
             for kind in fexit kprobe; do
@@ -41,6 +43,7 @@ SCRIPTS = {
         serve -c reload.conf
         (n=0; until [ -e stop ]; do ./sockets 100; n=$((n + 1)); done; echo $n) &
         storm=$!
+        trap 'touch stop; kill $daemon; wait' EXIT
         for round in 1 2 3 4 5 6; do configure "other$round"; reload; done
         touch stop
         wait $storm
@@ -117,8 +120,8 @@ def test_promtool_accepts_the_metrics(served):
     assert f'path="{served["drops"]["paths"][0]["id"]}"' in metrics
 
 
-def test_a_paths_id_is_the_same_on_another_boot_and_another_cpu(guest):
-    other = boot({"drops": SCRIPTS["drops"]}, "--boot=el1", "--records=32")["drops"]
+def test_a_paths_id_is_the_same_on_another_boot_and_cpu_and_with_debug_information(guest):
+    other = boot({"drops": "with_lines; " + SCRIPTS["drops"]}, "--boot=el1", "--records=32")["drops"]
     assert other.stderr != guest["drops"].stderr, "KASLR chose the same address twice"
     assert top_path(*triggers(other))["id"] == top_path(*triggers(guest["drops"]))["id"]
 

@@ -42,6 +42,7 @@ def attach_scripts(version, bpftool):
 @pytest.fixture(scope="module")
 def guest():
     scripts = {name: as_json(name) for name in ("drops", "errors", "segfault", "profile")}
+    scripts["errors"] = "with_lines; " + scripts["errors"].replace(" -- ", " --limit 5 -- ")
     scripts["text"] = RECIPES["segfault"]
     for version, bpftool in BPFTOOLS.items():
         scripts |= attach_scripts(version, bpftool)

@@ -3,15 +3,20 @@
 #
 # Sourced by test scripts in the guest, to drive a daemon.
 
-# retry COMMAND...: until it succeeds, for up to a minute or so.
+# retry COMMAND...: until it succeeds, for up to two minutes.
 retry() {
-	for _ in $(seq 300); do
+	deadline=$(($(date +%s) + 120))
+	while [ "$(date +%s)" -lt "$deadline" ]; do
 		! "$@" || return 0
 		sleep 0.2
 	done
 	echo "never succeeded: $*" >&2
 	cat serve.log >&2
 	return 1
+}
+
+with_lines() {
+	umount /usr/lib/debug
 }
 
 get() {
@@ -31,7 +36,7 @@ serve() {
 
 # holds ROUTE JQ_TEST
 holds() {
-	get "$1" | jq -e "$2" >/dev/null
+	get "$1?limit=1" | jq -e "$2" >/dev/null
 }
 
 has_reloaded() {
