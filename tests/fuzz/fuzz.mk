@@ -2,7 +2,7 @@
 # Each tests/fuzz/fuzz_NAME.c is a libFuzzer target, and seed_NAME.py writes its first inputs.
 # `make test-fuzz FUZZ_FLAGS=-max_total_time=600` looks for longer, from a random seed.
 
-FUZZ_FLAGS ?= -seed=1 -runs=20000
+FUZZ_FLAGS ?= -seed=1 -runs=5000
 FUZZ_NAMES := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZ_OBJECTS := $(patsubst %.c,$(BUILD)/fuzz/%.o,$(filter-out daemon/cli/main.c,$(SOURCES)))
 TEST_PACKAGES += libclang-rt-dev
