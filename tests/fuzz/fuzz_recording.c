@@ -37,10 +37,6 @@ struct names *names_hold(struct symboliser *symboliser __maybe_unused)
 	return NULL;
 }
 
-void names_release(struct names *names __maybe_unused)
-{
-}
-
 const struct place_name *symboliser_name(struct symboliser *symboliser, place_t place,
 					 bool is_return __maybe_unused)
 {
