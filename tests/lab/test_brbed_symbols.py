@@ -41,7 +41,7 @@ SCRIPTS = {
     "module after": f"""{SERVE}
         serve {MODULE_SLEEPS}
         modprobe {MODULE}
-        for try in $(seq 60); do get | grep -q simple_thread && break; sleep 1; done
+        for try in $(seq 90); do get | grep -q trace-events-sample.c && break; sleep 1; done
         rmmod {MODULE}
         report""",
     "kallsyms hidden later": f"""{SERVE}
