@@ -19,11 +19,8 @@ def programs():
 
 
 def boot(scripts, *options, copy=()):
-    """Runs the scripts in one boot, with the workloads and daemon.sh at hand.
-
-    Source lines cost seconds under emulation, so only a script that says `with_lines` has them.
-    """
-    start = ". ./daemon.sh; mountpoint -q /usr/lib/debug || mount -t tmpfs none /usr/lib/debug\n"
+    """Runs the scripts in one boot, with the workloads and daemon.sh at hand."""
+    start = ". ./daemon.sh\n"
     return lab.run_scripts({name: start + script for name, script in scripts.items()},
                            *options, "--timeout=1500", brbed=True,
                            copy=[*programs(), WORKLOADS / "daemon.sh", *copy])

@@ -57,7 +57,8 @@ SCRIPTS = {
     "module": f"""
         modprobe trace-events-sample
         {TRACE} sample-trace:foo_bar --where 'bar >= 0' -d 2.5
-        {TRACE} fentry:do_simple_thread_func -d 2.5 --stack
+        switch=/sys/kernel/tracing/events/sample-trace/foo_bar_with_fn/enable
+        {TRACE} fentry:foo_bar_reg -- sh -c "echo 1 >$switch; echo 0 >$switch"
         retry rmmod trace-events-sample""",
     "classes": f"""
         {TRACE} skb:kfree_skb --branches cond --depth 64 {DROPS}
@@ -180,8 +181,7 @@ def test_a_modules_tracepoint_and_function(guest):
     places = [branch["to"] for path in tracepoint["paths"] for branch in path["branches"]]
     assert "[trace_events_sample]" in {place["object"] for place in places}
     innermost = top_path(function)["branches"][0]["to"]
-    assert (innermost["object"], innermost["symbol"]) == ("[trace_events_sample]",
-                                                          "do_simple_thread_func")
+    assert (innermost["object"], innermost["symbol"]) == ("[trace_events_sample]", "foo_bar_reg")
 
 
 def test_a_narrower_class_reaches_further_back(guest):

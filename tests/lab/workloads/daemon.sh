@@ -1,7 +1,16 @@
 # shellcheck shell=sh
 # SPDX-License-Identifier: GPL-2.0
 #
-# Sourced by test scripts in the guest, to drive a daemon.
+# Sourced by each test script in the guest.
+
+# Both of these cost seconds under emulation: running modprobe for each unknown protocol, and
+# reading source lines. A script that wants lines says so.
+echo >/proc/sys/kernel/modprobe
+mountpoint -q /usr/lib/debug || mount -t tmpfs none /usr/lib/debug
+
+with_lines() {
+	umount /usr/lib/debug
+}
 
 # retry COMMAND...: until it succeeds, for up to two minutes.
 retry() {
@@ -13,10 +22,6 @@ retry() {
 	echo "never succeeded: $*" >&2
 	cat serve.log >&2
 	return 1
-}
-
-with_lines() {
-	umount /usr/lib/debug
 }
 
 get() {
