@@ -41,8 +41,8 @@ def results(kernel):
 
 def test_snapshots_in_a_row_stay_full_and_fresh(results):
     tally = json.loads(results["in a row"].output())
-    assert tally["taken"] == tally["full"] == IN_A_ROW
     assert tally["fresh"] + tally["interrupted"] == IN_A_ROW
+    assert tally["taken"] == tally["full"] == IN_A_ROW
     assert tally["fresh"] > IN_A_ROW // 2
 
 
