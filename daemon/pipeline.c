@@ -50,6 +50,22 @@ void pipeline_free(struct pipeline *pipeline)
 	free(pipeline);
 }
 
+void sink_add(struct pipeline *pipeline, struct snapshot_sink *sink)
+{
+	sink->next = pipeline->sinks;
+	pipeline->sinks = sink;
+}
+
+void sink_remove(struct pipeline *pipeline, const struct snapshot_sink *sink)
+{
+	struct snapshot_sink **link = &pipeline->sinks;
+
+	while (*link && *link != sink)
+		link = &(*link)->next;
+	if (*link)
+		*link = sink->next;
+}
+
 int stream_new(const struct pipeline *pipeline, const struct trigger *trigger, enum source source,
 	       size_t memory, struct stream **result, struct error *error)
 {

@@ -37,10 +37,10 @@ struct stream {
 	uint64_t sealed_hits[NR_OUTCOMES];
 };
 
-/* Sees each snapshot once it is normalised, before it is counted. */
+/* Sees each snapshot once it is normalised, and may amend it before it is counted. */
 struct snapshot_sink {
 	void (*write)(struct snapshot_sink *sink, const struct stream *stream,
-		      const struct raw_snapshot *raw, const struct snapshot *snapshot,
+		      const struct raw_snapshot *raw, struct snapshot *snapshot,
 		      const struct group *group);
 	struct snapshot_sink *next;
 };
@@ -60,6 +60,7 @@ struct pipeline {
 	struct symboliser *symboliser;
 	struct annotator *annotator; /* with in_windows; the symboliser then gives no lines */
 	struct snapshot_sink *sinks;
+	struct timespec end; /* of a recording, once it has been read */
 	size_t nr_streams;
 	struct stream *streams[PIPELINE_MAX_STREAMS];
 };
@@ -69,6 +70,11 @@ int pipeline_new(const struct pipeline_options *options, struct pipeline **pipel
 /* Frees its streams too. */
 void pipeline_free(struct pipeline *pipeline);
 DEFINE_CLEANUP(struct pipeline *, pipeline_free)
+
+/* The sink that was added last sees a snapshot first. */
+void sink_add(struct pipeline *pipeline, struct snapshot_sink *sink);
+/* Does nothing for a sink that was never added. */
+void sink_remove(struct pipeline *pipeline, const struct snapshot_sink *sink);
 
 /* A stream whose tables take at most @memory bytes. The caller puts it in pipeline->streams. */
 int stream_new(const struct pipeline *pipeline, const struct trigger *trigger, enum source source,

@@ -6,7 +6,7 @@
 #include <assert.h>
 #include <stddef.h>
 
-#include "normalise/usage.h"
+#include "base/usage.h"
 #include "snapshot.h"
 
 #define STATUS_MAX_LIMITS 24

@@ -19,6 +19,9 @@ typedef uint64_t place_t;
 #define OBJECT_ID_HIDDEN   0 /* the recorder withheld the address */
 #define OBJECT_ID_UNMAPPED 1 /* a real address that lies in no mapping */
 
+/* An unmapped address below this is a null pointer, which gives no layout away: it keeps its offset. */
+#define NULL_REGION_SIZE 4096
+
 #define PLACE_HIDDEN ((place_t)0)
 
 static inline place_t place_make(uint32_t object, uint64_t offset)

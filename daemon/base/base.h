@@ -97,6 +97,11 @@ void log_at(enum log_level level, const char *format, ...) __printf(2, 3);
 #define NS_PER_MS  1000000ULL
 #define NS_PER_SEC 1000000000ULL
 
+static inline struct timespec timespec_of(uint64_t ns)
+{
+	return (struct timespec){ ns / NS_PER_SEC, ns % NS_PER_SEC };
+}
+
 /* The clock of bpf_ktime_get_ns(). */
 static inline uint64_t monotonic_ns(void)
 {

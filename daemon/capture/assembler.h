@@ -5,7 +5,7 @@
 
 #include <linux/bpf.h>
 
-#include "normalise/array.h"
+#include "base/array.h"
 
 enum reg {
 	R0,

@@ -4,8 +4,8 @@
 #define BRBED_ENUMERATORS_H
 
 #include "base/arena.h"
+#include "base/array.h"
 #include "capture/kernel.h"
-#include "normalise/array.h"
 
 struct enumerator {
 	uint64_t value;

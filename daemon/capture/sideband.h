@@ -6,7 +6,7 @@
 #include <linux/perf_event.h>
 
 #include "base/base.h"
-#include "normalise/usage.h"
+#include "base/usage.h"
 
 struct sideband;
 

@@ -6,7 +6,7 @@
 #ifndef BRBED_SURVEY_H
 #define BRBED_SURVEY_H
 
-#include "normalise/array.h"
+#include "base/array.h"
 #include "normalise/mappings.h"
 
 struct finding {

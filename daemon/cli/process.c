@@ -75,7 +75,7 @@ static bool reap(struct process *process, int flags)
 
 int process_wait(struct process *process, uint64_t timeout_ns)
 {
-	struct timespec timeout = { timeout_ns / NS_PER_SEC, timeout_ns % NS_PER_SEC };
+	struct timespec timeout = timespec_of(timeout_ns);
 	int signal = sigtimedwait(&process->awaited, NULL, &timeout);
 
 	/* The process that parses ELF files is a child too. */

@@ -13,7 +13,7 @@ int print_report(struct pipeline *pipeline, const struct status *status,
 	int err;
 
 	if (!format->render)
-		return 0;
+		return brstack_check(pipeline, error);
 	if (pipeline_report(pipeline, format->is_profile ? 0 : arguments->view.limit, &report))
 		return error_no_memory(error);
 	err = format->render(

@@ -1,16 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Prints snapshots as `perf script -F brstack` does: a line for each, the newest branch first. */
 #include "export/export.h"
-#include "recording/sinks.h"
-
-#define NO_BRANCHES \
-	"the source is callstack, which has no branch records for --format brstack; `brbed doctor` says why"
 
 struct brstack_writer {
 	struct snapshot_sink sink;
 	struct pipeline *pipeline;
 	FILE *out;
-	bool warned;
 };
 
 static const char *perf_type_name(const struct branch_record *record)
@@ -38,17 +33,12 @@ static void print_branch(FILE *out, const struct branch *branch, const struct br
 		perf_type_name(record), speculation[record->spec]);
 }
 
-static void print_snapshot(struct snapshot_sink *sink, const struct stream *stream,
-			   const struct raw_snapshot *raw, const struct snapshot *snapshot,
+static void print_snapshot(struct snapshot_sink *sink, const struct stream *stream __maybe_unused,
+			   const struct raw_snapshot *raw, struct snapshot *snapshot,
 			   const struct group *group __maybe_unused)
 {
 	struct brstack_writer *writer = (struct brstack_writer *)sink;
 
-	/* A recording's streams come after brstack_writer_new() has looked. */
-	if (stream->source == SOURCE_CALLSTACK && !writer->warned) {
-		log_warning(NO_BRANCHES);
-		writer->warned = true;
-	}
 	for (uint32_t i = 0; i < snapshot->nr_branches; i++)
 		print_branch(writer->out, &snapshot->branches[i],
 			     &raw->records[snapshot->branches[i].record]);
@@ -56,18 +46,28 @@ static void print_snapshot(struct snapshot_sink *sink, const struct stream *stre
 		fputc('\n', writer->out);
 }
 
+int brstack_check(const struct pipeline *pipeline, struct error *error)
+{
+	for (size_t i = 0; i < pipeline->nr_streams; i++)
+		if (pipeline->streams[i]->source == SOURCE_CALLSTACK)
+			return error_set(
+				error, -ENODATA,
+				"the source is callstack, which has no branch records for --format brstack; `brbed doctor` says why");
+	return 0;
+}
+
 int brstack_writer_new(struct pipeline *pipeline, FILE *out, struct brstack_writer **result,
 		       struct error *error)
 {
 	struct brstack_writer *writer;
+	int err = brstack_check(pipeline, error);
 
-	for (size_t i = 0; i < pipeline->nr_streams; i++)
-		if (pipeline->streams[i]->source == SOURCE_CALLSTACK)
-			return error_set(error, -ENODATA, NO_BRANCHES);
+	if (err)
+		return err;
 	writer = malloc(sizeof(*writer));
 	if (!writer)
 		return error_no_memory(error);
-	*writer = (struct brstack_writer){ { print_snapshot, NULL }, pipeline, out, false };
+	*writer = (struct brstack_writer){ { print_snapshot, NULL }, pipeline, out };
 	sink_add(pipeline, &writer->sink);
 	*result = writer;
 	return 0;

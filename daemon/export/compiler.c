@@ -5,8 +5,8 @@
  */
 #include <inttypes.h>
 
+#include "base/array.h"
 #include "export/selection.h"
-#include "normalise/array.h"
 #include "normalise/perf_abi.h"
 
 #define OUTSIDE 0 /* the address of an end that is not in the binary */

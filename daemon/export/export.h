@@ -10,6 +10,8 @@ struct brstack_writer;
 
 int brstack_writer_new(struct pipeline *pipeline, FILE *out, struct brstack_writer **writer,
 		       struct error *error);
+/* Fails if a stream has no branches to print. A recording's are known only once it has been read. */
+int brstack_check(const struct pipeline *pipeline, struct error *error);
 /* Call it before pipeline_free(). */
 void brstack_writer_free(struct brstack_writer *writer);
 DEFINE_CLEANUP(struct brstack_writer *, brstack_writer_free)

@@ -8,7 +8,7 @@
  */
 #include <sys/queue.h>
 
-#include "normalise/array.h"
+#include "base/array.h"
 #include "normalise/mappings.h"
 
 #define NR_BUCKETS 4096

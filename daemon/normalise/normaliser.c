@@ -4,8 +4,6 @@
 #include "normalise/perf_abi.h"
 #include "normalise/trim.h"
 
-/* Offsets this small are null pointers, and say nothing about the layout of memory. */
-#define NULL_REGION_SIZE 4096
 /* Longer than this, the "straight run" between two records is a gap in the history. */
 #define MAX_RUN_SIZE (1 << 20)
 

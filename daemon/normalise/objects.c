@@ -3,8 +3,8 @@
 #include <stdatomic.h>
 #include <xxhash.h>
 
+#include "base/array.h"
 #include "base/text.h"
-#include "normalise/array.h"
 #include "normalise/objects.h"
 
 #define NR_BUCKETS   16384

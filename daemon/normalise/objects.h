@@ -9,7 +9,7 @@
 #define BRBED_OBJECTS_H
 
 #include "base/base.h"
-#include "normalise/usage.h"
+#include "base/usage.h"
 #include "place.h"
 
 #define BUILD_ID_MAX_SIZE 20

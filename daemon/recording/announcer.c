@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
 
-#include "normalise/array.h"
+#include "base/array.h"
 #include "normalise/perf_abi.h"
 #include "recording/announcer.h"
 

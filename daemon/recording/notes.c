@@ -196,11 +196,11 @@ bool notes_trigger(const struct notes *notes, size_t index, struct trigger *trig
 	return true;
 }
 
-void notes_complete(const struct notes *notes, size_t index, struct stream *stream)
+void notes_complete(const struct notes *notes, size_t index, struct stream *stream,
+		    struct timespec *end)
 {
 	const cJSON *noted = nth_trigger(notes->epilogue, index);
 	const cJSON *hits = cJSON_GetObjectItem(noted, "hits");
-	uint64_t start_ns = get_number(noted, "start_ns", INT64_MAX);
 	struct trigger parsed = stream->trigger;
 	struct error error;
 
@@ -212,7 +212,8 @@ void notes_complete(const struct notes *notes, size_t index, struct stream *stre
 		return;
 	for (int outcome = 0; outcome < NR_OUTCOMES; outcome++)
 		stream->hits[outcome] = get_number(hits, outcome_name(outcome), UINT64_MAX);
-	stream->start = (struct timespec){ start_ns / NS_PER_SEC, start_ns % NS_PER_SEC };
+	stream->start = timespec_of(get_number(noted, "start_ns", INT64_MAX));
+	*end = timespec_of(get_number(noted, "end_ns", INT64_MAX));
 	get_printable(noted, "failure", error.text, sizeof(error.text));
 	if (error.text[0])
 		stream->failure = strdup(error.text);

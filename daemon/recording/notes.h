@@ -63,7 +63,8 @@ void notes_destroy(struct notes *notes);
 bool notes_trigger(const struct notes *notes, size_t index, struct trigger *trigger,
 		   enum source *source);
 /* Gives a stream that has been fed its trigger's kind, and the counts that no sample carries. */
-void notes_complete(const struct notes *notes, size_t index, struct stream *stream);
+void notes_complete(const struct notes *notes, size_t index, struct stream *stream,
+		    struct timespec *end);
 
 /* Gives @object the symbols kept for it, in memory that is left in *@symbols to be freed. */
 int notes_symbols(const struct notes *notes, struct object *object, struct symbol **symbols);

@@ -7,9 +7,7 @@
 #include "normalise/perf_abi.h"
 #include "recording/group_names.h"
 #include "recording/replay.h"
-#include "recording/sinks.h"
 
-#define NULL_REGION_SIZE 4096
 /* The offset that the first address in no mapping is given; others keep their distance to it. */
 #define UNMAPPED_ORIGIN (1ULL << 32)
 
@@ -21,6 +19,7 @@ struct replay {
 	struct layout *layout;
 	size_t nr_events_seen;
 	uint64_t first_time;
+	uint64_t last_time;
 
 	/* One of each for user space and for the kernel. */
 	uint32_t unmapped_object[2];
@@ -85,10 +84,9 @@ static void restore_trimming(const struct replay *replay, const struct raw_snaps
 
 /* The first sink, which adds to a snapshot what the recording knows and the normaliser cannot. */
 static void amend(struct snapshot_sink *sink, const struct stream *stream __maybe_unused,
-		  const struct raw_snapshot *raw, const struct snapshot *normalised,
+		  const struct raw_snapshot *raw, struct snapshot *snapshot,
 		  const struct group *group __maybe_unused)
 {
-	struct snapshot *snapshot = (struct snapshot *)normalised;
 	struct replay *replay = (struct replay *)sink;
 
 	if (is_own(replay)) {
@@ -302,6 +300,7 @@ int replay_sample(struct replay *replay, struct event *event, const struct recor
 		take_note(replay, sample.raw, event->stream, &group);
 	}
 	replay->first_time = replay->first_time ?: sample.time;
+	replay->last_time = MAX(replay->last_time, sample.time);
 	replay->is_guest = misc_is_guest(record->header.misc);
 	pipeline_feed(replay->pipeline, event->stream, &raw, &group);
 	return 0;
@@ -310,9 +309,12 @@ int replay_sample(struct replay *replay, struct event *event, const struct recor
 void replay_finish(struct replay *replay)
 {
 	const struct header *header = replay->header;
-	uint64_t start_ns = replay->first_time + header->wall_clock_shift;
+	/* Without a wall clock in the file, its own clock at least gives the true length. */
+	uint64_t shift =
+		header->has_wall_clock && replay->first_time ? header->wall_clock_shift : 0;
 	struct stream *first = replay->pipeline->streams[0];
 
+	replay->pipeline->end = timespec_of(replay->last_time + shift);
 	for (size_t i = 0; i < header->events.count; i++) {
 		const struct event *event = header->events.all[i];
 		struct stream *stream = event->stream;
@@ -324,9 +326,7 @@ void replay_finish(struct replay *replay)
 		}
 		stream->hits[OUTCOME_LOST] += MAX(event->lost_from_ring, event->lost_samples);
 		stream->hits[OUTCOME_FILTERED] += event->filtered;
-		if (header->has_wall_clock && replay->first_time)
-			stream->start =
-				(struct timespec){ start_ns / NS_PER_SEC, start_ns % NS_PER_SEC };
-		notes_complete(&header->notes, i, stream);
+		stream->start = timespec_of(replay->first_time + shift);
+		notes_complete(&header->notes, i, stream, &replay->pipeline->end);
 	}
 }

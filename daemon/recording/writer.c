@@ -4,7 +4,6 @@
 #include "recording/envelope.h"
 #include "recording/group_names.h"
 #include "recording/recording.h"
-#include "recording/sinks.h"
 
 #define MAX_FRAMES (2 * RECORD_MAX_FRAMES)
 
@@ -160,7 +159,7 @@ static void write_sample(struct output *output, struct sample_start *start, uint
 }
 
 static void write_snapshot(struct snapshot_sink *sink, const struct stream *stream,
-			   const struct raw_snapshot *raw, const struct snapshot *snapshot,
+			   const struct raw_snapshot *raw, struct snapshot *snapshot,
 			   const struct group *group)
 {
 	struct recording_writer *writer = (struct recording_writer *)sink;

@@ -46,7 +46,7 @@ struct annotator {
 /* Returns false once @deadline_ns has passed. */
 static bool wait_for_change(struct annotator *annotator, uint64_t deadline_ns)
 {
-	struct timespec deadline = { deadline_ns / NS_PER_SEC, deadline_ns % NS_PER_SEC };
+	struct timespec deadline = timespec_of(deadline_ns);
 
 	return !pthread_cond_clockwait(&annotator->changed, &annotator->lock, CLOCK_MONOTONIC,
 				       &deadline);

@@ -248,7 +248,9 @@ int report_build(const struct report_request *request, struct report **result)
 
 	if (!owned)
 		return -ENOMEM;
-	clock_gettime(CLOCK_REALTIME, &report->end);
+	report->end = request->pipeline->end;
+	if (request->pipeline->options.symbols.live)
+		clock_gettime(CLOCK_REALTIME, &report->end);
 	owned->names = names_hold(request->pipeline->symboliser);
 	if (request->pipeline->annotator)
 		owned->annotations = annotator_hold(request->pipeline->annotator);

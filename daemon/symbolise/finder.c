@@ -287,6 +287,11 @@ static void find_program(struct search *search)
 	search->refusal = refusal;
 	if (search->symfs[0] && refusal != -ENOENT)
 		explain(search, path);
+	if (!finder->options->live && search->role == ROLE_MAIN && !search->trusts &&
+	    !search->wanted.build_id_size && !access(path, F_OK))
+		log_warning(
+			"no names from %s: the recording has no build ID for it; if this machine's file is the one that ran, add --symfs /",
+			path);
 }
 
 static void find_vdso(struct search *search)

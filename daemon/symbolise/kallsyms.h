@@ -3,7 +3,7 @@
 #ifndef BRBED_KALLSYMS_H
 #define BRBED_KALLSYMS_H
 
-#include "normalise/array.h"
+#include "base/array.h"
 #include "normalise/objects.h"
 
 #define KALLSYMS_MAX_SYMBOLS (1U << 22)

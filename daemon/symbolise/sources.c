@@ -5,7 +5,7 @@
  */
 #include <limits.h>
 
-#include "normalise/array.h"
+#include "base/array.h"
 #include "base/text.h"
 #include "symbolise/sources.h"
 

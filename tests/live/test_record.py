@@ -88,7 +88,7 @@ def test_call_stacks_go_to_pprof_and_to_no_compiler(brbed, traced, tmp_path):
     counts = consumers.pprof(tmp_path / "pprof", "-tagfocus=trigger=signal:signal_generate")
     assert +counts == {triggers[0]["paths"][0]["frames"][0]["symbol"]: RUNS}
     for name in ("bolt", "profgen", "brstack"):
-        result = brbed("report", path, "--format", name, status=int(name != "brstack"))
+        result = brbed("report", path, "--format", name, status=1)
         assert result.stdout == "" and "the source is callstack" in result.stderr
 
 

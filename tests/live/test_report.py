@@ -8,6 +8,7 @@ import re
 import struct
 import subprocess
 from collections import Counter
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -419,6 +420,23 @@ def test_the_example(brbed):
     assert "emulated" in brbed("report", EXAMPLE).stdout
     assert parse_brstack(brbed("report", EXAMPLE, "--format", "brstack").stdout, 6) == \
         parse_brstack(perf("script", "-F", "brstack", "--force", "-i", EXAMPLE), 6)
+
+
+@needs_public
+def test_the_window_is_the_recordings_own(brbed):
+    file = PUBLIC / "perf.data.branch-4.14"
+    times = [float(time) for time in
+             re.findall(r"[\d.]+", perf("script", "-F", "time", "--force", "-i", file))]
+    window = triggers_of(brbed("report", file, "--format", "json"))[0]["window"]
+    for key, expected in (("start", min(times)), ("end", max(times))):
+        assert datetime.fromisoformat(window[key]).timestamp() == pytest.approx(expected, abs=0.002)
+
+
+def test_a_file_without_a_build_id_says_how_to_get_names(report, binary):
+    event = Event()
+    data = pd.file_mode([event], [event.mmap(str(binary), BASE, 1 << 24),
+                                  event.sample(stacks(1)[0])])
+    assert "add --symfs /" in report(data).stderr
 
 
 @pytest.mark.parametrize("name", ["bolt", "profgen"])

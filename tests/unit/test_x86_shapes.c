@@ -185,7 +185,7 @@ struct survival {
 };
 
 static void count_survivors(struct snapshot_sink *sink, const struct stream *stream __maybe_unused,
-			    const struct raw_snapshot *raw, const struct snapshot *snapshot,
+			    const struct raw_snapshot *raw, struct snapshot *snapshot,
 			    const struct group *group __maybe_unused)
 {
 	struct survival *survival = (struct survival *)sink;

@@ -3,7 +3,7 @@
 #ifndef BRBED_ELF_RANGES_H
 #define BRBED_ELF_RANGES_H
 
-#include "normalise/array.h"
+#include "base/array.h"
 
 struct range {
 	uint64_t start;
