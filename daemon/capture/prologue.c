@@ -9,6 +9,7 @@
  *  - The only jumps are ways out, for a hit that will not be captured.
  *  - Fields are read by direct loads, from the context or from the current task. The two helpers
  *    that are called, for the task and the CPU's number, are those that the kernel inlines.
+ *    Only uid and cgroup lie behind pointers that the verifier guards with a jump of its own.
  *  - Per-CPU memory is reached by arithmetic, since even an inlined map lookup has a jump.
  */
 #include "capture/arch.h"

@@ -95,6 +95,30 @@ uint64_t survey_modules_digest(void)
 	return digest;
 }
 
+/* arm64 puts veneers for far calls behind a module's last function, which would seem to hold them. */
+static int add_veneers(struct kallsyms *kallsyms, const struct module *module)
+{
+	static const char *const sections[][2] = {
+		{ ".plt", "module_plt" }, { ".text.ftrace_trampoline", "ftrace_trampoline" }
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(sections); i++) {
+		FILE *file __cleanup(fclose) = NULL;
+		char path[PATH_MAX], text[32];
+		uint64_t address = 0;
+
+		snprintf(path, sizeof(path), "/sys/module/%s/sections/%s", module->name,
+			 sections[i][0]);
+		file = open_system_stream(path);
+		if (file && fgets(text, sizeof(text), file))
+			address = strtoull(text, NULL, 16);
+		if (address &&
+		    kallsyms_add_function(kallsyms, module->name, address, sections[i][1]))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
 static int add_modules(struct survey *survey)
 {
 	FILE *file __cleanup(fclose) = open_system_stream("/proc/modules");
@@ -108,6 +132,8 @@ static int add_modules(struct survey *survey)
 
 		if (!owner || !module.address)
 			continue;
+		if (add_veneers(survey->kallsyms, &module))
+			return -ENOMEM;
 		found.mapping.start = module.address;
 		found.mapping.end =
 			kallsyms_code_end(owner, module.address, module.address + module.size);

@@ -79,6 +79,7 @@ static const struct {
 	{ "debug_smp_processor_id", CODE_SHARED },
 	{ "bpf_get_smp_processor_id", CODE_SHARED },
 	{ "bpf_get_current_task", CODE_SHARED },
+	{ "module_plt", CODE_SHARED },
 	{ "__x86_indirect_", CODE_SHARED },
 	{ "__x86_return_thunk", CODE_SHARED },
 	{ "srso_", CODE_SHARED },

@@ -96,6 +96,10 @@ static int mark_newest_run(struct trim *trim)
 		else if (!(trim->from[i] & CODE_SHARED))
 			break;
 	}
+	/* The traced code may have come in through a veneer or a thunk. */
+	while (length && length < trim->count &&
+	       (trim->from[length - 1] & trim->to[length] & CODE_SHARED))
+		length++;
 	mark(trim, 0, length);
 	return length;
 }

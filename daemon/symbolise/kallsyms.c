@@ -103,9 +103,9 @@ static struct kallsyms_owner *current_owner(struct kallsyms *kallsyms, const cha
 	return array_push(&kallsyms->owners, owner) ? NULL : &kallsyms->owners.items[count];
 }
 
-static int add_symbol(struct kallsyms *kallsyms, const struct line *line)
+static int add_symbol(struct kallsyms *kallsyms, struct kallsyms_owner *owner,
+		      const struct line *line)
 {
-	struct kallsyms_owner *owner = current_owner(kallsyms, line->owner);
 	size_t size = strlen(line->name) + 1;
 	struct kallsym symbol = {
 		.address = line->address,
@@ -160,7 +160,8 @@ static int read_lines(struct kallsyms *kallsyms, FILE *file, bool with_kernel)
 			kallsyms->text = line.address;
 		if (!line.owner[0] && !strcmp(line.name, "_stext"))
 			kallsyms->stext = line.address;
-		if ((with_kernel || line.owner[0]) && add_symbol(kallsyms, &line))
+		if ((with_kernel || line.owner[0]) &&
+		    add_symbol(kallsyms, current_owner(kallsyms, line.owner), &line))
 			return -ENOMEM;
 	}
 	if (ferror(file))
@@ -211,6 +212,18 @@ const struct kallsyms_owner *kallsyms_owner(const struct kallsyms *kallsyms, con
 		if (!strcmp(kallsyms->owners.items[i].name, name))
 			return &kallsyms->owners.items[i];
 	return NULL;
+}
+
+int kallsyms_add_function(struct kallsyms *kallsyms, const char *module, uint64_t address,
+			  const char *name)
+{
+	size_t index = kallsyms_owner(kallsyms, module) - kallsyms->owners.items;
+	struct kallsyms_owner *owner = &kallsyms->owners.items[index];
+	int err = add_symbol(kallsyms, owner,
+			     &(struct line){ .address = address, .type = 't', .name = name });
+
+	sort_owner(owner);
+	return err;
 }
 
 uint64_t kallsyms_kernel_end(const struct kallsyms_owner *kernel, uint64_t start)

@@ -39,6 +39,10 @@ int kallsyms_read(FILE *file, bool with_kernel, struct kallsyms **kallsyms);
 void kallsyms_free(struct kallsyms *kallsyms);
 DEFINE_CLEANUP(struct kallsyms *, kallsyms_free)
 
+/* Adds a function that the kernel does not list to @module, which is one of the owners. */
+int kallsyms_add_function(struct kallsyms *kallsyms, const char *module, uint64_t address,
+			  const char *name);
+
 const struct kallsyms_owner *kallsyms_owner(const struct kallsyms *kallsyms, const char *name);
 
 /*

@@ -31,7 +31,8 @@ SCRIPTS = {
     "hidden": with_sysctl("kernel.kptr_restrict=2", 0, "brbed doctor"),
     "hidden trace": with_sysctl("kernel.kptr_restrict=2", 0, f"{TRACE} -- ./drops 5 0"),
     "no btf": WITHOUT_BTF.format("brbed doctor"),
-    "no btf trace": WITHOUT_BTF.format(f"(sleep 2; ./drops 5 0) & {TRACE} -d 4"),
+    "no btf trace": WITHOUT_BTF.format(
+        f"{TRACE} -d 1 & while kill -0 $! 2>/dev/null; do ./drops 5 0; sleep 0.2; done"),
     "no btf filter": WITHOUT_BTF.format(f"{TRACE} --by reason -d 1"),
 }
 

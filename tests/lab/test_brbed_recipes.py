@@ -11,6 +11,8 @@ RECIPES = dict(zip(("drops", "errors", "segfault", "profile", "bpftool"),
                    re.findall(r"^\$ (.*)", (CHECKOUT / "docs/recipes.md").read_text(), re.M),
                    strict=True))
 BPFTOOLS = {"7.8": "bpftool", "7.1": "/opt/bookworm/bpftool"}
+# Debian's kernel has UBSAN, which reports the perf driver's shift of an overflowed cycle count.
+DRIVERS_OWN_WARNING = "--known-warning=shift-out-of-bounds in .*/arm_brbe.c"
 LEFTOVERS = "ls /sys/fs/bpf | grep brbed >&2 || true; bpftool link | grep -c raw_tr >&2 || true"
 
 
@@ -30,7 +32,7 @@ def attach_scripts(version, bpftool):
         f"interrupt {version}": start + f"""
             env --default-signal=INT setsid brbed-attach -p 1 skb:kfree_skb &
             attach=$!
-            retry sh -c 'bpftool link | grep -q kfree_skb'
+            retry sh -c 'bpftool link 2>&1 | grep -q kfree_skb'
             ./drops 4 0
             env kill -INT -- -$attach
             wait $attach
@@ -117,7 +119,7 @@ def test_samples_find_the_hot_loop(guest):
 
 def test_samples_find_the_hot_loop_on_the_stock_kernel_where_tracepoints_get_stacks():
     stock = boot({"profile": as_json("profile"), "drops": as_json("drops"),
-                  "doctor": "brbed doctor"}, "--kernel=stock")
+                  "doctor": "brbed doctor"}, "--kernel=stock", DRIVERS_OWN_WARNING)
     check_hot_loop(stock["profile"])
     drops, = triggers(stock["drops"])
     assert drops["source"] == "callstack" and "no snapshot hook" in stock["drops"].stderr

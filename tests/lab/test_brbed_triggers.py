@@ -31,7 +31,7 @@ SCRIPTS = {
         """,
     "filtered fexit": f"""
         {TRACE} fexit:inet_create --depth 64 --rate 1000 --by ret \\
-            --where 'ret == -EINVAL && protocol > 0 && uid == 0' -- {PINNED} ./sockets 20""",
+            --where 'ret == -EINVAL && protocol > 0 && pid > 1' -- {PINNED} ./sockets 20""",
     "shared hook": f"""
         for name in never first second; do
             printf '[trigger %s]\\non = skb:kfree_skb\\ndepth = 64\\nwhere = ' $name
@@ -163,7 +163,7 @@ def test_a_system_call_trigger_sees_across_the_boundary(guest):
 
 def test_wildcards(guest):
     functions, kprobes, tracepoints = triggers(guest["wildcards"])
-    assert functions["hits"]["captured"] == 60 + 60  # inet_create, and inet_release of each socket
+    assert functions["hits"]["captured"] == 60 + 20  # inet_create, and inet_release of those made
     assert {"inet_create", "inet_release"} <= {symbols(path)[0] for path in functions["paths"]}
     assert kprobes["hits"]["captured"] == 60
     assert tracepoints["hits"]["captured"] >= 7

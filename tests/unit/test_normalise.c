@@ -45,6 +45,17 @@ TEST(a_tracepoints_varying_code_does_not_split_a_path)
 	assert_string_equal(toy_report(&toy)->paths[0].site, "udp_rcv+0x90");
 }
 
+TEST(a_thunk_on_the_way_into_the_probe_goes_with_it)
+{
+	struct toy toy __cleanup(toy_end) = toy_start(SOURCE_BRBE, TRIGGER_TRACEPOINT, ANY_KERNEL);
+
+	FEED(&toy, INTO_HELPER, RECORD(IND_CALL, AT(BPF_TRACE, 0x30), AT(PROGRAM, 0)),
+	     RECORD(RET, AT(THUNK, 0x10), AT(BPF_TRACE, 0)),
+	     RECORD(CALL, AT(THUNK, 0), AT(THUNK, 0xc)),
+	     RECORD(CALL, AT(DROP, 0x440), AT(THUNK, 0)), STATIC_KEY, TO_THE_DROP);
+	ASSERT_ONLY_PATH(&toy, TO_THE_DROP);
+}
+
 TEST(a_jump_before_the_holder_was_called_is_not_the_tracepoints)
 {
 	struct toy toy __cleanup(toy_end) = toy_start(SOURCE_BRBE, TRIGGER_TRACEPOINT, ANY_KERNEL);
@@ -179,6 +190,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_tracepoints_varying_code_does_not_split_a_path),
+		cmocka_unit_test(a_thunk_on_the_way_into_the_probe_goes_with_it),
 		cmocka_unit_test(a_jump_before_the_holder_was_called_is_not_the_tracepoints),
 		cmocka_unit_test(at_fexit_the_function_stays_and_the_trampolines_runs_go),
 		cmocka_unit_test(

@@ -28,6 +28,7 @@ enum function {
 	VECTORS,
 	BRK_HANDLER,
 	XDP,
+	THUNK,
 	NR_FUNCTIONS
 };
 
@@ -58,6 +59,7 @@ static inline void toy_map_kernel(struct pipeline *pipeline)
 		"vectors",
 		"kprobe_brk_handler",
 		"bpf_prog_0123456789abcdef_xdp_filter",
+		"__x86_indirect_thunk_rax",
 	};
 	struct symbol symbols[NR_FUNCTIONS];
 	struct object kernel = { .kind = OBJECT_KERNEL,
