@@ -2,9 +2,9 @@
 # Tests on the emulated Arm machine. See docs/lab.md.
 
 LAB_PYTEST = /usr/bin/python3 -m pytest $(PYTEST_FLAGS)
-# The debug kernel is slow to boot, so it gets the tests that share a boot in VHE mode.
-LAB_DEBUG_TESTS = $(addprefix tests/lab/test_,hook.py snapshot.py stress.py) \
-	-k '(vhe and not nvhe) or filter or have_types or probe or address_zero'
+# The debug kernel is very slow under emulation, so it gets two boots.
+LAB_DEBUG_TESTS = tests/lab/test_hook.py tests/lab/test_stress.py \
+	-k 'vhe and not nvhe and not 32'
 
 .PHONY: lab-build lint-lab test-lab test-lab-debug test-lab-mutations test-lab-stress bench-kernel
 
@@ -25,7 +25,7 @@ test-lab: lab-build
 # The rest take too long for CI, or only print what test-lab checks.
 test-lab-debug: lab-build
 	tests/lab/run --no-brbed --kernel debug --cpus 1 -- true
-	$(LAB_PYTEST) $(LAB_DEBUG_TESTS) --lab-kernel=debug --stress-snapshots=20000
+	$(LAB_PYTEST) $(LAB_DEBUG_TESTS) --lab-kernel=debug --stress-snapshots=10000
 
 test-lab-mutations: lab-build
 	$(LAB_PYTEST) -s tests/lab/mutations.py

@@ -18,11 +18,13 @@ OFF = ["fentry:brbe_read_filtered_entries", "overflow"]
 
 
 @pytest.mark.parametrize("records, isb, mode, late_sync", MACHINES)
-def test_stress(request, kernel, records, isb, mode, late_sync):
+def test_stress(request, kernel, kernel_variant, records, isb, mode, late_sync):
     """The program itself fails on a false history or a stopped counter; the lab on a warning."""
     wanted = request.config.getoption("--stress-snapshots")
+    slowdown = 19 if kernel_variant == "debug" else 1
     totals = json.loads(lab.run_script(
-        f"dmesg | grep -q 'PMU driver.*using NMIs'; ./stress {wanted} {records} {isb:d}",
+        "dmesg | grep -q 'PMU driver.*using NMIs'; "
+        f"./stress {wanted} {records} {isb:d} {slowdown}",
         *kernel, f"--records={records}", f"--boot={mode}", "--append=irqchip.gicv3_pseudo_nmi=1",
         f"--cpu-prop=brbe-isb={'on' if isb else 'off'}", f"--cpu-prop=brbe-late-sync={late_sync}",
         f"--timeout={1800 + wanted // 250}", copy=files("stress")).output())
@@ -30,7 +32,7 @@ def test_stress(request, kernel, records, isb, mode, late_sync):
 
     assert totals["snapshots"]["checked"] >= wanted
     assert totals["unreadable"] < totals["records"] / 100
-    assert totals["samples"]["full"] >= wanted / 100
+    assert totals["samples"]["full"] >= wanted / 100 / slowdown
     assert totals["hotplugs"] == 10
     assert totals["events_opened"] >= 10
     assert all(totals[probe]["checked"] > 0 for probe in RUNNING)

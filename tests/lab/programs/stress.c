@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * stress SNAPSHOTS RECORDS ISB_IS_BRANCH
+ * stress SNAPSHOTS RECORDS ISB_IS_BRANCH SLOWDOWN
  *
  * Takes snapshots on two CPUs while everything else that touches the recorder happens too: overflow
  * interrupts, BPF programs inside them and inside each other, events opening and closing, task
  * switches, and CPU 1 going away. Every snapshot and sample must be a path that could have run.
+ * SLOWDOWN stretches the periods, for a kernel that would otherwise never leave its interrupts.
  */
 #include <err.h>
 #include <fcntl.h>
@@ -49,6 +50,7 @@ struct cpu_events {
 
 struct stress {
 	long wanted;
+	long slowdown;
 	atomic_bool done;
 	atomic_long events_opened;
 	long hotplugs;
@@ -69,15 +71,15 @@ static struct perf_event_attr sampler_attr(__u64 period, __u64 branches)
 	return attr;
 }
 
-static void open_cpu(struct cpu_events *events, int cpu)
+static void open_cpu(struct cpu_events *events, int cpu, long slowdown)
 {
 	struct perf_event_attr recorder = recorder_attr(ANY_BRANCH);
-	struct perf_event_attr sampler = sampler_attr(BRANCHES_PER_SAMPLE, ANY_BRANCH);
+	struct perf_event_attr sampler = sampler_attr(BRANCHES_PER_SAMPLE * slowdown, ANY_BRANCH);
 	/* With no branch stack this gets the cycle counter, which interrupts without a freeze. */
 	struct perf_event_attr cycles = { .size = sizeof(cycles),
 					  .type = PERF_TYPE_HARDWARE,
 					  .config = PERF_COUNT_HW_CPU_CYCLES,
-					  .sample_period = CYCLES_PER_NUDGE };
+					  .sample_period = CYCLES_PER_NUDGE * slowdown };
 
 	*events = (struct cpu_events){ .recorder = open_event(&recorder, -1, cpu) };
 	events->sampler = open_event(&sampler, -1, cpu);
@@ -141,12 +143,13 @@ static void *open_and_close_events(void *context)
 	while (!stress->done) {
 		long round = stress->events_opened++;
 		__u64 filter = filters[round % ARRAY_SIZE(filters)];
-		struct perf_event_attr attr = sampler_attr(BRANCHES_PER_NUDGE, filter);
+		struct perf_event_attr attr =
+			sampler_attr(BRANCHES_PER_NUDGE * stress->slowdown, filter);
 		int event = round % 2 ? open_event(&attr, -1, 0) :
 					open_event(&attr, 0, filter == ANY_BRANCH ? -1 : 0);
 
 		marked_trigger(0);
-		usleep(5000);
+		usleep(5000 * stress->slowdown);
 		close(event);
 	}
 	return NULL;
@@ -169,7 +172,7 @@ static void replug_cpu_1(struct stress *stress)
 
 	set_cpu_1_online(false);
 	set_cpu_1_online(true);
-	open_cpu(&new, 1);
+	open_cpu(&new, 1, stress->slowdown);
 	pthread_mutex_lock(&stress->lock);
 	stress->cpus[1] = new;
 	pthread_mutex_unlock(&stress->lock);
@@ -209,16 +212,17 @@ int main(int argc, char **argv)
 {
 	static struct stress stress = { .lock = PTHREAD_MUTEX_INITIALIZER };
 
-	if (argc != 4)
-		errx(2, "usage: stress SNAPSHOTS RECORDS ISB_IS_BRANCH");
+	if (argc != 5)
+		errx(2, "usage: stress SNAPSHOTS RECORDS ISB_IS_BRANCH SLOWDOWN");
 	stress.wanted = parse_number(argv[1]);
+	stress.slowdown = parse_number(argv[4]);
 	verdict_init(&stress.verdict, parse_number(argv[2]), parse_number(argv[3]));
 
 	stress.probes = probes_new(0, verdict_on_snapshot, &stress.verdict);
 	for (size_t i = 0; i < ARRAY_SIZE(probe_names) - 1; i++)
 		probes_attach(stress.probes, probe_names[i]);
 	for (int cpu = 0; cpu < CPUS; cpu++)
-		open_cpu(&stress.cpus[cpu], cpu);
+		open_cpu(&stress.cpus[cpu], cpu, stress.slowdown);
 	probes_attach_to_overflow(stress.probes, stress.cpus[0].sampler);
 	run(&stress);
 
