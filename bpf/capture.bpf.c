@@ -184,7 +184,7 @@ const volatile int never;
 	}                                                                                        \
 	SEC("raw_tp") int brbed_##name(void *ctx)                                                \
 	{                                                                                        \
-		return never ? take_##name(ctx, NULL, NULL, 0, 0) : 0;                           \
+		return never ? take_##name(ctx, ctx, ctx, 0, 0) : 0;                             \
 	}
 
 static __always_inline void from_recorder(struct hit *hit)

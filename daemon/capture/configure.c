@@ -289,7 +289,7 @@ static uint32_t free_gate(const struct change *change)
 
 	for (size_t i = 0; i < ARRAY_SIZE(setups); i++)
 		for (size_t j = 0; j < setups[i]->nr_probes; j++)
-			if (setups[i]->probes[j] && setups[i]->probes[j]->plan.id)
+			if (setups[i]->probes[j]->plan.id)
 				taken[setups[i]->probes[j]->plan.gate] = true;
 	while (taken[gate])
 		gate++;
@@ -333,39 +333,39 @@ static int drop_probe(struct change *change, struct probe *probe, int cause)
 	return err;
 }
 
-/* Leaves in @probe the old one if that will do, or NULL if the kernel refuses the hook. */
-static int attach_probe(struct change *change, struct probe **probe)
+/* Replaces @planned with the old probe if that will do, or with NULL if the kernel refuses it. */
+static int attach_probe(struct change *change, struct probe **planned)
 {
-	struct probe *predecessor = setup_find_probe(change->old, &(*probe)->hook);
+	struct probe *probe = *planned;
+	struct probe *predecessor = setup_find_probe(change->old, &probe->hook);
 	int err;
 
-	if (predecessor && probe_equal(predecessor, *probe)) {
-		probe_free(*probe);
-		*probe = predecessor;
+	if (predecessor && probe_equal(predecessor, probe)) {
+		probe_free(probe);
+		*planned = predecessor;
 		return 0;
 	}
-	(*probe)->plan.gate = predecessor ? predecessor->plan.gate : free_gate(change);
-	(*probe)->plan.id = ++change->capture->last_program_id;
-	err = probe_attach(*probe, change->capture->programs, change->error);
-	return err && !predecessor ? drop_probe(change, take_ptr(*probe), err) : err;
+	probe->plan.gate = predecessor ? predecessor->plan.gate : free_gate(change);
+	probe->plan.id = ++change->capture->last_program_id;
+	err = probe_attach(probe, change->capture->programs, change->error);
+	return err && !predecessor ? drop_probe(change, take_ptr(*planned), err) : err;
 }
 
 static int attach_probes(struct change *change)
 {
 	struct setup *next = &change->next;
-	size_t kept = 0;
 
-	for (size_t i = 0; i < next->nr_probes; i++) {
+	for (size_t i = 0; i < next->nr_probes;) {
 		int err = attach_probe(change, &next->probes[i]);
 
+		if (next->probes[i])
+			i++;
+		else
+			next->probes[i] = next->probes[--next->nr_probes];
 		if (err)
 			return err;
 	}
-	for (size_t i = 0; i < next->nr_probes; i++)
-		if (next->probes[i])
-			next->probes[kept++] = next->probes[i];
-	next->nr_probes = kept;
-	if (!kept && change->last_failure)
+	if (!next->nr_probes && change->last_failure)
 		return error_set(change->error, -ENOENT, "none of the triggers could be attached");
 	return 0;
 }

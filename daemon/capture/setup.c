@@ -13,7 +13,7 @@ static bool has_binding(const struct setup *setup, const struct binding *binding
 struct probe *setup_find_probe(const struct setup *setup, const struct hook *hook)
 {
 	for (size_t i = 0; setup && i < setup->nr_probes; i++)
-		if (setup->probes[i] && hook_equal(&setup->probes[i]->hook, hook))
+		if (hook_equal(&setup->probes[i]->hook, hook))
 			return setup->probes[i];
 	return NULL;
 }
@@ -21,8 +21,7 @@ struct probe *setup_find_probe(const struct setup *setup, const struct hook *hoo
 void setup_release(struct setup *setup, const struct setup *kept)
 {
 	for (size_t i = 0; i < setup->nr_probes; i++)
-		if (setup->probes[i] &&
-		    setup_find_probe(kept, &setup->probes[i]->hook) != setup->probes[i])
+		if (setup_find_probe(kept, &setup->probes[i]->hook) != setup->probes[i])
 			probe_free(setup->probes[i]);
 	for (size_t i = 0; i < setup->nr_bindings; i++) {
 		if (has_binding(kept, setup->bindings[i]))

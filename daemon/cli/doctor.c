@@ -236,7 +236,7 @@ int run_doctor(const struct arguments *arguments, struct error *error)
 		return error_set(error, -EINVAL, "doctor takes no operand; name a file with -c");
 	if (!input.file && !access(CONFIG_DEFAULT_FILE, F_OK))
 		input.file = CONFIG_DEFAULT_FILE;
-	config_is_good = !config_load(&input, &config, error);
+	config_load(&input, &config, error);
 
 	recorder_examine(config && config->server.allow_unsafe_kernel, &support);
 	check_recorder(&support);
@@ -245,12 +245,11 @@ int run_doctor(const struct arguments *arguments, struct error *error)
 	check_kallsyms();
 	check_btf(&kernel);
 	check_probes();
-	if (!config_is_good)
+	if (!config)
 		say(NO, "configuration", "%s", error->text);
 	else if (input.file)
 		say(YES, "configuration", "%s", input.file);
-	if (config_is_good && input.file)
-		config_is_good = check_triggers(config, &kernel, &support);
+	config_is_good = config && (!input.file || check_triggers(config, &kernel, &support));
 	print_summary(can_capture, &support);
 	return can_capture && config_is_good ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -88,7 +88,7 @@ int parser_ask(struct parser *parser, const struct request *request, int fd)
 		parser_reset(parser);
 		return -EAGAIN;
 	}
-	parser->deadline_ns = monotonic_ns() + parser->timeout_ms * NS_PER_MS;
+	parser->deadline_ns = monotonic_ns() + parser_timeout_ns(parser);
 	return receive(parser, request->kind);
 }
 

@@ -11,11 +11,17 @@
 struct parser {
 	struct sandbox sandbox;
 	uint32_t timeout_ms; /* for one request */
+	uint32_t patience;   /* the timeout is this many times as long for the file at hand */
 	uint64_t deadline_ns;
 	uint64_t life;	   /* changes whenever the child goes, and its open files with it */
 	uint64_t retry_ns; /* after a child that could not start */
 	struct reply reply;
 };
+
+static inline uint64_t parser_timeout_ns(const struct parser *parser)
+{
+	return parser->timeout_ms * NS_PER_MS * MAX(parser->patience, 1);
+}
 
 /* The child starts with the first request. 0 is PARSER_TIMEOUT_MS. */
 struct parser *parser_new(uint32_t timeout_ms);

@@ -17,6 +17,8 @@
 /* Anyone can make new files. After a few hangs, they get one part in HANG_SHARE of the time. */
 #define HANG_BURST 3
 #define HANG_SHARE 20
+/* A vmlinux is large, and no ordinary user chooses it. */
+#define KERNEL_PATIENCE 6
 
 enum trust {
 	TRUST_ALL,
@@ -160,7 +162,7 @@ static void distrust(struct sources *sources, const struct object *object, struc
 static bool is_overdrawn(const struct parser *parser, struct history *history, uint64_t spent_ns)
 {
 	history->overtime_ns = MAX(history->overtime_ns + spent_ns, NS_PER_PLACE) - NS_PER_PLACE;
-	return history->overtime_ns > 3 * parser->timeout_ms * NS_PER_MS;
+	return history->overtime_ns > 3 * parser_timeout_ns(parser);
 }
 
 /* Opens the object's files and, with a @request, asks it. */
@@ -168,9 +170,12 @@ static int attempt(struct sources *sources, const struct object *object, struct 
 		   struct request *request)
 {
 	struct parser *parser = sources->finder->parser;
+	bool is_kernels = object->kind == OBJECT_KERNEL || object->kind == OBJECT_MODULE;
 	uint64_t start_ns = monotonic_ns();
-	int err = open_files(sources, object, history);
+	int err;
 
+	parser->patience = is_kernels ? KERNEL_PATIENCE : 1;
+	err = open_files(sources, object, history);
 	if (err || !request)
 		return err;
 	request->slot = history->slot;

@@ -124,8 +124,9 @@ def test_promtool_accepts_the_metrics(served):
     assert f'path="{served["drops"]["paths"][0]["id"]}"' in metrics
 
 
-def test_a_paths_id_is_the_same_on_another_boot_and_cpu_and_with_debug_information(guest):
-    other = boot({"drops": "with_lines; " + SCRIPTS["drops"]}, "--boot=el1", "--records=32")["drops"]
+def test_a_paths_id_is_the_same_across_boots_cpus_and_debug_files(guest):
+    script = "with_lines; " + SCRIPTS["drops"]
+    other = boot({"drops": script}, "--boot=el1", "--records=32")["drops"]
     assert other.stderr != guest["drops"].stderr, "KASLR chose the same address twice"
     assert top_path(*triggers(other))["id"] == top_path(*triggers(guest["drops"]))["id"]
 
