@@ -118,7 +118,7 @@ help:
 	@sed -n 's/^## //p' $(MAKEFILE_LIST)
 
 # The targets below install what they lack first, so they build in a second make.
-PARALLEL_MAKE = $(MAKE) --no-print-directory -j$(shell nproc)
+PARALLEL_MAKE = $(MAKE) --no-print-directory --silent -j$(shell nproc)
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo)
 
 ## make             build build/brbed, and install nothing

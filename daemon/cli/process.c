@@ -15,6 +15,8 @@ void process_init(struct process *process)
 	sigaddset(&process->awaited, SIGTERM);
 	sigaddset(&process->awaited, SIGHUP);
 	sigaddset(&process->awaited, SIGCHLD);
+	/* If it came ignored, the command would be reaped unseen. */
+	signal(SIGCHLD, SIG_DFL);
 	sigprocmask(SIG_BLOCK, &process->awaited, &process->original_mask);
 	getrlimit(RLIMIT_NOFILE, &process->original_files);
 }
@@ -97,6 +99,14 @@ void process_wait_for_end(struct process *process, uint64_t duration_ns, uint64_
 	}
 	if (signal == SIGCHLD && process->child_status)
 		log_info("%s ended with status %d", process->child_name, process->child_status);
+}
+
+void process_release_signals(struct process *process)
+{
+	/* One request to stop can come twice: timeout(1) signals its child, and then the group. */
+	while (process_wait(process, 0))
+		continue;
+	sigprocmask(SIG_SETMASK, &process->original_mask, NULL);
 }
 
 void process_end_child(struct process *process)

@@ -41,6 +41,9 @@ int process_wait(struct process *process, uint64_t timeout_ns);
 void process_wait_for_end(struct process *process, uint64_t duration_ns, uint64_t interval_ns,
 			  void (*tick)(void *context), void *context);
 
+/* Lets Ctrl-C mean again what it always does. */
+void process_release_signals(struct process *process);
+
 /* Asks the command to end if it is still running, and after a second makes it. */
 void process_end_child(struct process *process);
 DEFINE_DESTROY(struct process, process_end_child)

@@ -153,7 +153,6 @@ int run_trace(const struct arguments *arguments, struct error *error)
 	if (shows_count(&trace))
 		fputs(ERASE_LINE, stderr);
 	process_end_child(&trace.process);
-	/* From here on, Ctrl-C means what it always does. */
-	sigprocmask(SIG_SETMASK, &trace.process.original_mask, NULL);
+	process_release_signals(&trace.process);
 	return finish(&trace, error);
 }

@@ -24,6 +24,13 @@ struct answer {
 	struct question question;
 	const struct place_name *name;
 	uint64_t asked_ns; /* 0 if never */
+	bool was_prominent;
+};
+
+struct queue {
+	uint64_t nr_asked;
+	uint64_t nr_answered;
+	struct question questions[QUEUE_SIZE];
 };
 
 struct annotator {
@@ -38,10 +45,19 @@ struct annotator {
 	struct names *names; /* where the answers' names live */
 	uint64_t now_ns;     /* as of the last annotator_hold() */
 	struct table answers;
-	uint64_t nr_asked;
-	uint64_t nr_answered;
-	struct question queue[QUEUE_SIZE];
+	struct queue prominent;
+	struct queue others;
 };
+
+static size_t queue_length(const struct queue *queue)
+{
+	return queue->nr_asked - queue->nr_answered;
+}
+
+static size_t count_pending(const struct annotator *annotator)
+{
+	return queue_length(&annotator->prominent) + queue_length(&annotator->others);
+}
 
 /* Returns false once @deadline_ns has passed. */
 static bool wait_for_change(struct annotator *annotator, uint64_t deadline_ns)
@@ -63,8 +79,10 @@ static void move_to(struct annotator *annotator, struct names *names)
 
 static void answer_one(struct annotator *annotator)
 {
-	bool has_question = annotator->nr_answered < annotator->nr_asked;
-	struct question question = annotator->queue[annotator->nr_answered % QUEUE_SIZE];
+	struct queue *queue =
+		queue_length(&annotator->prominent) ? &annotator->prominent : &annotator->others;
+	struct question question = queue->questions[queue->nr_answered % QUEUE_SIZE];
+	bool has_question = queue_length(queue);
 	const struct place_name *name = NULL;
 	struct answer *answer;
 	struct names *names;
@@ -81,7 +99,8 @@ static void answer_one(struct annotator *annotator)
 	answer = table_count(&annotator->answers, &question, 1);
 	annotator->has_news |= answer->name != name && (name->file || name->link_address);
 	answer->name = name;
-	if (++annotator->nr_answered == annotator->nr_asked)
+	queue->nr_answered++;
+	if (!count_pending(annotator))
 		pthread_cond_broadcast(&annotator->changed);
 }
 
@@ -91,7 +110,7 @@ static void *run(void *context)
 
 	pthread_mutex_lock(&annotator->lock);
 	while (!annotator->stopping) {
-		if (annotator->nr_answered < annotator->nr_asked ||
+		if (count_pending(annotator) ||
 		    !wait_for_change(annotator, monotonic_ns() + TIDY_INTERVAL_NS))
 			answer_one(annotator);
 	}
@@ -111,18 +130,18 @@ struct names *annotator_hold(struct annotator *annotator)
 	return names;
 }
 
-static bool is_worth_asking(const struct annotator *annotator, const struct answer *answer)
+static bool is_worth_asking(const struct annotator *annotator, const struct answer *answer,
+			    bool is_prominent)
 {
-	if (annotator->nr_asked - annotator->nr_answered == QUEUE_SIZE)
-		return false;
 	if (!answer->name)
-		return !answer->asked_ns;
+		return !answer->asked_ns || (is_prominent && !answer->was_prominent);
 	return !answer->name->file && annotator->now_ns - answer->asked_ns > ASK_AGAIN_NS;
 }
 
 const struct place_name *annotator_find(struct annotator *annotator, const struct names *held,
-					place_t place, bool is_return)
+					place_t place, bool is_return, bool is_prominent)
 {
+	struct queue *queue = is_prominent ? &annotator->prominent : &annotator->others;
 	struct question question = { place, is_return };
 	const struct place_name *name;
 	struct answer *answer;
@@ -131,9 +150,10 @@ const struct place_name *annotator_find(struct annotator *annotator, const struc
 		return NULL;
 	pthread_mutex_lock(&annotator->lock);
 	answer = table_count(&annotator->answers, &question, 1);
-	if (is_worth_asking(annotator, answer)) {
+	if (queue_length(queue) < QUEUE_SIZE && is_worth_asking(annotator, answer, is_prominent)) {
+		answer->was_prominent |= is_prominent;
 		answer->asked_ns = annotator->now_ns;
-		annotator->queue[annotator->nr_asked++ % QUEUE_SIZE] = question;
+		queue->questions[queue->nr_asked++ % QUEUE_SIZE] = question;
 		pthread_cond_broadcast(&annotator->changed);
 	}
 	name = held == annotator->names ? answer->name : NULL;
@@ -147,10 +167,9 @@ size_t annotator_wait(struct annotator *annotator, uint64_t timeout_ns)
 	size_t left;
 
 	pthread_mutex_lock(&annotator->lock);
-	while (timeout_ns && annotator->nr_answered < annotator->nr_asked &&
-	       wait_for_change(annotator, deadline_ns))
+	while (timeout_ns && count_pending(annotator) && wait_for_change(annotator, deadline_ns))
 		continue;
-	left = annotator->nr_asked - annotator->nr_answered;
+	left = count_pending(annotator);
 	pthread_mutex_unlock(&annotator->lock);
 	return left;
 }

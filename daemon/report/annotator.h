@@ -18,9 +18,12 @@ void annotator_free(struct annotator *annotator);
 /* As names_hold(), for the names that annotator_find() gives. */
 struct names *annotator_hold(struct annotator *annotator);
 
-/* Never waits. Returns NULL, and has the place looked up, if its full name is not yet in @held. */
+/*
+ * Never waits. Returns NULL, and has the place looked up, if its full name is not yet in @held.
+ * A place that @is_prominent goes ahead of all that are not.
+ */
 const struct place_name *annotator_find(struct annotator *annotator, const struct names *held,
-					place_t place, bool is_return);
+					place_t place, bool is_return, bool is_prominent);
 
 /* Waits up to @timeout_ns for the look-ups to end. Returns how many are left. */
 size_t annotator_wait(struct annotator *annotator, uint64_t timeout_ns);

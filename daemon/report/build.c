@@ -7,6 +7,7 @@
 #include "report/identity.h"
 
 #define GROUP_NAMES_MEMORY (64 * 1024)
+#define PROMINENT_ROWS	   5
 
 struct owned_report {
 	struct report report;
@@ -24,6 +25,7 @@ struct builder {
 	const struct names *annotations;
 	struct table group_names;
 	struct report_trigger *out;
+	bool is_prominent; /* the row at hand is one that a reader sees first */
 };
 
 struct group_name_row {
@@ -40,7 +42,8 @@ static const struct place_name *find_name(struct builder *builder, place_t place
 	const struct place_name *name = NULL;
 
 	if (pipeline->annotator)
-		name = annotator_find(pipeline->annotator, builder->annotations, place, is_return);
+		name = annotator_find(pipeline->annotator, builder->annotations, place, is_return,
+				      builder->is_prominent);
 	return name ?: symboliser_name(pipeline->symboliser, place, is_return);
 }
 
@@ -188,8 +191,10 @@ static void *build_rows(struct builder *builder, const struct table *table, size
 	for (uint32_t i = 0; i < table->used; i++)
 		sorted[i] = table_row(table, i);
 	qsort(sorted, table->used, sizeof(void *), compare_rows);
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
+		builder->is_prominent = i < PROMINENT_ROWS && !builder->request->paths_only;
 		fill(builder, sorted[i], rows + i * out_size);
+	}
 
 	builder->out->truncated |= count < table->used || table->dropped;
 	*nr_rows = count;
@@ -220,8 +225,7 @@ static void build_trigger(const struct report_request *request, const struct rep
 {
 	struct arena *arena = &owned->arena;
 	struct builder builder = { request, input->stream,	input->tally,
-				   arena,   owned->annotations, {},
-				   out };
+				   arena,   owned->annotations, .out = out };
 
 	out->trigger = input->stream->trigger;
 	out->source = input->stream->source;

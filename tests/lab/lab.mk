@@ -10,8 +10,8 @@ LAB_DEBUG_TESTS = tests/lab/test_hook.py tests/lab/test_stress.py \
 
 # Ahead of pytest, which would hide the progress of a first build.
 lab-build:
-	scripts/need-packages python3 python3-pytest
-	tests/lab/run --no-brbed -- true
+	@scripts/need-packages python3 python3-pytest
+	@tests/lab/run --no-brbed -- true
 
 lint-lab:
 	scripts/need-packages python3 clang-tidy flake8 shellcheck

@@ -13,8 +13,8 @@ from guest_programs import program
 # stands in for `perf test` alone, with the same workloads built from their source.
 PERF_WRAPPER = """#!/bin/sh
 case "$*" in
-"test -w "*) workload=$3; shift 3; exec /work/$workload "$@" ;;
-"test -vv -F Symbols") grep -ao brstack_bench /work/brstack | sed 's/^/ /' ;;
+"test -w "*) workload=$3; shift 3; exec /job/$workload "$@" ;;
+"test -vv -F Symbols") grep -ao brstack_bench /job/brstack | sed 's/^/ /' ;;
 *) exec /usr/bin/perf.real "$@" ;;
 esac
 """

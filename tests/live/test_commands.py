@@ -105,6 +105,18 @@ def test_the_time_limit_ends_the_command(privileged, brbed):
     assert not Path(f"/proc/{int(result.stdout.split()[0])}").exists()
 
 
+def test_a_signal_that_comes_twice_still_gets_the_report(privileged, binary, workload):
+    with subprocess.Popen([binary, "trace", SEEK, "--where", f"pid == {workload.pid}"], text=True,
+                          stdout=subprocess.PIPE, stderr=subprocess.PIPE) as trace:
+        assert any("press Ctrl-C" in line for line in trace.stderr)
+        trace.send_signal(signal.SIGSTOP)
+        trace.send_signal(signal.SIGINT)
+        trace.send_signal(signal.SIGTERM)
+        trace.send_signal(signal.SIGCONT)
+        assert "hits: 0 captured" in trace.stdout.read()
+    assert trace.returncode == 0
+
+
 def test_user_frames_are_named_after_the_process_has_gone(trace_seeks, seeks):
     trigger, = trace_seeks("seek 999 0 3", f"uprobe:{seeks}:seek_once", "--source=callstack")
     innermost = trigger["paths"][0]["frames"][0]

@@ -51,17 +51,17 @@ def _pack_input(job: Job, folder: Path) -> None:
     """Writes the archive that the guest unpacks over its root."""
     stage = folder / "stage"
     (stage / "lab").mkdir(parents=True)
-    (stage / "work").mkdir()
+    (stage / "job").mkdir()
     if job.brbed:
         disks.install_brbed(stage)
     shutil.copy(LAB / "guest/init", stage / "lab")
     (stage / "lab/command").write_text(f"exec {shlex.join(job.command)}\n")
     if job.out:
         (stage / "lab/want-out").touch()
-        (stage / "work/out").mkdir()
+        (stage / "job/out").mkdir()
     for path in job.copy:
         copy = shutil.copytree if path.is_dir() else shutil.copy
-        copy(path, stage / "work" / path.name)
+        copy(path, stage / "job" / path.name)
     run("tar", "-cf", folder / "in", "--owner=0", "--group=0", "--numeric-owner", "-C", stage, ".")
     with open(folder / "out", "wb") as out:
         out.truncate(OUT_DISK_BYTES)
