@@ -5,10 +5,24 @@
 #include "base/text.h"
 #include "capture/syscalls.h"
 
+/* Debian 12's libseccomp lacks these. New calls have the same number on every architecture. */
+#define FIRST_RECENT_CALL 451
+static const char *const recent_calls[] = {
+	"cachestat",	     "fchmodat2",	  "map_shadow_stack", "futex_wake",
+	"futex_wait",	     "futex_requeue",	  "statmount",	      "listmount",
+	"lsm_get_self_attr", "lsm_set_self_attr", "lsm_list_modules", "mseal",
+	"setxattrat",	     "getxattrat",	  "listxattrat",      "removexattrat",
+	"open_tree_attr",    "file_getattr",	  "file_setattr",     "listns",
+	"rseq_slice_yield",  "fchroot",
+};
+
 int syscall_name(int number, char name[SYSCALL_MAX_NAME])
 {
 	char *found __cleanup(free) = seccomp_syscall_resolve_num_arch(SCMP_ARCH_NATIVE, number);
+	size_t recent = (size_t)number - FIRST_RECENT_CALL;
 
+	if (recent < ARRAY_SIZE(recent_calls))
+		return text_copy(name, SYSCALL_MAX_NAME, recent_calls[recent]);
 	return found && number >= 0 ? text_copy(name, SYSCALL_MAX_NAME, found) : -ENOENT;
 }
 
@@ -16,6 +30,9 @@ int syscall_number(const char *name)
 {
 	int number = seccomp_syscall_resolve_name(name);
 
+	for (size_t i = 0; i < ARRAY_SIZE(recent_calls); i++)
+		if (!strcmp(name, recent_calls[i]))
+			return FIRST_RECENT_CALL + i;
 	return number >= 0 ? number : -ENOENT;
 }
 

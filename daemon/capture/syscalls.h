@@ -7,7 +7,7 @@
 
 #define SYSCALL_MAX_NAME 64
 
-/* These return -ENOENT for a call that libseccomp does not know. */
+/* These return -ENOENT for a call that is newer than both brbed and libseccomp. */
 int syscall_name(int number, char name[SYSCALL_MAX_NAME]);
 int syscall_number(const char *name);
 

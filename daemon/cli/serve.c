@@ -2,6 +2,7 @@
 /* brbed serve: the daemon's main thread, which reports, reloads and waits for signals. */
 #include <malloc.h>
 
+#include "base/text.h"
 #include "cli/cli.h"
 #include "cli/process.h"
 #include "config/keys.h"
@@ -56,6 +57,9 @@ static int load_config(const struct daemon *daemon, struct config **config, stru
 {
 	int err = config_load(&daemon->input, config, error);
 
+	if (err == -ENOENT && !daemon->arguments->config.file)
+		text_append(error->text, sizeof(error->text),
+			    "; name a file with -c, or a trigger such as skb:kfree_skb");
 	if (err)
 		return err;
 	if (!(*config)->nr_triggers && !daemon->arguments->recording)

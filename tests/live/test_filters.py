@@ -127,6 +127,12 @@ def test_a_wildcard_is_one_trigger_over_all_its_matches(trace_seeks):
     assert both["hits"]["captured"] == 12
 
 
+def test_a_system_call_that_is_newer_than_libseccomp(privileged, brbed):
+    result = brbed("trace", "syscalls:sys_enter_mseal", "--by=id", "--format=json", "--",
+                   "/usr/bin/python3", "-c", "import ctypes; ctypes.CDLL(None).syscall(462, 1)")
+    assert groups_of(json.loads(result.stdout)["triggers"][0]) == {"mseal": 1}
+
+
 def test_raw_and_named_system_calls_share_a_hook(trace_seeks):
     number = int(subprocess.check_output(["gcc", "-E", "-P", "-include", "sys/syscall.h", "-"],
                                          input="SYS_lseek", text=True).split()[-1])
