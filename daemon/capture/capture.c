@@ -56,7 +56,7 @@ void capture_free(struct capture *capture)
 	if (!capture)
 		return;
 	reader_free(capture->reader);
-	setup_release(&capture->setup, NULL);
+	setup_release(&capture->setup, &(struct setup){});
 	capture->pipeline->nr_streams = 0;
 	watcher_free(capture->watcher);
 	follower_free(capture->follower);

@@ -44,7 +44,7 @@ struct capture {
 struct probe *setup_find_probe(const struct setup *setup, const struct hook *hook);
 /* Makes @next the running setup, and frees what it does not share with the last. */
 void setup_commit(struct capture *capture, const struct setup *next);
-/* Frees the parts of @setup that @kept, which may be NULL, does not have. */
+/* Frees the parts of @setup that @kept does not have. */
 void setup_release(struct setup *setup, const struct setup *kept);
 
 /* Adds what the programs have counted to the streams of @setup. Hold the reader's lock. */

@@ -4,7 +4,7 @@
 
 static bool has_binding(const struct setup *setup, const struct binding *binding)
 {
-	for (size_t i = 0; setup && i < setup->nr_bindings; i++)
+	for (size_t i = 0; i < setup->nr_bindings; i++)
 		if (setup->bindings[i] == binding)
 			return true;
 	return false;
@@ -12,7 +12,7 @@ static bool has_binding(const struct setup *setup, const struct binding *binding
 
 struct probe *setup_find_probe(const struct setup *setup, const struct hook *hook)
 {
-	for (size_t i = 0; setup && i < setup->nr_probes; i++)
+	for (size_t i = 0; i < setup->nr_probes; i++)
 		if (hook_equal(&setup->probes[i]->hook, hook))
 			return setup->probes[i];
 	return NULL;
@@ -30,7 +30,7 @@ void setup_release(struct setup *setup, const struct setup *kept)
 		binding_destroy(setup->bindings[i]);
 		free(setup->bindings[i]);
 	}
-	if (!kept || kept->recorder != setup->recorder)
+	if (kept->recorder != setup->recorder)
 		cpu_events_close(setup->recorder);
 }
 
