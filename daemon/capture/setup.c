@@ -13,7 +13,7 @@ static bool has_binding(const struct setup *setup, const struct binding *binding
 struct probe *setup_find_probe(const struct setup *setup, const struct hook *hook)
 {
 	for (size_t i = 0; i < setup->nr_probes; i++)
-		if (hook_equal(&setup->probes[i]->hook, hook))
+		if (hook_equal(setup->probes[i]->plan.hook, hook))
 			return setup->probes[i];
 	return NULL;
 }
