@@ -117,8 +117,12 @@ static int refresh(struct cpu_events *events)
 	for (int cpu = 0; cpu < events->nr_cpus; cpu++) {
 		int err = 0;
 
-		if (!cpu_mask_has(&online, cpu))
+		/* Or the time that it ran before its CPU left would pass for a sign of life. */
+		if (!cpu_mask_has(&online, cpu)) {
+			close_cleanup(&events->cpus[cpu].fd);
+			events->cpus[cpu].fd = -1;
 			continue;
+		}
 		if (!is_counting(&events->cpus[cpu])) {
 			if (!have_pmus)
 				host_pmus(&pmus);

@@ -143,4 +143,11 @@ def test_the_kernels_profile_has_link_time_addresses(results):
                 if names_of(edge["to"]) == "sk_skb_reason_drop+0x0")
     lines = map(str.split, results["bolt drops"].output().splitlines())
     assert sum(int(line[3]) for line in lines
-               if line[0] == "B" and line[2] == f"{LINKED_TEXT + drop - text:x}") == calls >= 30
+               if line[0] == "B" and line[2] == f"{LINKED_TEXT + drop - text:x}") == calls > 0
+
+    # Each of the 30 drops has that call, unless an interrupt just after it filled the recorder.
+    drops = triggers(results, "drops")[0]
+    interrupted = drops["hits"]["captured"] - drops["totals"]["snapshots"] + sum(
+        path["count"] for path in drops["paths"]
+        if any(branch["type"] == "eret" for branch in path["branches"]))
+    assert calls + interrupted >= 30
