@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <string.h>
+
+#include "page/page.h"
+
+struct entry {
+	const char *path;
+	struct page_file file;
+};
+
+#define TEXT(type) "text/" type "; charset=utf-8"
+
+/* One struct entry. The assembler writes it, since only the assembler knows the file's size. */
+#define ENTRY(path, file, type)                 \
+	".pushsection .rodata\n"                \
+	"1: .asciz \"" path "\"\n"              \
+	"2: .asciz \"" type "\"\n"              \
+	"3: .incbin \"daemon/page/" file "\"\n" \
+	"4: .popsection\n"                      \
+	".dc.a 1b, 2b, 3b, 4b - 3b\n"
+#define ASSET(name, type) ENTRY("/assets/" name, "assets/" name, type)
+#define MODULE(name)	  ASSET(name ".js", TEXT("javascript"))
+
+/* clang-format off */
+__asm__(".pushsection .data.rel.ro, \"aw\"\n"
+	".balign 8\n"
+	"page_entries:\n"
+	ENTRY("/", "index.html", TEXT("html"))
+	ASSET("icon.svg", "image/svg+xml")
+	".dc.a 0, 0, 0, 0\n"
+	".popsection\n");
+/* clang-format on */
+
+extern const struct entry page_entries[] __attribute__((visibility("hidden")));
+
+const struct page_file *page_find(const char *path)
+{
+	for (const struct entry *entry = page_entries; entry->path; entry++)
+		if (!strcmp(entry->path, path))
+			return &entry->file;
+	return NULL;
+}
