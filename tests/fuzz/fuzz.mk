@@ -1,10 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
-# Each tests/fuzz/fuzz_NAME.c is a libFuzzer target, and seed_NAME.py writes its first inputs.
-# `make test-fuzz FUZZ_FLAGS=-max_total_time=600` looks for longer, from a random seed.
+# Each tests/fuzz/fuzz_NAME.c is a libFuzzer target. It starts from the files of seeds/NAME/, and
+# from those that seed_NAME.py writes. To look for longer, and from a random seed:
+#
+#   make test-fuzz-NAME FUZZ_FLAGS=-max_total_time=600
 
 FUZZ_FLAGS ?= -seed=1 -runs=5000
-FUZZ_NAMES := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
+FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz/%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZ_OBJECTS := $(patsubst %.c,$(BUILD)/fuzz/%.o,$(filter-out daemon/cli/main.c,$(SOURCES)))
+FUZZ_PYTEST = BRBED_BUILD=$(abspath $(BUILD)) FUZZ_FLAGS='$(FUZZ_FLAGS)' $(PYTHON) -m pytest
 TEST_PACKAGES += libclang-rt-dev
 
 $(BUILD)/fuzz/%.o: CC = $(CLANG)
@@ -21,11 +24,13 @@ $(BUILD)/fuzz/fuzz_%: $(BUILD)/fuzz/tests/fuzz/fuzz_%.o $(BUILD)/fuzz/libbrbed.a
 	$(call say,LD)
 	$(Q)$(CLANG) $(SANITIZERS) -fsanitize=fuzzer -o $@ $^ $(LIBS)
 
-test-fuzz-%: $(BUILD)/fuzz/fuzz_%
-	$(Q)rm -rf $<.corpus && $(PYTHON) tests/fuzz/seed_$*.py $<.corpus
-	$< -verbosity=0 -print_final_stats=1 -timeout=20 -artifact_prefix=$<- $(FUZZ_FLAGS) $<.corpus
+## make test-fuzz   run each fuzzer briefly
+test-fuzz: test-deps
+	@$(PARALLEL_MAKE) $(FUZZERS)
+	$(FUZZ_PYTEST) tests/fuzz $(PYTEST_FLAGS)
 
-test-fuzz: $(FUZZ_NAMES:%=test-fuzz-%)
+test-fuzz-%: $(BUILD)/fuzz/fuzz_%
+	$(FUZZ_PYTEST) -s 'tests/fuzz/test_fuzz.py::test_fuzz[$*]'
 
 .PHONY: test-fuzz
 
