@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/wait.h>
 
+#include "base/wake.h"
 #include "cli/process.h"
 
 #define KILLED_BY_SIGNAL 128
@@ -15,6 +16,7 @@ void process_init(struct process *process)
 	sigaddset(&process->awaited, SIGTERM);
 	sigaddset(&process->awaited, SIGHUP);
 	sigaddset(&process->awaited, SIGCHLD);
+	sigaddset(&process->awaited, WAKE_SIGNAL);
 	/* If it came ignored, the command would be reaped unseen. */
 	signal(SIGCHLD, SIG_DFL);
 	sigprocmask(SIG_BLOCK, &process->awaited, &process->original_mask);
@@ -83,7 +85,7 @@ int process_wait(struct process *process, uint64_t timeout_ns)
 	/* The process that parses ELF files is a child too. */
 	if (signal == SIGCHLD && !reap(process, WNOHANG))
 		return 0;
-	return MAX(signal, 0);
+	return signal == WAKE_SIGNAL ? 0 : MAX(signal, 0);
 }
 
 void process_wait_for_end(struct process *process, uint64_t duration_ns, uint64_t interval_ns,

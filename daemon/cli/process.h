@@ -31,7 +31,10 @@ struct child_options {
 int process_spawn(struct process *process, const struct child_options *options,
 		  struct error *error);
 
-/* Returns SIGINT, SIGTERM or SIGHUP; SIGCHLD once the command has ended; or 0 on time-out. */
+/*
+ * Returns SIGINT, SIGTERM or SIGHUP; SIGCHLD once the command has ended; or 0 on time-out and
+ * after wake_main_thread().
+ */
 int process_wait(struct process *process, uint64_t timeout_ns);
 
 /*

@@ -9,11 +9,6 @@
 #include "serve/http.h"
 #include "serve/publisher.h"
 
-#define MIN_PUBLISH_INTERVAL_NS (250 * NS_PER_MS)
-#define MAX_PUBLISH_INTERVAL_NS NS_PER_SEC
-/* Reporting waits this many times as long as it worked, so large tables cost less of a CPU. */
-#define PUBLISH_BACKOFF 20
-
 struct daemon {
 	const struct arguments *arguments;
 	struct config_input input;
@@ -28,10 +23,7 @@ static void daemon_destroy(struct daemon *daemon)
 {
 	http_stop(daemon->http);
 	listener_close(daemon->listener);
-	shelf_destroy(&daemon->publisher.shelf);
-	series_free(daemon->publisher.series);
-	capture_free(daemon->publisher.capture);
-	pipeline_free(daemon->publisher.pipeline);
+	publisher_destroy(&daemon->publisher);
 	free(daemon->config);
 }
 
@@ -108,13 +100,9 @@ static int start_capture(struct daemon *daemon, struct error *error)
 static int start_source(struct daemon *daemon, struct error *error)
 {
 	const struct arguments *arguments = daemon->arguments;
-	struct pipeline_options options = { arguments->symbols, daemon->config->server.memory_limit,
-					    .count_runs = true,
-					    .in_windows = !arguments->recording };
-	int err;
+	int err = publisher_open(&daemon->publisher, &daemon->config->server, &arguments->symbols,
+				 !arguments->recording, error);
 
-	options.symbols.live = !arguments->recording;
-	err = pipeline_new(&options, &daemon->publisher.pipeline, error);
 	if (err)
 		return err;
 	if (!arguments->recording)
@@ -134,11 +122,10 @@ static int start(struct daemon *daemon, struct error *error)
 		err = listener_open(daemon->config->server.listen, &daemon->listener, error);
 	if (!err)
 		err = start_source(daemon, error);
+	if (!err)
+		err = publisher_start(publisher, error);
 	if (err)
 		return err;
-	publisher->series = series_new(daemon->config->server.max_series);
-	if (!publisher->series || publisher_update(publisher))
-		return error_no_memory(error);
 	return http_start(daemon->listener, &daemon->config->server, &publisher->shelf,
 			  &daemon->http, error);
 }
@@ -181,21 +168,8 @@ static int reload(struct daemon *daemon, struct error *error)
 		SWAP(daemon->listener, listener);
 	if (http)
 		SWAP(daemon->http, http);
-	series_set_cap(publisher->series, daemon->config->server.max_series);
-	if (publisher->capture)
-		publisher_forget_removed(publisher);
+	publisher_configure(publisher, &daemon->config->server);
 	return 0;
-}
-
-/* Returns how long to wait before the next time. */
-static uint64_t publish(struct daemon *daemon)
-{
-	uint64_t start_ns = monotonic_ns(), wait_ns;
-
-	if (publisher_update(&daemon->publisher))
-		log_warning("out of memory for a new report; still serving the last one");
-	wait_ns = PUBLISH_BACKOFF * (monotonic_ns() - start_ns);
-	return MIN(MAX(wait_ns, MIN_PUBLISH_INTERVAL_NS), MAX_PUBLISH_INTERVAL_NS);
 }
 
 static void on_hangup(struct daemon *daemon)
@@ -206,7 +180,7 @@ static void on_hangup(struct daemon *daemon)
 		log_error("reload refused, and nothing changed: %s", error.text);
 		return;
 	}
-	publish(daemon);
+	publisher_work(&daemon->publisher);
 	malloc_trim(0);
 	announce(daemon);
 	log_info("reloaded");
@@ -217,7 +191,7 @@ int run_serve(const struct arguments *arguments, struct error *error)
 	struct daemon daemon __cleanup(daemon_destroy) = {
 		.arguments = arguments,
 		.input = arguments->config,
-		.publisher = { .shelf = SHELF_INIT, .is_stale = true },
+		.publisher = PUBLISHER_INIT,
 	};
 	int signal = 0, err = check_operands(arguments, error);
 
@@ -232,7 +206,7 @@ int run_serve(const struct arguments *arguments, struct error *error)
 	announce(&daemon);
 
 	while (signal != SIGINT && signal != SIGTERM) {
-		signal = process_wait(&daemon.process, publish(&daemon));
+		signal = process_wait(&daemon.process, publisher_work(&daemon.publisher));
 		if (signal == SIGHUP)
 			on_hangup(&daemon);
 	}

@@ -5,7 +5,11 @@
 #include "serve/publisher.h"
 
 /* Long enough, as a rule, for a new path to appear with its source lines from the start. */
-#define LINES_WAIT_NS (20 * NS_PER_MS)
+#define LINES_WAIT_NS	(20 * NS_PER_MS)
+#define MIN_INTERVAL_NS (250 * NS_PER_MS)
+#define MAX_INTERVAL_NS NS_PER_SEC
+/* Reporting waits this many times as long as it worked, so large tables cost less of a CPU. */
+#define BACKOFF 20
 
 /* Runs while the capture thread is held off, so it only swaps pointers. */
 static void seal(void *context)
@@ -94,7 +98,7 @@ static void add_limits(const struct publisher *publisher, struct status *status)
 	*status_add_limits(status, 1) = series_usage(publisher->series);
 }
 
-int publisher_update(struct publisher *publisher)
+static int update(struct publisher *publisher)
 {
 	struct status status = STATUS_OF_RECORDING;
 	struct capture *capture = publisher->capture;
@@ -128,7 +132,7 @@ static bool still_runs(const struct pipeline *pipeline, const struct report_trig
 	return false;
 }
 
-void publisher_forget_removed(struct publisher *publisher)
+static void forget_removed(struct publisher *publisher)
 {
 	/* Only this thread replaces the latest edition, so it can read it without borrowing. */
 	const struct report *last = &publisher->shelf.latest.report;
@@ -137,4 +141,53 @@ void publisher_forget_removed(struct publisher *publisher)
 		if (!still_runs(publisher->pipeline, &last->triggers[i]))
 			series_remove_trigger(publisher->series, last->triggers[i].trigger.name);
 	publisher->is_stale = true;
+}
+
+void publisher_configure(struct publisher *publisher, const struct server_config *server)
+{
+	series_set_cap(publisher->series, server->max_series);
+	if (publisher->capture)
+		forget_removed(publisher);
+	publisher->due_ns = 0;
+}
+
+int publisher_open(struct publisher *publisher, const struct server_config *server,
+		   const struct symboliser_options *symbols, bool is_live, struct error *error)
+{
+	struct pipeline_options options = { *symbols, server->memory_limit, .count_runs = true,
+					    .in_windows = is_live };
+
+	options.symbols.live = is_live;
+	publisher->series = series_new(server->max_series);
+	if (!publisher->series)
+		return error_no_memory(error);
+	return pipeline_new(&options, &publisher->pipeline, error);
+}
+
+int publisher_start(struct publisher *publisher, struct error *error)
+{
+	publisher->is_stale = true;
+	return update(publisher) ? error_no_memory(error) : 0;
+}
+
+uint64_t publisher_work(struct publisher *publisher)
+{
+	uint64_t start_ns = monotonic_ns(), wait_ns;
+
+	if (start_ns < publisher->due_ns)
+		return publisher->due_ns - start_ns;
+	if (update(publisher))
+		log_warning("out of memory for a new report; still serving the last one");
+	wait_ns = BACKOFF * (monotonic_ns() - start_ns);
+	wait_ns = MIN(MAX(wait_ns, MIN_INTERVAL_NS), MAX_INTERVAL_NS);
+	publisher->due_ns = monotonic_ns() + wait_ns;
+	return wait_ns;
+}
+
+void publisher_destroy(struct publisher *publisher)
+{
+	shelf_destroy(&publisher->shelf);
+	series_free(publisher->series);
+	capture_free(publisher->capture);
+	pipeline_free(publisher->pipeline);
 }

@@ -12,11 +12,25 @@ struct publisher {
 	struct capture *capture; /* NULL for a recording */
 	struct series *series;
 	struct shelf shelf;
-	bool is_stale; /* the report on the shelf lacks something */
+	bool is_stale;	 /* the report on the shelf lacks something */
+	uint64_t due_ns; /* of the next update */
 };
 
-int publisher_update(struct publisher *publisher);
-/* Call it once the streams have changed, before the next update. */
-void publisher_forget_removed(struct publisher *publisher);
+#define PUBLISHER_INIT              \
+	{                           \
+		.shelf = SHELF_INIT \
+	}
+
+/* Makes the pipeline. The caller then sets up @capture on it, or reads a recording into it. */
+int publisher_open(struct publisher *publisher, const struct server_config *server,
+		   const struct symboliser_options *symbols, bool is_live, struct error *error);
+/* Puts the first report on the shelf. */
+int publisher_start(struct publisher *publisher, struct error *error);
+/* Call it after a reload, once the streams have changed. */
+void publisher_configure(struct publisher *publisher, const struct server_config *server);
+/* Does what is due. Call it again after the nanoseconds that it returns, or when woken. */
+uint64_t publisher_work(struct publisher *publisher);
+/* Frees @capture too. Stop the HTTP server first. */
+void publisher_destroy(struct publisher *publisher);
 
 #endif /* BRBED_PUBLISHER_H */
