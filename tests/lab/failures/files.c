@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Calls on open files and pipes. */
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "failures.h"
+
+static void make_file(void)
+{
+	create_file("file");
+}
+
+static long read_write_only(bool bad)
+{
+	int fd = must(open("file", bad ? O_WRONLY : O_RDWR));
+	char buffer[64];
+	long result = read(fd, buffer, sizeof(buffer));
+
+	must(close(fd));
+	return result;
+}
+
+static void ignore_sigpipe(void)
+{
+	must(signal(SIGPIPE, SIG_IGN));
+}
+
+static long write_broken_pipe(bool bad)
+{
+	int ends[2];
+	long result;
+
+	must(pipe(ends));
+	if (bad)
+		must(close(ends[0]));
+	result = write(ends[1], "message", 7);
+	if (!bad)
+		must(close(ends[0]));
+	must(close(ends[1]));
+	return result;
+}
+
+static void hold_shared_lock(void)
+{
+	make_file();
+	must(flock(must(open("file", O_RDONLY)), LOCK_SH));
+}
+
+static long flock_held(bool bad)
+{
+	int fd = must(open("file", O_RDONLY));
+	long result = flock(fd, (bad ? LOCK_EX : LOCK_SH) | LOCK_NB);
+
+	must(close(fd));
+	return result;
+}
+
+const struct failure file_failures[] = {
+	{ "read_write_only", EBADF, make_file, read_write_only },
+	{ "write_broken_pipe", EPIPE, ignore_sigpipe, write_broken_pipe },
+	{ "flock_held", EAGAIN, hold_shared_lock, flock_held },
+	{},
+};
