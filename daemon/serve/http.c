@@ -5,6 +5,7 @@
 #include <microhttpd.h>
 
 #include "base/text.h"
+#include "page/page.h"
 #include "render/json.h"
 #include "serve/http.h"
 #include "serve/routes.h"
@@ -12,6 +13,11 @@
 #define MAX_CONNECTIONS 256U
 #define IDLE_SECONDS	10U
 #define MAX_SECRET_SIZE (64 * 1024)
+/* Only the page's own files may run or be fetched, and no string may become markup. */
+#define CONTENT_POLICY                                                                      \
+	"default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "         \
+	"connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; " \
+	"require-trusted-types-for 'script'; trusted-types 'none'"
 
 struct http {
 	struct MHD_Daemon *daemon;
@@ -57,13 +63,14 @@ static bool has_token(const char *authorization, const char *token)
 }
 
 static unsigned int admit(const struct http *http, struct MHD_Connection *connection,
-			  const char *method, struct error *problem)
+			  const char *url, const char *method, struct error *problem)
 {
 	if (http->on_loopback && !is_local_host(header(connection, MHD_HTTP_HEADER_HOST)))
 		return error_set(
 			problem, MHD_HTTP_FORBIDDEN,
 			"on loopback the Host header must be localhost or a loopback address");
-	if (http->token &&
+	/* A browser cannot send a token until the page has asked its user for one. */
+	if (http->token && !page_find(url) &&
 	    !has_token(header(connection, MHD_HTTP_HEADER_AUTHORIZATION), http->token))
 		return error_set(
 			problem, MHD_HTTP_UNAUTHORIZED,
@@ -111,6 +118,9 @@ static void add_headers(struct MHD_Response *response, unsigned int status,
 	MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, reply->content_type);
 	MHD_add_response_header(response, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store");
 	MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
+	MHD_add_response_header(response, "Content-Security-Policy", CONTENT_POLICY);
+	MHD_add_response_header(response, "Cross-Origin-Resource-Policy", "same-origin");
+	MHD_add_response_header(response, "Referrer-Policy", "no-referrer");
 	if (status == MHD_HTTP_METHOD_NOT_ALLOWED)
 		MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
 	if (status == MHD_HTTP_UNAUTHORIZED)
@@ -132,7 +142,7 @@ static enum MHD_Result respond(struct http *http, struct MHD_Connection *connect
 	reply.body = open_memstream(&body, &size);
 	if (!reply.body)
 		return MHD_NO;
-	status = admit(http, connection, method, &reply.problem);
+	status = admit(http, connection, url, method, &reply.problem);
 	if (status == MHD_HTTP_OK)
 		status = answer(http, connection, url, &reply);
 	if (status != MHD_HTTP_OK) {

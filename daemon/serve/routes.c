@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What each URL gives. */
 #include "base/text.h"
+#include "page/page.h"
 #include "render/format.h"
 #include "render/json.h"
 #include "render/prometheus.h"
@@ -35,14 +36,10 @@ static unsigned int as_json(struct call *call, int err)
 	return err ? error_set(&call->reply->problem, FAILED, "out of memory") : OK;
 }
 
-static unsigned int get_page(struct call *call)
+static unsigned int get_page(struct reply *reply, const struct page_file *file)
 {
-	call->reply->content_type = "text/html; charset=utf-8";
-	fputs("<!doctype html>\n<html lang=\"en\">\n<title>brbed</title>\n<h1>brbed</h1>\n<ul>\n"
-	      "<li><a href=\"api/v1/triggers\">Triggers and their paths</a>\n"
-	      "<li><a href=\"api/v1/status\">Status</a>\n"
-	      "<li><a href=\"metrics\">Metrics</a>\n</ul>\n",
-	      call->reply->body);
+	reply->content_type = file->content_type;
+	fwrite(file->bytes, 1, file->size, reply->body);
 	return OK;
 }
 
@@ -119,7 +116,6 @@ static const struct route {
 	const char *parameters; /* with a space on each side of each; NULL ignores them all */
 	unsigned int (*get)(struct call *call);
 } routes[] = {
-	{ "/", false, NULL, get_page },
 	{ "/metrics", false, NULL, get_metrics },
 	{ "/healthz", false, NULL, get_health },
 	{ "/api/v1/status", false, NULL, get_status },
@@ -214,8 +210,12 @@ unsigned int route(const struct edition *edition, const struct request *request,
 		   struct reply *reply)
 {
 	struct call call = { .edition = edition, .reply = reply, .view.limit = DEFAULT_LIMIT };
-	const struct route *found = find_route(&call, request->path);
+	const struct page_file *file = page_find(request->path);
+	const struct route *found;
 
+	if (file)
+		return get_page(reply, file);
+	found = find_route(&call, request->path);
 	if (!found)
 		return NOT_FOUND;
 	for (size_t i = 0; found->parameters && i < request->nr_parameters; i++)

@@ -7,6 +7,7 @@ import socket
 import ssl
 import subprocess
 from datetime import datetime, timedelta, timezone
+from pathlib import Path
 
 import pytest
 from harness import SEEK, groups_of, wait_until
@@ -72,7 +73,6 @@ def test_status_health_and_window(serve, options):
     assert status["limits"]["triggers"]["used"] == 1
     assert (status["source"] == "callstack") == (status["reason"] in daemon.log())
     assert daemon.text("/healthz") == "ok\n"
-    assert 'href="metrics"' in daemon.text("/")
 
     def window():
         return {key: datetime.fromisoformat(value)
@@ -80,6 +80,19 @@ def test_status_health_and_window(serve, options):
     first = window()
     assert abs(datetime.now(timezone.utc) - first["start"]) < timedelta(minutes=1)
     assert wait_until(lambda: window()["end"] > first["end"], "the window to grow")
+
+
+def test_the_page_is_served_under_a_strict_policy(serve, options):
+    daemon = serve(*options)
+    folder = Path(__file__).resolve().parents[2] / "daemon" / "page"
+    for path, file, kind in [("/?any=thing", "index.html", "text/html; charset=utf-8"),
+                             ("/assets/icon.svg", "assets/icon.svg", "image/svg+xml")]:
+        with daemon.request(path) as reply:
+            assert reply.read() == (folder / file).read_bytes()
+        policy = reply.headers["Content-Security-Policy"]
+        assert reply.headers["Content-Type"] == kind
+        assert "default-src 'none'" in policy and "unsafe" not in policy
+    assert daemon.request("/assets/../page.c").status == 404
 
 
 def test_limit_and_group(serve, workload, options):
@@ -169,6 +182,7 @@ def test_tls_and_token(serve, options, tmp_path):
         return [daemon.request("/metrics", context, headers=headers).status for headers in
                 ({}, {"Authorization": "Bearer first"}, {"Authorization": "Bearer other"})]
     assert daemon.url.startswith("https:") and statuses() == [401, 200, 401]
+    assert daemon.request("/", context).status == 200
     token.write_text("other")
     assert daemon.reload() == "reloaded" and statuses() == [401, 401, 200]
 
