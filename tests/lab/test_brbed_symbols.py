@@ -33,7 +33,8 @@ SERVE = """
 MODULE_SLEEPS = "sched:sched_switch --where 'comm == \"event-sample\"' --source callstack"
 CALLS = "syscalls:sys_enter_getppid --branches any,u --depth 32 --where 'comm == \"caller\"'"
 SCRIPTS = {
-    "kernel": "brbed trace sched:sched_process_exit --depth 64 --format json -- true",
+    "kernel": "brbed trace sched:sched_process_exit --depth 64 --format json -- "
+              "sh -c 'for exit in $(seq 20); do /bin/true; done'",
     "module before": f"""
         modprobe {MODULE}
         brbed trace {MODULE_SLEEPS} -d 2.5 --format json
