@@ -75,6 +75,7 @@ int stream_new(const struct pipeline *pipeline, const struct trigger *trigger, e
 		.paths_are_stacks = source == SOURCE_CALLSTACK,
 		.keep_stacks = source != SOURCE_CALLSTACK && trigger->stack,
 		.count_runs = pipeline->options.count_runs,
+		.keep_histories = source != SOURCE_CALLSTACK && trigger->by[0],
 	};
 
 	if (!stream)
@@ -162,6 +163,8 @@ int pipeline_report(struct pipeline *pipeline, size_t limit, struct report **rep
 	for (size_t i = 0; i < pipeline->nr_streams; i++) {
 		const struct stream *stream = pipeline->streams[i];
 
+		if (tally_mend(stream->tally, NULL))
+			return -ENOMEM;
 		inputs[i] = (struct report_input){ stream, stream->tally, stream->hits };
 	}
 	return report_build(&request, report);

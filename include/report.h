@@ -47,12 +47,19 @@ struct report_path {
 	const char *site;
 	const char *group;
 	uint64_t count;
+	uint64_t mended;  /* of those, the hits in which an interrupt hid its older branches */
+	bool interrupted; /* an interrupt hid all that came before these branches, if any */
 	uint32_t nr_branches;
 	uint32_t nr_frames;
 	const struct report_branch *branches; /* newest first */
 	/* Innermost first. The path itself for `callstack`, else the stack of its latest hit. */
 	const struct place_name *const *frames;
 };
+
+static inline bool path_is_stack(const struct report_path *path)
+{
+	return !path->nr_branches && !path->interrupted;
+}
 
 struct report_group {
 	const char *name;

@@ -60,6 +60,7 @@ struct branch {
 	uint8_t type;	 /* enum branch_type */
 	bool mispredicted;
 	bool follows_older; /* the code ran straight from the next older branch's target to here */
+	bool is_aside;	    /* it belongs to an interrupt, or to the code that one interrupted */
 };
 
 struct snapshot {
@@ -67,6 +68,7 @@ struct snapshot {
 	uint32_t nr_branches;
 	uint32_t nr_probe_branches;
 	uint32_t nr_frames;
+	bool interrupted; /* an interrupt used up records that would have shown older branches */
 	place_t frames[2 * RECORD_MAX_FRAMES];
 	struct branch branches[SNAPSHOT_MAX_BRANCHES]; /* newest first */
 };

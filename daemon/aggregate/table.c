@@ -5,18 +5,22 @@
 
 #include "aggregate/table.h"
 
-#define MIN_CAPACITY 16
 #define MAX_CAPACITY (1 << 24)
 /* Few enough that qsort() works on the stack. */
 #define NR_SAMPLES 127
 
-int table_init(struct table *table, size_t row_size, size_t key_size, size_t memory)
+size_t table_memory(size_t row_size, size_t nr_rows)
 {
 	/* The index has between two and four slots for each row. */
-	size_t capacity = memory / (row_size + 4 * sizeof(*table->index));
+	return nr_rows * (row_size + 4 * sizeof(uint32_t));
+}
+
+int table_init(struct table *table, size_t row_size, size_t key_size, size_t memory)
+{
+	size_t capacity = memory / table_memory(row_size, 1);
 	size_t slots = 1;
 
-	capacity = MIN(MAX(capacity, MIN_CAPACITY), MAX_CAPACITY);
+	capacity = MIN(MAX(capacity, TABLE_MIN_ROWS), MAX_CAPACITY);
 	while (slots < 2 * capacity)
 		slots *= 2;
 	*table = (struct table){
@@ -87,25 +91,44 @@ static uint64_t estimate_median(const struct table *table)
 	return samples[NR_SAMPLES / 2];
 }
 
-/* Ranking by count plus error lets a newly frequent key outlive keys that were frequent once. */
-static void drop_rare_rows(struct table *table)
+void table_remove_emptied(struct table *table)
 {
-	uint64_t threshold = estimate_median(table);
 	uint32_t kept = 0;
 
 	clear_index(table);
 	for (uint32_t i = 0; i < table->used; i++) {
 		struct row *row = table_row(table, i);
 
-		if (highest_possible_count(row) <= threshold) {
-			table->dropped += row->count;
+		if (!row->count)
 			continue;
-		}
 		row = memmove(table_row(table, kept), row, table->row_size);
 		*find_slot(table, row + 1) = ++kept;
 	}
 	table->used = kept;
+}
+
+/* Ranking by count plus error lets a newly frequent key outlive keys that were frequent once. */
+static void drop_rare_rows(struct table *table)
+{
+	uint64_t threshold = estimate_median(table);
+
+	for (uint32_t i = 0; i < table->used; i++) {
+		struct row *row = table_row(table, i);
+
+		if (highest_possible_count(row) <= threshold) {
+			table->dropped += row->count;
+			row->count = 0;
+		}
+	}
+	table_remove_emptied(table);
 	table->floor = MAX(table->floor, threshold);
+}
+
+void *table_find(const struct table *table, const void *key)
+{
+	uint32_t number = *find_slot(table, key);
+
+	return number ? table_row(table, number - 1) : NULL;
 }
 
 void *table_count(struct table *table, const void *key, uint64_t count)

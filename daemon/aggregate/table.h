@@ -12,6 +12,8 @@
 
 #include "base/base.h"
 
+#define TABLE_MIN_ROWS 4
+
 /* Each row starts with this. Its key follows, and then any values of the caller's. */
 struct row {
 	uint64_t count;
@@ -30,13 +32,18 @@ struct table {
 	uint64_t dropped; /* the counts of all rows dropped */
 };
 
-/* Takes at most @memory bytes, or what a handful of rows need if that is more. */
+/* Takes at most @memory bytes, or what TABLE_MIN_ROWS need if that is more. */
 int table_init(struct table *table, size_t row_size, size_t key_size, size_t memory);
+/* The memory in which table_init() fits @nr_rows. */
+size_t table_memory(size_t row_size, size_t nr_rows);
 void table_destroy(struct table *table);
 void table_clear(struct table *table);
 
 /* Adds @count to the row of @key, and returns it. A new row's values are zero. */
 void *table_count(struct table *table, const void *key, uint64_t count);
+void *table_find(const struct table *table, const void *key);
+/* Removes the rows whose count the caller has set to 0. The others keep their order. */
+void table_remove_emptied(struct table *table);
 
 static inline void *table_row(const struct table *table, uint32_t number)
 {

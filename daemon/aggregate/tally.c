@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* One trigger's counts of groups, paths, edges and runs. */
+/* One trigger's counts of groups, paths, edges, runs and histories. */
 #include "aggregate/tally.h"
 
 static size_t path_key_size(uint32_t depth)
@@ -13,29 +13,97 @@ static size_t path_example_size(const struct tally_shape *shape)
 	       (shape->keep_stacks ? TALLY_MAX_STACK * sizeof(place_t) : 0);
 }
 
+/* The bytes for each table. */
+struct budget {
+	size_t groups, paths, edges, runs, histories;
+};
+
 static int init_edges(struct table *table, size_t memory)
 {
 	return table_init(table, sizeof(struct edge_row), sizeof(struct edge_key), memory);
 }
 
-struct tally *tally_new(const struct tally_shape *shape, size_t memory)
+static struct tally *allocate(const struct tally_shape *shape, const struct budget *budget)
 {
-	size_t key_size = path_key_size(shape->depth), share = memory / 32;
+	size_t key_size = path_key_size(shape->depth);
 	size_t path_size = sizeof(struct row) + key_size + path_example_size(shape);
-	size_t edge_share = shape->paths_are_stacks ? 0 : 10 * share;
-	size_t run_share = shape->count_runs ? edge_share : 0;
 	struct tally *tally = calloc(1, sizeof(*tally));
 
 	if (!tally)
 		return NULL;
 	tally->shape = *shape;
-	if (table_init(&tally->groups, sizeof(struct group_row), sizeof(struct group), share) ||
-	    init_edges(&tally->edges, edge_share) || init_edges(&tally->runs, run_share) ||
-	    table_init(&tally->paths, path_size, key_size, 31 * share - edge_share - run_share)) {
+	if (table_init(&tally->groups, sizeof(struct group_row), sizeof(struct group),
+		       budget->groups) ||
+	    table_init(&tally->paths, path_size, key_size, budget->paths) ||
+	    init_edges(&tally->edges, budget->edges) || init_edges(&tally->runs, budget->runs) ||
+	    (shape->keep_histories && histories_init(&tally->histories, budget->histories))) {
 		tally_free(tally);
 		return NULL;
 	}
 	return tally;
+}
+
+struct tally *tally_new(const struct tally_shape *shape, size_t memory)
+{
+	struct budget budget = {};
+	size_t share;
+
+	if (shape->keep_histories)
+		budget.histories = MIN(memory / 4, histories_max_memory());
+	share = (memory - budget.histories) / 32;
+	budget.groups = share;
+	budget.edges = shape->paths_are_stacks ? 0 : 10 * share;
+	budget.runs = shape->count_runs ? budget.edges : 0;
+	budget.paths = 31 * share - budget.edges - budget.runs;
+	return allocate(shape, &budget);
+}
+
+static size_t memory_in_use(const struct table *table)
+{
+	return table_memory(table->row_size, MAX(table->used, TABLE_MIN_ROWS));
+}
+
+/* Takes what @table needs from *@left, but no more than one of @parts equal parts. */
+static size_t grant(const struct table *table, size_t *left, size_t parts)
+{
+	size_t memory = MIN(memory_in_use(table), *left / parts);
+
+	*left -= memory;
+	return memory;
+}
+
+struct tally *tally_copy(const struct tally *tally, size_t memory)
+{
+	size_t needed = memory_in_use(&tally->groups) + memory_in_use(&tally->paths) +
+			memory_in_use(&tally->edges) + memory_in_use(&tally->runs) +
+			memory_in_use(&tally->histories);
+	size_t left = memory - MIN(memory, sizeof(*tally));
+	struct budget budget;
+	struct tally *copy;
+
+	if (needed <= left)
+		left = SIZE_MAX;
+	budget.groups = grant(&tally->groups, &left, 8);
+	budget.histories = grant(&tally->histories, &left, 3);
+	budget.runs = grant(&tally->runs, &left, 4);
+	budget.edges = grant(&tally->edges, &left, 3);
+	budget.paths = grant(&tally->paths, &left, 1);
+	copy = allocate(&tally->shape, &budget);
+	if (copy)
+		tally_merge(copy, tally);
+	return copy;
+}
+
+static size_t memory_taken(const struct table *table)
+{
+	return table_memory(table->row_size, table->capacity);
+}
+
+size_t tally_size(const struct tally *tally)
+{
+	return sizeof(*tally) + memory_taken(&tally->groups) + memory_taken(&tally->paths) +
+	       memory_taken(&tally->edges) + memory_taken(&tally->runs) +
+	       memory_taken(&tally->histories);
 }
 
 void tally_free(struct tally *tally)
@@ -46,6 +114,7 @@ void tally_free(struct tally *tally)
 	table_destroy(&tally->paths);
 	table_destroy(&tally->edges);
 	table_destroy(&tally->runs);
+	table_destroy(&tally->histories);
 	free(tally);
 }
 
@@ -57,6 +126,7 @@ void tally_clear(struct tally *tally)
 	table_clear(&tally->paths);
 	table_clear(&tally->edges);
 	table_clear(&tally->runs);
+	table_clear(&tally->histories);
 }
 
 static void add_edge(struct tally *tally, const struct branch *branch, const struct group *group)
@@ -78,58 +148,75 @@ static void add_run(struct tally *tally, const struct branch *branch, const stru
 	table_count(&tally->runs, &key, 1);
 }
 
-static struct step path_step(const struct tally *tally, const struct snapshot *snapshot, uint32_t i)
+static void trace_branches(struct path_row *path, uint32_t depth, const struct snapshot *snapshot)
 {
-	const struct branch *branch = &snapshot->branches[i];
+	for (uint32_t i = 0; i < snapshot->nr_branches && path->length < depth; i++) {
+		const struct branch *branch = &snapshot->branches[i];
 
-	if (tally->shape.paths_are_stacks)
-		return (struct step){ .from = snapshot->frames[i] };
-	return (struct step){ branch->from, branch->to, branch->type };
+		if (!branch->is_aside)
+			path->steps[path->length++] =
+				(struct step){ branch->from, branch->to, branch->type };
+	}
+	path->interrupted = snapshot->interrupted && path->length < depth;
 }
 
-static void add_path(struct tally *tally, const struct snapshot *snapshot, uint32_t length,
-		     const struct group *group)
+static void trace_frames(struct path_row *path, uint32_t depth, const struct snapshot *snapshot)
 {
-	struct {
-		struct group group;
-		uint64_t length;
-		struct step steps[TRIGGER_MAX_DEPTH];
-	} key;
+	path->length = MIN(snapshot->nr_frames, depth);
+	for (uint32_t i = 0; i < path->length; i++)
+		path->steps[i] = (struct step){ .from = snapshot->frames[i] };
+}
+
+static struct path_row *add_path(struct tally *tally, const struct snapshot *snapshot,
+				 const struct group *group)
+{
+	uint32_t depth = tally->shape.depth;
 	struct path_example *example;
+	struct path_row *path;
+	union path_buffer key;
 
-	key.group = *group;
-	key.length = MIN(length, tally->shape.depth);
-	for (uint32_t i = 0; i < tally->shape.depth; i++)
-		key.steps[i] = i < length ? path_step(tally, snapshot, i) : (struct step){};
+	key.path = (struct path_row){ .group = *group };
+	if (tally->shape.paths_are_stacks)
+		trace_frames(&key.path, depth, snapshot);
+	else
+		trace_branches(&key.path, depth, snapshot);
+	memset(&key.path.steps[key.path.length], 0,
+	       (depth - key.path.length) * sizeof(struct step));
 
-	example = path_example(tally, table_count(&tally->paths, &key, 1));
+	path = table_count(&tally->paths, &key.path.group, 1);
+	example = path_example(tally, path);
 	example->hook = snapshot->hook;
 	if (tally->shape.keep_stacks) {
 		example->nr_frames = MIN(snapshot->nr_frames, TALLY_MAX_STACK);
 		memcpy(example->frames, snapshot->frames, example->nr_frames * sizeof(place_t));
 	}
+	return path;
 }
 
-void tally_add(struct tally *tally, const struct snapshot *snapshot, const struct group *group)
+static void add_branches(struct tally *tally, const struct snapshot *snapshot,
+			 const struct group *group)
 {
-	uint32_t length =
-		tally->shape.paths_are_stacks ? snapshot->nr_frames : snapshot->nr_branches;
-
-	tally->totals.probe_branches += snapshot->nr_probe_branches;
-	if (!length)
-		return;
-	tally->totals.snapshots++;
-	table_count(&tally->groups, group, 1);
-	add_path(tally, snapshot, length, group);
-	if (tally->shape.paths_are_stacks)
-		return;
-
-	tally->totals.branches += length;
-	for (uint32_t i = 0; i < length; i++) {
+	tally->totals.branches += snapshot->nr_branches;
+	for (uint32_t i = 0; i < snapshot->nr_branches; i++) {
 		add_edge(tally, &snapshot->branches[i], group);
 		if (tally->shape.count_runs && snapshot->branches[i].follows_older)
 			add_run(tally, &snapshot->branches[i], group);
 	}
+	if (tally->shape.keep_histories)
+		histories_add(&tally->histories, snapshot, group);
+}
+
+const struct path_row *tally_add(struct tally *tally, const struct snapshot *snapshot,
+				 const struct group *group)
+{
+	tally->totals.probe_branches += snapshot->nr_probe_branches;
+	if (!(tally->shape.paths_are_stacks ? snapshot->nr_frames : snapshot->nr_branches))
+		return NULL;
+	tally->totals.snapshots++;
+	table_count(&tally->groups, group, 1);
+	if (!tally->shape.paths_are_stacks)
+		add_branches(tally, snapshot, group);
+	return add_path(tally, snapshot, group);
 }
 
 static void merge_totals(struct totals *totals, const struct totals *window)
@@ -160,11 +247,21 @@ static void merge_edges(struct table *table, const struct table *window)
 	}
 }
 
+void tally_merge_path(struct tally *tally, const struct path_row *part)
+{
+	struct path_example *example = path_example(tally, merge_row(&tally->paths, &part->row));
+	uint64_t mended = example->mended;
+
+	memcpy(example, path_example(tally, part), path_example_size(&tally->shape));
+	example->mended += mended;
+}
+
 void tally_merge(struct tally *tally, const struct tally *window)
 {
 	merge_totals(&tally->totals, &window->totals);
 	merge_edges(&tally->edges, &window->edges);
 	merge_edges(&tally->runs, &window->runs);
+	histories_merge(&tally->histories, &window->histories);
 
 	tally->groups.dropped += window->groups.dropped;
 	for (uint32_t i = 0; i < window->groups.used; i++)
@@ -172,10 +269,6 @@ void tally_merge(struct tally *tally, const struct tally *window)
 
 	tally->paths.dropped += window->paths.dropped;
 	tally->merged_undercount += window->paths.floor + window->merged_undercount;
-	for (uint32_t i = 0; i < window->paths.used; i++) {
-		const struct path_row *part = table_row(&window->paths, i);
-
-		memcpy(path_example(tally, merge_row(&tally->paths, &part->row)),
-		       path_example(window, part), path_example_size(&tally->shape));
-	}
+	for (uint32_t i = 0; i < window->paths.used; i++)
+		tally_merge_path(tally, table_row(&window->paths, i));
 }

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* One trigger's counts of groups, paths, edges and runs. No strings, no I/O, no allocation. */
+/* One trigger's counts of groups, paths, edges, runs and histories. No strings, no I/O. */
 #ifndef BRBED_TALLY_H
 #define BRBED_TALLY_H
 
-#include "aggregate/table.h"
+#include "aggregate/histories.h"
 #include "report.h"
 
 #define TALLY_MAX_STACK 32
@@ -36,12 +36,20 @@ struct edge_row {
 struct path_row {
 	struct row row;
 	struct group group;
-	uint64_t length;
+	uint32_t length;
+	uint32_t interrupted; /* an interrupt pushed its older steps out of the recorder */
 	struct step steps[];
 };
 
-/* What came with a path's latest hit, and is no part of its identity. */
+/* Room for a key of any depth, which starts at path.group. */
+union path_buffer {
+	struct path_row path;
+	char room[sizeof(struct path_row) + TRIGGER_MAX_DEPTH * sizeof(struct step)];
+};
+
+/* What is no part of a path's identity. The places are those of its latest hit. */
 struct path_example {
+	uint64_t mended; /* how many of its hits showed only its newer steps: see tally_mend() */
 	place_t hook;
 	uint64_t nr_frames;
 	place_t frames[]; /* TALLY_MAX_STACK of them with `stack`, else none */
@@ -52,12 +60,13 @@ struct tally_shape {
 	bool paths_are_stacks;
 	bool keep_stacks;
 	bool count_runs;
+	bool keep_histories;
 };
 
 struct tally {
 	struct tally_shape shape;
 	struct totals totals;
-	struct table groups, paths, edges, runs;
+	struct table groups, paths, edges, runs, histories;
 	/* The floors of the tallies merged into this one; 0 while every path's count is exact. */
 	uint64_t merged_undercount;
 };
@@ -66,9 +75,23 @@ struct tally *tally_new(const struct tally_shape *shape, size_t memory);
 void tally_free(struct tally *tally);
 void tally_clear(struct tally *tally);
 
-void tally_add(struct tally *tally, const struct snapshot *snapshot, const struct group *group);
+/* Returns the snapshot's path, which stays in place until the next call, or NULL for none. */
+const struct path_row *tally_add(struct tally *tally, const struct snapshot *snapshot,
+				 const struct group *group);
 /* Both must have the same shape. */
 void tally_merge(struct tally *tally, const struct tally *window);
+void tally_merge_path(struct tally *tally, const struct path_row *part);
+
+/* A copy with no room to spare. It loses its rarest rows if they do not fit in @memory. */
+struct tally *tally_copy(const struct tally *tally, size_t memory);
+/* The bytes that it takes once it is full. */
+size_t tally_size(const struct tally *tally);
+
+/*
+ * Keeps interrupts from splitting one path into many. Each interrupted path gains the older steps
+ * on which all whole paths of its group that end like it agree, here and in @earlier (or NULL).
+ */
+int tally_mend(struct tally *tally, const struct tally *earlier);
 
 static inline struct path_example *path_example(const struct tally *tally,
 						const struct path_row *path)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* One decoding path for BRBE, LBR and recordings: validate, locate, trim and filter. */
+#include "normalise/interrupts.h"
 #include "normalise/lbr.h"
 #include "normalise/perf_abi.h"
 #include "normalise/trim.h"
@@ -78,6 +79,7 @@ static void decode_record(struct locator *locator, const struct branch_record *r
 	branch->cycles = record->cycles;
 	branch->mispredicted = record->mispred;
 	branch->follows_older = false;
+	branch->is_aside = false;
 }
 
 static bool runs_straight(place_t first, place_t last)
@@ -190,6 +192,7 @@ bool normalise(struct normaliser *normaliser, const struct normalise_rules *rule
 		snapshot->hook = snapshot->frames[0];
 	if (rules->wanted)
 		filter_branches(rules->wanted, raw->records, snapshot);
+	set_interrupts_aside(raw->records, snapshot);
 	return has_data;
 }
 

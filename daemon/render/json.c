@@ -146,14 +146,18 @@ static void print_path(struct json *json, const struct report_path *path)
 	json_add_text(json, object, "site", path->site);
 	json_add_text(json, object, "group", path->group);
 	json_add_count(json, object, "count", path->count);
+	if (path->mended)
+		json_add_count(json, object, "mended", path->mended);
+	if (path->interrupted)
+		json_add(json, object, "interrupted", cJSON_CreateTrue());
 
-	if (path->nr_branches)
+	if (!path_is_stack(path))
 		list = json_add(json, object, "branches", cJSON_CreateArray());
 	for (uint32_t i = 0; i < path->nr_branches; i++)
 		json_add_branch_members(json, json_add(json, list, NULL, cJSON_CreateObject()),
 					&path->branches[i]);
 	if (path->nr_frames)
-		list = json_add(json, object, path->nr_branches ? "stack" : "frames",
+		list = json_add(json, object, path_is_stack(path) ? "frames" : "stack",
 				cJSON_CreateArray());
 	for (uint32_t i = 0; i < path->nr_frames; i++)
 		json_add_place(json, list, NULL, path->frames[i]);

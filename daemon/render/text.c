@@ -164,7 +164,7 @@ static void print_frames(const struct page *page, const struct report_path *path
 {
 	char text[PLACE_MAX_TEXT];
 
-	if (path->nr_branches && path->nr_frames)
+	if (!path_is_stack(path) && path->nr_frames)
 		fputs("  call stack of its latest hit:\n", page->out);
 	for (int i = path->nr_frames - 1, indent = 0; i >= 0; i--, indent++)
 		end_with_line(page,
@@ -181,6 +181,8 @@ static void print_path(const struct page *page, const struct report_path *path)
 		fprintf(page->out, "  %s%s%s", style(page, CYAN), path->group, style(page, RESET));
 	fprintf(page->out, "  at %s  %spath %016" PRIx64 "%s\n", path->site, style(page, DIM),
 		path->id, style(page, RESET));
+	if (path->interrupted)
+		fputs("    (an interrupt hid what came before)\n", page->out);
 	print_branches(page, path);
 	print_frames(page, path);
 }

@@ -153,14 +153,17 @@ static void fill_path(struct builder *builder, const void *table_row, void *out)
 	const struct place_name *hook =
 		name_place(builder, path_example(builder->tally, row)->hook);
 	struct report_path *path = out;
-	char site[PLACE_MAX_TEXT];
+	char site[PLACE_MAX_TEXT] = "[interrupted]";
 
+	path->interrupted = row->interrupted;
+	path->mended = path_example(builder->tally, row)->mended;
 	if (!builder->tally->shape.paths_are_stacks)
 		fill_branches(builder, row, path);
 	fill_frames(builder, row, path);
 	if (builder->arena->failed)
 		return;
-	place_text(path_site(path, builder->stream->trigger.kind, hook), site);
+	if (row->length)
+		place_text(path_site(path, builder->stream->trigger.kind, hook), site);
 	path->site = arena_strdup(builder->arena, site);
 	path->id = path_id(path);
 	path->group = name_group(builder, &row->group);

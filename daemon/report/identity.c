@@ -36,7 +36,9 @@ uint64_t path_id(const struct report_path *path)
 		hash_place(&state, path->branches[i].from, " ");
 		hash_place(&state, path->branches[i].to, "\n");
 	}
-	for (uint32_t i = 0; !path->nr_branches && i < path->nr_frames; i++)
+	if (path->interrupted)
+		hash_text(&state, "interrupted\n");
+	for (uint32_t i = 0; path_is_stack(path) && i < path->nr_frames; i++)
 		hash_place(&state, path->frames[i], "\n");
 	return XXH64_digest(&state);
 }

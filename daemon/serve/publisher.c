@@ -48,8 +48,12 @@ static int publish_live(struct publisher *publisher)
 {
 	struct report *window __cleanup(report_free) = NULL, *report;
 	struct pipeline *pipeline = publisher->pipeline;
-	int err = build(pipeline, true, &window);
+	int err = 0;
 
+	for (size_t i = 0; i < pipeline->nr_streams && !err; i++)
+		err = tally_mend(pipeline->streams[i]->sealed, pipeline->streams[i]->total);
+	if (!err)
+		err = build(pipeline, true, &window);
 	for (size_t i = 0; i < pipeline->nr_streams; i++) {
 		tally_merge(pipeline->streams[i]->total, pipeline->streams[i]->sealed);
 		tally_clear(pipeline->streams[i]->sealed);

@@ -16,21 +16,6 @@
 #define TO_THE_DROP \
 	RECORD(COND, AT(DROP, 0x8), AT(DROP, 0x28)), RECORD(CALL, AT(RECEIVE, 0x90), AT(DROP, 0))
 
-#define FEED(toy, ...)                                                   \
-	do {                                                             \
-		const struct branch_record records_[] = { __VA_ARGS__ }; \
-                                                                         \
-		toy_feed(toy, records_, ARRAY_SIZE(records_));           \
-	} while (0)
-
-#define ASSERT_ONLY_PATH(toy, ...)                                                   \
-	do {                                                                         \
-		const struct branch_record records_[] = { __VA_ARGS__ };             \
-                                                                                     \
-		assert_int_equal(toy_report(toy)->nr_paths, 1);                      \
-		assert_path(toy_report(toy)->paths, records_, ARRAY_SIZE(records_)); \
-	} while (0)
-
 TEST(a_tracepoints_varying_code_does_not_split_a_path)
 {
 	struct toy toy __cleanup(toy_end) = toy_start(SOURCE_BRBE, TRIGGER_TRACEPOINT, ANY_KERNEL);

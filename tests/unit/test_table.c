@@ -87,11 +87,80 @@ TEST(merged_windows_count_the_same_as_one_tally)
 	tally_free(window);
 }
 
+static void add_history(struct tally *tally, uint64_t group, place_t newest, place_t oldest)
+{
+	static struct snapshot snapshot = { .nr_branches = 2 };
+
+	snapshot.branches[0] = (struct branch){ .from = newest, .to = 9 };
+	snapshot.branches[1] = (struct branch){ .from = oldest, .to = 9 };
+	tally_add(tally, &snapshot, &(struct group){ { group } });
+}
+
+TEST(a_copy_is_whole_if_it_fits_and_else_keeps_the_frequent_rows)
+{
+	struct tally_shape shape = { .depth = 2, .keep_histories = true };
+	struct tally *tally = tally_new(&shape, 16 << 20), *copy;
+	uint64_t counted = 0, highest = 0;
+
+	for (int i = 0; i < 1000; i++)
+		add_history(tally, 0, i % 2 ? 1 : i + 2, 1);
+	copy = tally_copy(tally, 1 << 20);
+	assert_true(tally_size(copy) <= 1 << 20);
+	assert_int_equal(copy->paths.used, 501);
+	assert_int_equal(copy->histories.used, 501);
+	assert_memory_equal(copy->paths.rows, tally->paths.rows, 501 * tally->paths.row_size);
+	tally_free(copy);
+
+	copy = tally_copy(tally, 32 << 10);
+	assert_true(tally_size(copy) <= 32 << 10);
+	for (uint32_t i = 0; i < copy->paths.used; i++) {
+		const struct row *row = table_row(&copy->paths, i);
+
+		counted += row->count;
+		highest = MAX(highest, row->count);
+	}
+	assert_true(copy->paths.dropped > 0);
+	assert_int_equal(counted + copy->paths.dropped, 1000);
+	assert_int_equal(highest, 500);
+	tally_free(copy);
+	tally_free(tally);
+}
+
+TEST(a_flood_of_unique_histories_keeps_its_shares_and_spares_a_rare_group)
+{
+	struct tally_shape shape = { .depth = 1, .keep_histories = true };
+	struct tally *tally = tally_new(&shape, 16 << 20);
+	uint64_t counts[3] = {}, nr_rare = 0;
+
+	/* Half are one history, and of the unique ones three in five end at place 2. */
+	for (int i = 0; i < 200000; i++) {
+		if (i < 5)
+			add_history(tally, 1, 1, i + 1);
+		add_history(tally, 0, i % 2 ? 1 : i % 10 < 6 ? 2 : 3, i % 2 ? 1 : i + 2);
+	}
+	for (uint32_t i = 0; i < tally->histories.used; i++) {
+		const struct history_row *row = table_row(&tally->histories, i);
+
+		if (row->history.group.word[0])
+			nr_rare += row->seen;
+		else
+			counts[row->history.from[0] - 1] += row->row.count;
+	}
+	assert_int_equal(nr_rare, 5);
+	assert_int_equal(counts[0] + counts[1] + counts[2], 200000);
+	assert_int_equal(counts[0], 100000);
+	assert_in_range(counts[1], 54000, 66000);
+	tally_free(tally);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(frequent_keys_survive_a_flood_within_the_stated_error),
 		cmocka_unit_test(merged_windows_count_the_same_as_one_tally),
+		cmocka_unit_test(a_copy_is_whole_if_it_fits_and_else_keeps_the_frequent_rows),
+		cmocka_unit_test(
+			a_flood_of_unique_histories_keeps_its_shares_and_spares_a_rare_group),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -126,4 +126,19 @@ static inline void assert_path(const struct report_path *path, const struct bran
 	}
 }
 
+#define FEED(toy, ...)                                                   \
+	do {                                                             \
+		const struct branch_record records_[] = { __VA_ARGS__ }; \
+                                                                         \
+		toy_feed(toy, records_, ARRAY_SIZE(records_));           \
+	} while (0)
+
+#define ASSERT_ONLY_PATH(toy, ...)                                                   \
+	do {                                                                         \
+		const struct branch_record records_[] = { __VA_ARGS__ };             \
+                                                                                     \
+		assert_int_equal(toy_report(toy)->nr_paths, 1);                      \
+		assert_path(toy_report(toy)->paths, records_, ARRAY_SIZE(records_)); \
+	} while (0)
+
 #endif /* BRBED_TOY_KERNEL_H */

@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Interrupts among a path's branches. Every list of records is newest first. */
+#include "toy_kernel.h"
+
+#include "aggregate/tally.h"
+
+#define NEWEST	      RECORD(CALL, AT(RECEIVE, 0x90), AT(DROP, 0))
+#define MIDDLE	      RECORD(RET, AT(LOOKUP, 0x50), AT(RECEIVE, 0x80))
+#define OLDEST	      RECORD(COND, AT(LOOKUP, 0x10), AT(LOOKUP, 0x40))
+#define OTHER_OLDEST  RECORD(COND, AT(LOOKUP, 0x20), AT(LOOKUP, 0x40))
+#define RESUME(where) RECORD(ERET, AT(VECTORS, 0x900), where)
+#define HANDLER                                               \
+	RECORD(RET, AT(SPIN_LOCK, 0x20), AT(VECTORS, 0x8f0)), \
+		RECORD(CALL, AT(VECTORS, 0x8ec), AT(SPIN_LOCK, 0))
+#define STRIKE(where)	 RECORD(IRQ, where, AT(VECTORS, 0x280))
+#define INTERRUPT(where) RESUME(where), HANDLER, STRIKE(where)
+
+static struct toy start(void)
+{
+	struct toy toy = toy_start(SOURCE_BRBE, TRIGGER_SAMPLE, ANY_KERNEL);
+	struct tally_shape shape = { .depth = 3, .keep_histories = true };
+
+	tally_free(toy.stream->tally);
+	toy.stream->tally = tally_new(&shape, 1 << 20);
+	return toy;
+}
+
+TEST(a_whole_interrupt_leaves_the_path_and_the_history_as_they_were)
+{
+	struct toy toy __cleanup(toy_end) = start();
+
+	FEED(&toy, NEWEST, MIDDLE, OLDEST);
+	FEED(&toy, NEWEST, INTERRUPT(AT(RECEIVE, 0x88)), MIDDLE, OLDEST);
+	FEED(&toy, NEWEST, MIDDLE, RESUME(AT(LOOKUP, 0x44)), INTERRUPT(AT(VECTORS, 0x8f4)), HANDLER,
+	     STRIKE(AT(LOOKUP, 0x44)), OLDEST);
+	ASSERT_ONLY_PATH(&toy, NEWEST, MIDDLE, OLDEST);
+	assert_int_equal(toy_report(&toy)->paths[0].mended, 0);
+	assert_int_equal(toy_report(&toy)->totals.branches, 3 + 7 + 11);
+	assert_int_equal(toy.stream->tally->histories.used, 1);
+}
+
+TEST(a_cut_path_is_counted_with_the_only_one_that_it_fits)
+{
+	struct toy toy __cleanup(toy_end) = start();
+
+	FEED(&toy, NEWEST, RESUME(AT(RECEIVE, 0x88)), HANDLER);
+	FEED(&toy, NEWEST, MIDDLE, OLDEST);
+	FEED(&toy, NEWEST, MIDDLE, RESUME(AT(LOOKUP, 0x44)), HANDLER);
+	FEED(&toy, RESUME(AT(DROP, 0x4)), HANDLER);
+	ASSERT_ONLY_PATH(&toy, NEWEST, MIDDLE, OLDEST);
+	assert_int_equal(toy_report(&toy)->paths[0].count, 4);
+	assert_int_equal(toy_report(&toy)->paths[0].mended, 3);
+	assert_false(toy_report(&toy)->paths[0].interrupted);
+}
+
+TEST(cut_paths_that_fit_two_share_one_row_that_says_so)
+{
+	const struct branch_record agreed[] = { NEWEST, MIDDLE };
+	struct toy toy __cleanup(toy_end) = start();
+	const struct report_trigger *report;
+
+	FEED(&toy, NEWEST, MIDDLE, OLDEST);
+	FEED(&toy, NEWEST, MIDDLE, OTHER_OLDEST);
+	FEED(&toy, NEWEST, RESUME(AT(RECEIVE, 0x88)), HANDLER);
+	FEED(&toy, NEWEST, MIDDLE, RESUME(AT(LOOKUP, 0x44)), HANDLER);
+	FEED(&toy, RESUME(AT(DROP, 0x4)), HANDLER);
+	report = toy_report(&toy);
+	assert_int_equal(report->nr_paths, 3);
+	assert_path(&report->paths[0], agreed, 2);
+	assert_true(report->paths[0].interrupted);
+	assert_int_equal(report->paths[0].count, 3);
+	assert_int_equal(report->paths[0].mended, 2);
+}
+
+TEST(a_cut_path_that_fits_none_gains_nothing)
+{
+	struct toy toy __cleanup(toy_end) = start();
+
+	FEED(&toy, RESUME(AT(DROP, 0x4)), HANDLER);
+	assert_string_equal(toy_report(&toy)->paths[0].site, "[interrupted]");
+	assert_int_equal(toy_report(&toy)->paths[0].nr_branches, 0);
+}
+
+TEST(a_hit_in_a_handler_does_not_depend_on_what_was_interrupted)
+{
+	struct toy toy __cleanup(toy_end) = start();
+
+	FEED(&toy, HANDLER, STRIKE(AT(RECEIVE, 0x88)), MIDDLE);
+	FEED(&toy, HANDLER, STRIKE(AT(LOOKUP, 0x44)), OLDEST);
+	ASSERT_ONLY_PATH(&toy, HANDLER);
+	assert_false(toy_report(&toy)->paths[0].interrupted);
+}
+
+TEST(an_exception_that_returns_elsewhere_is_part_of_the_path)
+{
+	struct toy toy __cleanup(toy_end) = start();
+
+	FEED(&toy, NEWEST, RESUME(AT(RECEIVE, 0x88)), STRIKE(AT(LOOKUP, 0x44)), OLDEST);
+	ASSERT_ONLY_PATH(&toy, NEWEST, RESUME(AT(RECEIVE, 0x88)), STRIKE(AT(LOOKUP, 0x44)));
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_whole_interrupt_leaves_the_path_and_the_history_as_they_were),
+		cmocka_unit_test(a_cut_path_is_counted_with_the_only_one_that_it_fits),
+		cmocka_unit_test(cut_paths_that_fit_two_share_one_row_that_says_so),
+		cmocka_unit_test(a_cut_path_that_fits_none_gains_nothing),
+		cmocka_unit_test(a_hit_in_a_handler_does_not_depend_on_what_was_interrupted),
+		cmocka_unit_test(an_exception_that_returns_elsewhere_is_part_of_the_path),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
