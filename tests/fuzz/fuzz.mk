@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
-# Each tests/fuzz/fuzz_NAME.c is a libFuzzer target. It starts from the files of seeds/NAME/, and
-# from those that seed_NAME.py writes. To look for longer, and from a random seed:
+# Each tests/fuzz/fuzz_NAME.c is a libFuzzer target. It starts from the files of seeds/NAME/, the
+# lines of seeds/NAME.txt, and the files that seed_NAME.py writes. To look for longer, and from a
+# random seed:
 #
 #   make test-fuzz-NAME FUZZ_FLAGS=-max_total_time=600
 
@@ -28,6 +29,9 @@ $(BUILD)/fuzz/fuzz_%: $(BUILD)/fuzz/tests/fuzz/fuzz_%.o $(BUILD)/fuzz/libbrbed.a
 test-fuzz: test-deps
 	@$(PARALLEL_MAKE) $(FUZZERS)
 	$(FUZZ_PYTEST) tests/fuzz $(PYTEST_FLAGS)
+
+# For tests/unit/toy_kernel.h.
+$(BUILD)/fuzz/fuzz_ring: LIBS += -lcmocka
 
 test-fuzz-%: $(BUILD)/fuzz/fuzz_%
 	$(FUZZ_PYTEST) -s 'tests/fuzz/test_fuzz.py::test_fuzz[$*]'

@@ -16,6 +16,9 @@ def sow(name, corpus):
     """The fuzzer adds to its corpus, so it gets a copy of the seeds."""
     if (folder := HERE / "seeds" / name).exists():
         shutil.copytree(folder, corpus, dirs_exist_ok=True)
+    if (lines := HERE / "seeds" / f"{name}.txt").exists():
+        for number, line in enumerate(lines.read_bytes().splitlines()):
+            (corpus / f"line-{number}").write_bytes(line)
     if (script := HERE / f"seed_{name}.py").exists():
         subprocess.run([sys.executable, script, corpus], check=True)
     assert any(corpus.iterdir()), f"fuzz_{name}.c has no seeds in {folder}"
