@@ -5,7 +5,7 @@ VERSION := 0.1.0
 
 BUILD ?= build
 PREFIX ?= /usr/local
-SYSCONFDIR ?= /etc
+SYSCONFDIR ?= $(if $(filter /usr /usr/ /usr/local /usr/local/,$(PREFIX)),,$(PREFIX))/etc
 PORT ?= 10642
 
 ifeq ($(origin CC),default)
@@ -37,7 +37,8 @@ BUILD_PACKAGES := gcc libc6-dev clang bpftool pkgconf libbpf-dev libelf-dev libd
 TEST_PACKAGES := libcmocka-dev python3-pytest curl openssl
 LINT_PACKAGES := clang-format clang-tidy shellcheck flake8
 
-CFLAGS ?= -O2 -g
+CFLAGS ?= -O2 -g -fstack-protector-strong -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2
+LDFLAGS ?= -Wl,-z,relro,-z,now
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wmissing-prototypes
 PROJECT_FLAGS = $(TARGET_FLAGS) -std=gnu11 -pthread -D_GNU_SOURCE -DBRBED_VERSION='"$(VERSION)"' \
 	-DSYSCONFDIR='"$(SYSCONFDIR)"' -Iinclude -Idaemon -isystem $(BUILD)/generated \
@@ -45,7 +46,7 @@ PROJECT_FLAGS = $(TARGET_FLAGS) -std=gnu11 -pthread -D_GNU_SOURCE -DBRBED_VERSIO
 LIBS = $(TARGET_FLAGS) -pthread -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 # BPF is the same bytecode everywhere, so the build machine's UAPI headers serve any target.
-BPF_FLAGS = -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Werror -Iinclude \
+BPF_FLAGS = -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Werror -Iinclude -fdebug-compilation-dir=. \
 	-idirafter /usr/include/$(shell gcc -dumpmachine)
 
 SOURCES := $(wildcard daemon/*.c daemon/*/*.c)
@@ -103,16 +104,18 @@ $(BUILD)/tests/unit/%: $(BUILD)/checked/tests/unit/%.o $(BUILD)/checked/libbrbed
 	$(call say,LD)
 	$(Q)mkdir -p $(@D) && $(CC) $(SANITIZERS) -o $@ $^ $(LIBS) -lcmocka
 
+# Rewritten only when it differs, so that `make install PREFIX=...` rebuilds what the value is in.
+$(BUILD)/settings: FORCE
+	@mkdir -p $(@D) && echo '$(VERSION) $(SYSCONFDIR)' | cmp -s - $@ || \
+		echo '$(VERSION) $(SYSCONFDIR)' >$@
+
+$(patsubst %.c,$(BUILD)/%.o,$(shell grep -rlE --include='*.c' \
+	'CONFIG_DEFAULT_FILE|SYSCONFDIR|BRBED_VERSION' daemon)): $(BUILD)/settings
+
 install: all
-	install -D -m 755 $(BUILD)/brbed $(DESTDIR)$(PREFIX)/bin/brbed
-	install -D -m 755 scripts/brbed-attach $(DESTDIR)$(PREFIX)/bin/brbed-attach
-	install -D -m 644 -t $(DESTDIR)$(PREFIX)/lib/brbed/bpf $(STANDALONE)
-	install -D -m 644 -t $(DESTDIR)$(PREFIX)/include include/brbed.bpf.h
-	install -d $(DESTDIR)$(PREFIX)/lib/systemd/system $(DESTDIR)$(SYSCONFDIR)/brbed/conf.d
-	sed 's|/usr/bin/brbed|$(PREFIX)/bin/brbed|' brbed.service \
-		>$(DESTDIR)$(PREFIX)/lib/systemd/system/brbed.service
-	test -e $(DESTDIR)$(SYSCONFDIR)/brbed/brbed.conf || \
-		install -m 644 brbed.conf $(DESTDIR)$(SYSCONFDIR)/brbed/brbed.conf
+install uninstall:
+	@BUILD='$(BUILD)' VERSION=$(VERSION) PREFIX='$(PREFIX)' SYSCONFDIR='$(SYSCONFDIR)' \
+		scripts/install-files $@
 
 help:
 	@sed -n 's/^## //p' $(MAKEFILE_LIST)
@@ -123,9 +126,15 @@ AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo)
 
 ## make             build build/brbed, and install nothing
 ## make install     install it below PREFIX, with its service and configuration
+## make uninstall   remove it again, but for a configuration that was changed
 ## make deps        install the Debian packages that the build needs
 deps:
 	@scripts/need-packages $(BUILD_PACKAGES)
+
+## make deb         build a Debian package in build/; DEB_ARCH=arm64 cross-builds it
+deb:
+	@scripts/need-packages $(BUILD_PACKAGES) build-essential debhelper
+	@scripts/build-deb $(BUILD) $(DEB_ARCH:%=--host-arch=%)
 
 ## make run         start the daemon on this host
 run: deps
@@ -186,8 +195,8 @@ $(BUILD)/tidy/%.ok: %.c .clang-tidy $(HEADERS) | $(GENERATED)
 clean:
 	rm -rf $(BUILD)
 
-.PHONY: all install help deps run lab test test-deps test-unit test-live lint lint-format \
-	lint-scripts clean
+.PHONY: all install uninstall help deps deb run lab test test-deps test-unit test-live lint \
+	lint-format lint-scripts clean FORCE
 .DELETE_ON_ERROR:
 .SECONDARY:
 

@@ -37,9 +37,9 @@ Debug::NoLocking "true";
 """
 
 
-def _mirror() -> str:
-    if mirror := os.environ.get("DEBIAN_MIRROR"):
-        return mirror
+def mirror() -> str:
+    if chosen := os.environ.get("DEBIAN_MIRROR"):
+        return chosen
     targets = run("apt-get", "indextargets", "--no-release-info", "--format",
                   "$(RELEASE) $(REPO_URI)")
     if found := re.search(r"^(?:bookworm|trixie|stable|oldstable) (\S+)", targets, re.MULTILINE):
@@ -54,9 +54,9 @@ def _configuration(release: str) -> Path:
     for folder in ("none", "lists/partial", "cache/archives/partial"):
         (state / folder).mkdir(parents=True, exist_ok=True)
     (state / "status").touch()
-    mirror = _mirror()
+    url = mirror()
     (state / "sources.list").write_text(
-        "".join(line.format(mirror) + "\n" for line in SOURCES[release]))
+        "".join(line.format(url) + "\n" for line in SOURCES[release]))
     (state / "apt.conf").write_text(APT_CONF.format(state=state))
     run("apt-get", "-c", state / "apt.conf", "update", "--error-on=any", title="package lists")
     return state / "apt.conf"

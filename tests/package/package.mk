@@ -1,0 +1,20 @@
+# SPDX-License-Identifier: GPL-2.0
+# Tests of `make install` and `make deb`. See docs/install.md.
+
+PACKAGE_PYTEST = BRBED_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests/live:tests/lab \
+	$(PYTHON) -m pytest -rs $(PYTEST_FLAGS)
+
+## make test-package  install from a clone and from the Debian package, and run both
+test-package: package-deps
+	@$(PARALLEL_MAKE) all
+	$(PACKAGE_PYTEST) tests/package
+
+# Too long for CI.
+test-package-matrix: package-deps lab-build
+	$(PACKAGE_PYTEST) tests/package/matrix.py
+
+package-deps:
+	@scripts/need-packages $(BUILD_PACKAGES) python3-pytest git bash-completion lintian mandoc \
+		mmdebstrap
+
+.PHONY: test-package test-package-matrix package-deps
