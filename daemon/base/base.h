@@ -94,6 +94,13 @@ void log_at(enum log_level level, const char *format, ...) __printf(2, 3);
 #define log_info(...)	 log_at(LEVEL_INFO, __VA_ARGS__)
 #define log_debug(...)	 log_at(LEVEL_DEBUG, __VA_ARGS__)
 
+extern void __sanitizer_print_stack_trace(void) __attribute__((weak));
+
+static inline bool has_sanitizer(void)
+{
+	return __sanitizer_print_stack_trace;
+}
+
 #define NS_PER_MS  1000000ULL
 #define NS_PER_SEC 1000000000ULL
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Small jobs on strings. */
 #include <ctype.h>
+#include <fnmatch.h>
 #include <stdarg.h>
 #include <wchar.h>
 #include <wctype.h>
@@ -56,6 +57,11 @@ int text_copy(char *out, size_t size, const char *text)
 bool text_starts_with(const char *text, const char *prefix)
 {
 	return !strncmp(text, prefix, strlen(prefix));
+}
+
+bool text_matches(const char *pattern, const char *text)
+{
+	return !fnmatch(pattern, text, FNM_NOESCAPE);
 }
 
 char *text_trim(char *text)

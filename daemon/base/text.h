@@ -19,6 +19,9 @@ int text_copy(char *out, size_t size, const char *text);
 
 bool text_starts_with(const char *text, const char *prefix);
 
+/* As a shell matches names, but a backslash is itself. */
+bool text_matches(const char *pattern, const char *text);
+
 /* Cuts the spaces off both ends, in place. */
 char *text_trim(char *text);
 

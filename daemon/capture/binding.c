@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A trigger, resolved against the running kernel. */
 #include "capture/binding.h"
+#include "capture/enumerators.h"
 
 /* Groups are named by the first hook's type, so the others' must be read the same way. */
 static bool groups_alike(const struct field *a, const struct field *b)
@@ -57,10 +58,37 @@ int binding_resolve(struct binding *binding, struct kernel *kernel, struct symbo
 	return usable ? 0 : failure;
 }
 
+int binding_learn_words(struct binding *binding, struct kernel *kernel)
+{
+	struct enumerators enumerators __cleanup(enumerators_destroy) = {};
+	const struct field *by = &binding->by;
+	struct trigger_facts *facts;
+
+	if (by->kind == FIELD_ENUM && enumerators_load(&enumerators, kernel, by->enumeration))
+		return -ENOMEM;
+	facts = realloc(binding->facts,
+			sizeof(*facts) + enumerators.all.count * sizeof(struct group_word));
+	if (!facts)
+		return -ENOMEM;
+	binding->facts = facts;
+	facts->words.kind = by->kind;
+	facts->words.is_signed = by->operand.is_signed;
+	facts->words.is_pointer = by->operand.is_pointer;
+	facts->words.has_errors = by->holds_errors;
+	for (size_t i = 0; i < enumerators.all.count; i++) {
+		struct group_word word = { .value = enumerators.all.items[i].value };
+
+		snprintf(word.name, sizeof(word.name), "%s", enumerators.all.items[i].short_name);
+		facts->words.enumerators[facts->words.count++] = word;
+	}
+	return 0;
+}
+
 void binding_destroy(struct binding *binding)
 {
 	hook_list_destroy(&binding->hooks);
 	free(binding->bound);
+	free(binding->facts);
 }
 
 void error_prefix_trigger(struct error *error, const struct trigger *trigger)

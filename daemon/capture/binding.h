@@ -4,7 +4,7 @@
 #define BRBED_BINDING_H
 
 #include "capture/filter.h"
-#include "pipeline.h"
+#include "capture/rig.h"
 
 struct bound_hook {
 	struct filter filter;
@@ -17,15 +17,23 @@ struct binding {
 	struct field by;	  /* valid only as long as the struct kernel is */
 
 	/* The rest is set by the binding's owner. */
-	struct stream *stream;
-	uint32_t slot;
-	uint32_t flags;		    /* TAG_* */
-	uint64_t seen[NR_OUTCOMES]; /* of the slot's counters, which are never reset */
+	struct trigger trigger;
+	struct trigger_facts *facts;
+	uint32_t flags;		      /* TAG_* */
+	uint64_t before[NR_OUTCOMES]; /* in the slot's counters, which are never reset */
+	uint64_t skipped;	      /* by the kernel, which counts that for each program */
 };
+
+static inline bool binding_has_failed(const struct binding *binding)
+{
+	return binding->facts->failure.text[0];
+}
 
 /* Attaches nothing. @binding starts zeroed, and wants binding_destroy() even after a failure. */
 int binding_resolve(struct binding *binding, struct kernel *kernel, struct symboliser *symboliser,
 		    const struct trigger *trigger, struct error *error);
+/* Makes facts->words those of the `by` field. */
+int binding_learn_words(struct binding *binding, struct kernel *kernel);
 void binding_destroy(struct binding *binding);
 DEFINE_DESTROY(struct binding, binding_destroy)
 

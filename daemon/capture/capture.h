@@ -3,24 +3,21 @@
 #ifndef BRBED_CAPTURE_H
 #define BRBED_CAPTURE_H
 
-#include "config/config.h"
+#include "capture/rig.h"
 #include "pipeline.h"
 #include "status.h"
 
 struct capture;
 
-/* With @follow, only the process that calls capture_enlist() and its descendants are captured. */
+/*
+ * With @follow, only the process that calls capture_enlist() and its descendants are captured. In
+ * the daemon's worker it uses the monitor's rig, and has neither @follow nor capture_stop().
+ */
 int capture_new(struct pipeline *pipeline, const struct server_config *server, bool follow,
 		struct capture **capture, struct error *error);
 /* Call it before pipeline_free(). */
 void capture_free(struct capture *capture);
 DEFINE_CLEANUP(struct capture *, capture_free)
-
-enum tolerance {
-	TOLERATE_NONE,
-	TOLERATE_KNOWN, /* a trigger that had already failed may fail again */
-	TOLERATE_SOME,	/* any may fail, so long as one is attached */
-};
 
 /*
  * Makes pipeline->streams those of @config, all or nothing. An unchanged trigger keeps its stream

@@ -1,27 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Moves capture from one configuration to the next, all or nothing.
+ * Moves the rig from one configuration to the next, all or nothing.
  *
  * Everything that can fail is done first, into a second setup that borrows what has not changed.
  * Its programs are attached by then, but behind gates that are not theirs. Committing, in setup.c,
  * only hands over the gates, which cannot fail.
  */
 #include "base/text.h"
-#include "capture/constants.h"
 #include "capture/internal.h"
 #include "config/mix.h"
 #include "normalise/perf_abi.h"
 
-/* A daemon leaves room for this many triggers, so that a reload can add some. */
-#define MIN_SHARES	  16
-#define MIN_STREAM_MEMORY (64 * 1024)
-
 struct change {
-	struct capture *capture;
+	struct rig *rig;
 	const struct config *config;
 	enum tolerance tolerance;
 	const struct setup *old;
 	struct setup next;
+	struct symboliser *symboliser; /* made for the first uprobe */
 	struct error *error;
 	int last_failure; /* of a trigger, if one was tolerated */
 };
@@ -30,7 +26,7 @@ static struct binding *find_unchanged(const struct change *change, const struct 
 {
 	for (size_t i = 0;
 	     change->old->choice == change->next.choice && i < change->old->nr_bindings; i++)
-		if (trigger_equal(&change->old->bindings[i]->stream->trigger, trigger))
+		if (trigger_equal(&change->old->bindings[i]->trigger, trigger))
 			return change->old->bindings[i];
 	return NULL;
 }
@@ -38,14 +34,13 @@ static struct binding *find_unchanged(const struct change *change, const struct 
 /* The cause is in change->error. Returns 0 if the change can go on without the trigger. */
 static int fail_binding(struct change *change, struct binding *binding, int err)
 {
-	const struct trigger *trigger = &binding->stream->trigger;
-	char printable[sizeof(struct error)];
+	const struct trigger *trigger = &binding->trigger;
 
-	binding->stream->failure = strdup(text_printable(printable, sizeof(printable),
-							 change->error->text, sizeof(printable)));
+	text_printable(binding->facts->failure.text, sizeof(struct error), change->error->text,
+		       sizeof(struct error));
 	error_prefix_trigger(change->error, trigger);
 	change->last_failure = err;
-	if (!binding->stream->failure || err == -ENOMEM || change->tolerance == TOLERATE_NONE ||
+	if (err == -ENOMEM || change->tolerance == TOLERATE_NONE ||
 	    change->config->nr_triggers == 1 ||
 	    (change->tolerance == TOLERATE_KNOWN && !find_unchanged(change, trigger)))
 		return err;
@@ -57,19 +52,19 @@ static int choose_source(struct change *change, const struct trigger *trigger, e
 {
 	enum recorder_level needed =
 		trigger->kind == TRIGGER_SAMPLE ? RECORDER_SAMPLES : RECORDER_SNAPSHOTS;
-	struct capture *capture = change->capture;
+	struct rig *rig = change->rig;
 
 	*source = SOURCE_CALLSTACK;
 	if (change->next.choice == CHOOSE_CALLSTACK)
 		return 0;
-	if (!capture->examined)
-		recorder_examine(change->config->server.allow_unsafe_kernel, &capture->support);
-	capture->examined = true;
-	if (capture->support.level >= needed)
+	if (!rig->examined)
+		recorder_examine(change->config->server.allow_unsafe_kernel, &rig->support);
+	rig->examined = true;
+	if (rig->support.level >= needed)
 		*source = SOURCE_OF_THIS_CPU;
 	else if (change->next.choice == CHOOSE_BRANCHES)
 		return error_set(change->error, -EOPNOTSUPP, "the source must be branches, but %s",
-				 capture->support.reason);
+				 rig->support.reason);
 	return 0;
 }
 
@@ -79,41 +74,22 @@ static uint32_t free_slot(const struct change *change)
 	uint32_t slot = 0;
 
 	for (size_t i = 0; i < change->old->nr_bindings; i++)
-		taken[change->old->bindings[i]->slot] = true;
+		taken[change->old->bindings[i]->facts->slot] = true;
 	for (size_t i = 0; i < change->next.nr_bindings; i++)
-		taken[change->next.bindings[i]->slot] = true;
+		taken[change->next.bindings[i]->facts->slot] = true;
 	while (taken[slot])
 		slot++;
 	return slot;
 }
 
-/* Tallies get half of the limit. The rest is for the ring, the reports and the names. */
-static size_t memory_for_new_stream(const struct change *change)
-{
-	const struct config *config = change->config;
-	size_t total = config->server.memory_limit / 2, left = total, nr_new = 0;
-	size_t shares = MAX(config->nr_triggers,
-			    change->capture->pipeline->options.in_windows ? MIN_SHARES : 1);
-
-	for (size_t i = 0; i < config->nr_triggers; i++) {
-		const struct binding *kept = find_unchanged(change, &config->triggers[i]);
-
-		if (kept && !kept->stream->failure)
-			left -= MIN(left, kept->stream->memory);
-		else
-			nr_new++;
-	}
-	return MIN(total / shares, left / MAX(nr_new, 1));
-}
-
 static uint32_t tag_flags(const struct binding *binding)
 {
-	const struct trigger *trigger = &binding->stream->trigger;
+	const struct trigger *trigger = &binding->trigger;
 	uint32_t flags = trigger->rate ? TAG_RATE_LIMIT : 0;
 
 	if (binding->by.kind == FIELD_COMM)
 		flags |= TAG_BY_COMM;
-	if (!trigger->stack && binding->stream->source != SOURCE_CALLSTACK)
+	if (!trigger->stack && binding->facts->source != SOURCE_CALLSTACK)
 		return flags;
 	if (trigger->branches & PERF_SAMPLE_BRANCH_KERNEL)
 		flags |= TAG_KERNEL_STACK;
@@ -124,69 +100,63 @@ static uint32_t tag_flags(const struct binding *binding)
 
 static int resolve_binding(struct change *change, struct binding *binding)
 {
-	struct stream *stream = binding->stream;
-	int err = binding_resolve(binding, &change->capture->kernel,
-				  change->capture->pipeline->symboliser, &stream->trigger,
-				  change->error);
+	const struct trigger *trigger = &binding->trigger;
+	struct rig *rig = change->rig;
+	int err = 0;
 
+	if (!change->symboliser &&
+	    (trigger->kind == TRIGGER_UPROBE || trigger->kind == TRIGGER_URETPROBE))
+		err = symboliser_new(NULL, &rig->symbols, &change->symboliser, change->error);
+	if (err)
+		return err;
+	err = binding_resolve(binding, &rig->kernel, change->symboliser, trigger, change->error);
 	if (err)
 		return fail_binding(change, binding, err);
 	binding->flags = tag_flags(binding);
-	if (!stream->trigger.by[0])
-		return 0;
-	stream->groups_by_symbol = binding->by.operand.is_pointer;
-	stream->namer = group_namer_new(&change->capture->kernel, &binding->by);
-	return stream->namer ? 0 : error_no_memory(change->error);
+	return binding_learn_words(binding, &rig->kernel) ? error_no_memory(change->error) : 0;
 }
 
-static int add_binding(struct change *change, const struct trigger *trigger, size_t memory)
+static int add_binding(struct change *change, const struct trigger *trigger)
 {
 	struct binding *binding = find_unchanged(change, trigger);
-	struct stream *stream __cleanup(stream_free) = NULL;
-	enum source source;
+	struct trigger_facts *facts __cleanup(free) = NULL;
 	int err;
 
-	if (binding && !binding->stream->failure) {
+	if (binding && !binding_has_failed(binding)) {
 		change->next.bindings[change->next.nr_bindings++] = binding;
 		return 0;
 	}
-	if (memory < MIN_STREAM_MEMORY)
-		return error_set(
-			change->error, -ENOSPC,
-			"no memory is left for trigger %s; raise memory_limit, or restart to share it out afresh",
-			trigger->name);
-	err = choose_source(change, trigger, &source);
-	if (!err)
-		err = stream_new(change->capture->pipeline, trigger, source, memory, &stream,
-				 change->error);
+	facts = calloc(1, sizeof(*facts));
+	err = facts ? choose_source(change, trigger, &facts->source) :
+		      error_no_memory(change->error);
 	if (err)
 		return err;
 	binding = calloc(1, sizeof(*binding));
 	if (!binding)
 		return error_no_memory(change->error);
-	binding->stream = take_ptr(stream);
-	binding->slot = free_slot(change);
-	programs_count(change->capture->programs, binding->slot, binding->seen);
+	facts->slot = free_slot(change);
+	programs_count(change->rig->programs, facts->slot, binding->before);
+	binding->trigger = *trigger;
+	binding->facts = take_ptr(facts);
 	change->next.bindings[change->next.nr_bindings++] = binding;
 	return resolve_binding(change, binding);
 }
 
 static int add_bindings(struct change *change)
 {
-	size_t memory = memory_for_new_stream(change);
 	int err = 0;
 
 	for (size_t i = 0; !err && i < change->config->nr_triggers; i++)
-		err = add_binding(change, &change->config->triggers[i], memory);
+		err = add_binding(change, &change->config->triggers[i]);
 	return err;
 }
 
 /* NULL for a trigger that has no use for the recorder. */
 static const struct trigger *recording_trigger(const struct binding *binding)
 {
-	const struct stream *stream = binding->stream;
-
-	return stream->failure || stream->source == SOURCE_CALLSTACK ? NULL : &stream->trigger;
+	if (binding_has_failed(binding) || binding->facts->source == SOURCE_CALLSTACK)
+		return NULL;
+	return &binding->trigger;
 }
 
 static int check_mix(struct change *change)
@@ -225,23 +195,6 @@ static int arm_recorder(struct change *change)
 	return 0;
 }
 
-static int follow_processes(struct change *change)
-{
-	struct capture *capture = change->capture;
-	bool needed = false;
-	int err;
-
-	for (size_t i = 0; i < change->config->nr_triggers; i++)
-		needed |= change->config->triggers[i].branches & PERF_SAMPLE_BRANCH_USER;
-	if (!needed || capture->follows_processes)
-		return 0;
-	reader_lock(capture->reader);
-	err = watcher_follow_processes(capture->watcher, !capture->follower, change->error);
-	reader_unlock(capture->reader);
-	capture->follows_processes = !err;
-	return err;
-}
-
 static int plan_hook(struct change *change, struct binding *binding, size_t index)
 {
 	const struct hook *hook = &binding->hooks.hooks[index];
@@ -274,7 +227,7 @@ static int plan_probes(struct change *change)
 	for (size_t i = 0; i < change->next.nr_bindings; i++) {
 		struct binding *binding = change->next.bindings[i];
 
-		for (size_t j = 0; !err && !binding->stream->failure && j < binding->hooks.count;
+		for (size_t j = 0; !err && !binding_has_failed(binding) && j < binding->hooks.count;
 		     j++)
 			err = binding->bound[j].usable ? plan_hook(change, binding, j) : 0;
 	}
@@ -307,15 +260,14 @@ static int drop_hook(struct change *change, struct binding *binding, const struc
 		left += binding->bound[i].usable;
 	}
 	if (err == -ENOENT && hook->kind == TRIGGER_TRACEPOINT && binding->hooks.count == 1)
-		hook_no_such_tracepoint(&change->capture->kernel, &binding->stream->trigger,
-					change->error);
+		hook_no_such_tracepoint(&change->rig->kernel, &binding->trigger, change->error);
 	if (!left)
 		return fail_binding(change, binding, err);
 	if (err != -ENOENT && err != -EOPNOTSUPP) {
-		error_prefix_trigger(change->error, &binding->stream->trigger);
+		error_prefix_trigger(change->error, &binding->trigger);
 		return err;
 	}
-	log_warning("%s: leaving out %s: %s", binding->stream->trigger.name, hook->name,
+	log_warning("%s: leaving out %s: %s", binding->trigger.name, hook->name,
 		    change->error->text);
 	return 0;
 }
@@ -346,8 +298,8 @@ static int attach_probe(struct change *change, struct probe **planned)
 		return 0;
 	}
 	probe->plan.gate = predecessor ? predecessor->plan.gate : free_gate(change);
-	probe->plan.id = ++change->capture->last_program_id;
-	err = probe_attach(probe, change->capture->programs, change->error);
+	probe->plan.id = ++change->rig->last_program_id;
+	err = probe_attach(probe, change->rig->programs, change->error);
 	return err && !predecessor ? drop_probe(change, take_ptr(*planned), err) : err;
 }
 
@@ -373,7 +325,7 @@ static int attach_probes(struct change *change)
 static int prepare(struct change *change)
 {
 	static int (*const steps[])(struct change *) = {
-		add_bindings, check_mix, plan_probes, arm_recorder, follow_processes, attach_probes,
+		add_bindings, check_mix, plan_probes, arm_recorder, attach_probes,
 	};
 	int err = 0;
 
@@ -386,30 +338,47 @@ static void announce_fallback(const struct change *change)
 {
 	for (size_t i = 0; change->next.choice == CHOOSE_AUTO && i < change->next.nr_bindings;
 	     i++) {
-		if (change->next.bindings[i]->stream->source == SOURCE_CALLSTACK) {
+		if (change->next.bindings[i]->facts->source == SOURCE_CALLSTACK) {
 			log_info("capturing call stacks, not branch history: %s",
-				 change->capture->support.reason);
+				 change->rig->support.reason);
 			return;
 		}
 	}
 }
 
-int capture_configure(struct capture *capture, const struct config *config,
-		      enum tolerance tolerance, struct error *error)
+static void fill_plan(const struct rig *rig, struct rig_plan *plan)
 {
-	struct change change = { capture, config, tolerance, .old = &capture->setup,
-				 .error = error };
+	const struct setup *next = &rig->next;
+
+	*plan = (struct rig_plan){
+		.recorder_filter = next->recorder_filter,
+		.nr_hooks = next->nr_probes,
+		.records = rig->support.records,
+	};
+	if (next->recorder)
+		plan->recording = *cpu_events_live(next->recorder);
+	snprintf(plan->reason, sizeof(plan->reason), "%s",
+		 next->choice == CHOOSE_CALLSTACK ? "call stacks were asked for" :
+						    rig->support.reason);
+}
+
+int rig_prepare(struct rig *rig, const struct config *config, enum tolerance tolerance,
+		struct rig_plan *plan, struct error *error)
+{
+	struct change change = { rig, config, tolerance, .old = &rig->setup, .error = error };
 	int err;
 
 	change.next.choice = config->server.source;
 	err = prepare(&change);
-	kernel_destroy(&capture->kernel);
+	symboliser_free(change.symboliser);
+	kernel_destroy(&rig->kernel);
+	rig->next = change.next;
 	if (err) {
-		setup_release(&change.next, change.old);
+		rig_abandon(rig);
 		return err;
 	}
 	if (!change.old->nr_bindings)
 		announce_fallback(&change);
-	setup_commit(capture, &change.next);
+	fill_plan(rig, plan);
 	return 0;
 }

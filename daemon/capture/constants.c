@@ -1,19 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The names of a field's values: enumerators, errors, signals, system calls and cgroups. */
 #include <ctype.h>
-#include <inttypes.h>
 #include <pwd.h>
 #include <signal.h>
 
-#include "aggregate/table.h"
 #include "base/text.h"
 #include "capture/cgroups.h"
 #include "capture/constants.h"
 #include "capture/enumerators.h"
 #include "capture/syscalls.h"
 #include "normalise/perf_abi.h"
-
-#define CGROUP_NAMES_MEMORY (1 << 20)
 
 /* Errors are macros, so BTF lacks them. These are the ones that never leave the kernel. */
 #define FIRST_KERNEL_ERRNO 512
@@ -40,7 +36,7 @@ static const char *const kernel_errnos[] = {
 	"ENOGRACE",
 };
 
-static const char *errno_name(uint64_t number)
+const char *errno_name(uint64_t number)
 {
 	if (!number || number > MAX_ERRNO)
 		return NULL;
@@ -143,101 +139,4 @@ int constant_parse(struct kernel *kernel, const struct field *field, const char 
 	}
 	*value = negative ? -magnitude : magnitude;
 	return 0;
-}
-
-struct field_namer {
-	struct group_namer namer;
-	enum field_kind kind;
-	bool is_signed;
-	bool has_errors; /* a small negative number is an errno, as it is in the kernel */
-	struct enumerators enumerators;
-	/* A cgroup keeps its name after it has gone, or its series would change their labels. */
-	struct table *cgroups;
-};
-
-struct cgroup_row {
-	struct row row;
-	uint64_t id;
-	char path[GROUP_MAX_NAME];
-};
-
-static bool name_by_kind(const struct field_namer *namer, uint64_t value, char name[GROUP_MAX_NAME])
-{
-	struct cgroup_row *cgroup;
-
-	switch (namer->kind) {
-	case FIELD_ENUM:
-		for (size_t i = 0; i < namer->enumerators.all.count; i++)
-			if (namer->enumerators.all.items[i].value == value)
-				return !text_copy(name, GROUP_MAX_NAME,
-						  namer->enumerators.all.items[i].short_name);
-		return false;
-	case FIELD_SYSCALL:
-		return value < MAX_SYSCALLS && !syscall_name(value, name);
-	case FIELD_CGROUP:
-		cgroup = table_count(namer->cgroups, &value, 1);
-		if (cgroup->row.count == 1)
-			cgroup_path(value, cgroup->path, sizeof(cgroup->path));
-		return cgroup->path[0] && !text_copy(name, GROUP_MAX_NAME, cgroup->path);
-	default:
-		return false;
-	}
-}
-
-static void name_group(const struct group_namer *base, const struct group *group,
-		       char name[GROUP_MAX_NAME])
-{
-	const struct field_namer *namer = (const struct field_namer *)base;
-	uint64_t value = group->word[0];
-
-	if (namer->kind == FIELD_COMM)
-		text_printable(name, GROUP_MAX_NAME, (const char *)group, COMM_SIZE);
-	else if (name_by_kind(namer, value, name))
-		return;
-	else if (namer->has_errors && errno_name(-value))
-		snprintf(name, GROUP_MAX_NAME, "-%s", errno_name(-value));
-	else if (namer->is_signed || -value <= MAX_ERRNO)
-		snprintf(name, GROUP_MAX_NAME, "%" PRId64, (int64_t)value);
-	else
-		snprintf(name, GROUP_MAX_NAME, "%" PRIu64, value);
-}
-
-static void free_namer(struct group_namer *base)
-{
-	struct field_namer *namer = (struct field_namer *)base;
-
-	enumerators_destroy(&namer->enumerators);
-	if (namer->cgroups)
-		table_destroy(namer->cgroups);
-	free(namer->cgroups);
-	free(namer);
-}
-
-static int load_names(struct field_namer *namer, struct kernel *kernel, const struct field *field)
-{
-	if (field->kind == FIELD_ENUM)
-		return enumerators_load(&namer->enumerators, kernel, field->enumeration);
-	if (field->kind != FIELD_CGROUP)
-		return 0;
-	namer->cgroups = calloc(1, sizeof(*namer->cgroups));
-	if (!namer->cgroups)
-		return -ENOMEM;
-	return table_init(namer->cgroups, sizeof(struct cgroup_row), sizeof(uint64_t),
-			  CGROUP_NAMES_MEMORY);
-}
-
-struct group_namer *group_namer_new(struct kernel *kernel, const struct field *field)
-{
-	struct field_namer *namer = calloc(1, sizeof(*namer));
-
-	if (!namer)
-		return NULL;
-	namer->namer = (struct group_namer){ name_group, free_namer };
-	namer->kind = field->kind;
-	namer->is_signed = field->operand.is_signed;
-	namer->has_errors = field->holds_errors;
-	if (!load_names(namer, kernel, field))
-		return &namer->namer;
-	free_namer(&namer->namer);
-	return NULL;
 }

@@ -4,13 +4,12 @@
 #define BRBED_CONSTANTS_H
 
 #include "capture/fields.h"
-#include "pipeline.h"
 
 /* A number, or a name that means one for @field, as 64 bits of two's complement. */
 int constant_parse(struct kernel *kernel, const struct field *field, const char *text,
 		   uint64_t *value, struct error *error);
 
-/* It copies what it needs, and so outlives @kernel. */
-struct group_namer *group_namer_new(struct kernel *kernel, const struct field *field);
+/* Such as "EINVAL", or NULL. */
+const char *errno_name(uint64_t number);
 
 #endif /* BRBED_CONSTANTS_H */

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* One perf event on each online CPU, kept alive through hotplug. */
 #include <bpf/libbpf.h>
-#include <sys/ioctl.h>
-#include <sys/syscall.h>
 
 #include "capture/cpu_events.h"
 
@@ -36,23 +34,6 @@ struct perf_event_attr recorder_attr(uint32_t filter)
 	};
 }
 
-int perf_open(const struct perf_event_attr *attr, int cpu)
-{
-	struct perf_event_attr sized = *attr;
-	int fd;
-
-	sized.size = sizeof(sized);
-	fd = syscall(SYS_perf_event_open, &sized, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
-	return fd < 0 ? -errno : fd;
-}
-
-int perf_run_program(int fd, int program_fd)
-{
-	if (ioctl(fd, PERF_EVENT_IOC_SET_BPF, program_fd) || ioctl(fd, PERF_EVENT_IOC_ENABLE, 0))
-		return -errno;
-	return 0;
-}
-
 /* On a hybrid machine a generic event goes to the big cores' PMU, unless it names another. */
 static void aim_at_pmu(struct perf_event_attr *attr, const struct pmus *pmus, int cpu)
 {
@@ -67,21 +48,6 @@ static void aim_at_pmu(struct perf_event_attr *attr, const struct pmus *pmus, in
 			attr->config1 |= ARM_LONG_COUNTER;
 		return;
 	}
-}
-
-/* An event stops for good when its CPU goes offline, and a pinned one if it loses its counter. */
-static bool is_counting(struct cpu_event *event)
-{
-	struct {
-		uint64_t count;
-		uint64_t running_ns;
-	} value;
-
-	if (event->fd < 0 || read(event->fd, &value, sizeof(value)) != sizeof(value) ||
-	    value.running_ns == event->running_ns)
-		return false;
-	event->running_ns = value.running_ns;
-	return true;
 }
 
 static int reopen(struct cpu_events *events, const struct pmus *pmus, int cpu)
@@ -100,7 +66,7 @@ static int reopen(struct cpu_events *events, const struct pmus *pmus, int cpu)
 		close(take_fd(&event->fd));
 		return err;
 	}
-	return is_counting(event) ? 0 : -EBUSY;
+	return perf_clock_moved(event->fd, &event->running_ns) ? 0 : -EBUSY;
 }
 
 /* Returns why the last CPU that failed did. */
@@ -115,15 +81,16 @@ static int refresh(struct cpu_events *events)
 		return failure;
 	events->live = (struct cpu_mask){};
 	for (int cpu = 0; cpu < events->nr_cpus; cpu++) {
+		struct cpu_event *event = &events->cpus[cpu];
 		int err = 0;
 
 		/* Or the time that it ran before its CPU left would pass for a sign of life. */
 		if (!cpu_mask_has(&online, cpu)) {
-			close_cleanup(&events->cpus[cpu].fd);
-			events->cpus[cpu].fd = -1;
+			close_cleanup(&event->fd);
+			event->fd = -1;
 			continue;
 		}
-		if (!is_counting(&events->cpus[cpu])) {
+		if (!perf_clock_moved(event->fd, &event->running_ns)) {
 			if (!have_pmus)
 				host_pmus(&pmus);
 			have_pmus = true;

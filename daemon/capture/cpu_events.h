@@ -3,9 +3,8 @@
 #ifndef BRBED_CPU_EVENTS_H
 #define BRBED_CPU_EVENTS_H
 
-#include <linux/perf_event.h>
-
 #include "capture/host.h"
+#include "capture/perf.h"
 
 struct cpu_events;
 
@@ -24,10 +23,5 @@ const struct cpu_mask *cpu_events_live(const struct cpu_events *events);
 
 /* The event that keeps a CPU recording the branches of @filter. It counts, and never samples. */
 struct perf_event_attr recorder_attr(uint32_t filter);
-
-/* perf_event_open(), for all processes. Returns the descriptor. */
-int perf_open(const struct perf_event_attr *attr, int cpu);
-/* Has the disabled event @fd run a program, and enables it. */
-int perf_run_program(int fd, int program_fd);
 
 #endif /* BRBED_CPU_EVENTS_H */

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Finds the hooks that a trigger names. */
-#include <fnmatch.h>
 #include <glob.h>
 
 #include "base/text.h"
@@ -22,11 +21,6 @@ struct search {
 static bool is_wildcard(const char *pattern)
 {
 	return strpbrk(pattern, "*?");
-}
-
-static bool matches(const char *pattern, const char *name)
-{
-	return !fnmatch(pattern, name, FNM_NOESCAPE);
 }
 
 bool hook_equal(const struct hook *a, const struct hook *b)
@@ -125,7 +119,7 @@ static bool syscall_matches(const char *pattern, const char *hook, const char *n
 			    char event[TRIGGER_MAX_WORD])
 {
 	snprintf(event, TRIGGER_MAX_WORD, "%s_%s", hook, name);
-	return matches(pattern, event);
+	return text_matches(pattern, event);
 }
 
 static void choose_syscalls(const char *pattern, const char *hook, struct syscall_choice *choice)
@@ -172,14 +166,14 @@ static int match_tracepoint(void *context, const char *category, const char *nam
 	struct search *search = context;
 	const struct trigger *trigger = search->trigger;
 
-	if (!strcmp(category, "syscalls") || !matches(trigger->target, name))
+	if (!strcmp(category, "syscalls") || !text_matches(trigger->target, name))
 		return 0;
 	if (*category == '*' && !strcmp(trigger->target, "*") && strcmp(trigger->scope, "*") != 0)
 		return error_set(
 			search->error, -ENOENT,
 			"only tracefs knows which tracepoints are in '%s'; mount it, or match on their names, as in %s:%s_*",
 			trigger->scope, trigger->scope, trigger->scope);
-	if (*category != '*' && !matches(trigger->scope, category))
+	if (*category != '*' && !text_matches(trigger->scope, category))
 		return 0;
 	return add_hook(search, "", name, 0, 0);
 }
@@ -225,10 +219,10 @@ static int find_tracepoints(struct search *search)
 bool function_matches(const struct trigger *trigger, const char *module, const char *name)
 {
 	/* Padding, and the cold part of a function, are never called. */
-	if (!matches(trigger->target, name) || text_starts_with(name, "__pfx_") ||
+	if (!text_matches(trigger->target, name) || text_starts_with(name, "__pfx_") ||
 	    strstr(name, ".cold"))
 		return false;
-	return !trigger->scope[0] || matches(trigger->scope, *module ? module : "vmlinux");
+	return !trigger->scope[0] || text_matches(trigger->scope, *module ? module : "vmlinux");
 }
 
 static int match_function(void *context, const char *module, const char *name, uint64_t id)

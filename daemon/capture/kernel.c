@@ -10,6 +10,7 @@
 
 #include "base/text.h"
 #include "capture/kernel.h"
+#include "symbolise/kallsyms.h"
 
 #define BTF_FOLDER "/sys/kernel/btf"
 
@@ -260,17 +261,12 @@ int kernel_each_tracepoint(struct kernel *kernel, tracepoint_fn visit, void *con
 int kernel_each_symbol(function_fn visit, void *context)
 {
 	FILE *symbols __cleanup(fclose) = fopen("/proc/kallsyms", "re");
-	char line[1024], name[512], module[64], kind;
+	char text[KALLSYMS_MAX_LINE];
+	struct kallsyms_line line;
 	int stop = 0;
 
-	while (symbols && !stop && fgets(line, sizeof(line), symbols)) {
-		char *rest;
-		uint64_t address = strtoull(line, &rest, 16);
-
-		*module = '\0';
-		if (sscanf(rest, " %c %511s [%63[^]]", &kind, name, module) >= 2 &&
-		    strchr("tTW", kind))
-			stop = visit(context, module, name, address);
-	}
+	while (symbols && !stop && fgets(text, sizeof(text), symbols))
+		if (kallsyms_parse_line(text, &line) && strchr("tTW", line.type))
+			stop = visit(context, line.owner, line.name, line.address);
 	return stop;
 }

@@ -33,12 +33,12 @@ int probe_add(struct probe *probe, struct binding *binding, size_t index)
 	if (at == RECORD_MAX_TAGS)
 		return -E2BIG;
 	/* In order of slots, so that moving a section within a file changes no probe. */
-	for (; at && probe->plan.tags[at - 1].slot > binding->slot; at--) {
+	for (; at && probe->plan.tags[at - 1].slot > binding->facts->slot; at--) {
 		probe->plan.tags[at] = probe->plan.tags[at - 1];
 		probe->bindings[at] = probe->bindings[at - 1];
 	}
 	probe->plan.tags[at] = (struct tag_plan){
-		.slot = binding->slot,
+		.slot = binding->facts->slot,
 		.flags = binding->flags,
 		.filter = &binding->bound[index].filter,
 		.syscalls = hook_syscalls(&binding->hooks, hook),
@@ -58,13 +58,13 @@ bool probe_equal(const struct probe *a, const struct probe *b)
 
 int probe_attach(struct probe *probe, struct programs *programs, struct error *error)
 {
-	const struct stream *stream = probe->bindings[0]->stream;
-	bool branches = stream->source != SOURCE_CALLSTACK;
+	const struct binding *first = probe->bindings[0];
+	bool branches = first->facts->source != SOURCE_CALLSTACK;
 
 	probe->program_fd = programs_load(programs, &probe->plan, branches, error);
 	if (probe->program_fd < 0)
 		return probe->program_fd;
-	return attach(&probe->hook, probe->program_fd, branches ? stream->trigger.branches : 0,
+	return attach(&probe->hook, probe->program_fd, branches ? first->trigger.branches : 0,
 		      &probe->link, error);
 }
 

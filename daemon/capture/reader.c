@@ -20,7 +20,7 @@ struct route {
 
 struct reader {
 	struct pipeline *pipeline;
-	struct programs *programs;
+	struct shared_state *shared;
 	struct watcher *watcher;
 	struct ring_buffer *ring;
 	int epoll_fd;
@@ -151,15 +151,14 @@ static void tick(struct reader *reader)
 	reader->mapped_until_ns = watcher_drain(reader->watcher);
 	for (uint32_t slot = 0; slot < MAX_SLOTS; slot++)
 		if (reader->routes[slot].stream && reader->routes[slot].stream->trigger.rate)
-			refill(&reader->routes[slot], &reader->programs->shared->buckets[slot],
-			       now_ns);
+			refill(&reader->routes[slot], &reader->shared->buckets[slot], now_ns);
 	reader->heartbeat_ns = now_ns;
 }
 
 static void *run(void *context)
 {
 	struct reader *reader = context;
-	__u64 *sleeps = &reader->programs->shared->reader_sleeps;
+	__u64 *sleeps = &reader->shared->reader_sleeps;
 
 	while (!reader->stopping) {
 		struct epoll_event events[3];
@@ -181,8 +180,8 @@ static void *run(void *context)
 void reader_route(struct reader *reader, uint32_t slot, struct stream *stream)
 {
 	reader->routes[slot] = (struct route){ stream, monotonic_ns() };
-	__atomic_store_n(&reader->programs->shared->buckets[slot].tokens,
-			 stream ? stream->trigger.rate : 0, __ATOMIC_RELAXED);
+	__atomic_store_n(&reader->shared->buckets[slot].tokens, stream ? stream->trigger.rate : 0,
+			 __ATOMIC_RELAXED);
 }
 
 void reader_set_recording(struct reader *reader, const struct cpu_mask *cpus)
@@ -202,23 +201,23 @@ static int wake_on(struct reader *reader, int fd, uint32_t flags)
 	return epoll_ctl(reader->epoll_fd, EPOLL_CTL_ADD, fd, &event);
 }
 
-int reader_new(struct pipeline *pipeline, struct programs *programs, struct watcher *watcher,
-	       struct reader **result, struct error *error)
+int reader_new(struct pipeline *pipeline, int ring_fd, struct shared_state *shared,
+	       struct watcher *watcher, struct reader **result, struct error *error)
 {
 	struct reader *reader = calloc(1, sizeof(*reader));
 
 	if (!reader)
 		return error_no_memory(error);
 	reader->pipeline = pipeline;
-	reader->programs = programs;
+	reader->shared = shared;
 	reader->watcher = watcher;
 	pthread_mutex_init(&reader->turn, NULL);
 	pthread_mutex_init(&reader->lock, NULL);
 	reader->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	reader->stop_fd = eventfd(0, EFD_CLOEXEC);
-	reader->ring = ring_buffer__new(programs->ring_fd, on_record, reader, NULL);
+	reader->ring = ring_buffer__new(ring_fd, on_record, reader, NULL);
 	/* Edge-triggered, or a trigger that this thread's own calls fire would never let it sleep. */
-	if (!reader->ring || wake_on(reader, programs->ring_fd, EPOLLET) ||
+	if (!reader->ring || wake_on(reader, ring_fd, EPOLLET) ||
 	    wake_on(reader, reader->stop_fd, 0) || wake_on(reader, watcher_fd(watcher), 0)) {
 		int err = error_set(error, -EIO, "cannot wait on the ring buffer: %m");
 

@@ -4,14 +4,15 @@
 #define BRBED_READER_H
 
 #include "capture/host.h"
-#include "capture/programs.h"
 #include "capture/watcher.h"
 #include "pipeline.h"
+#include "state.h"
 
 struct reader;
 
-int reader_new(struct pipeline *pipeline, struct programs *programs, struct watcher *watcher,
-	       struct reader **reader, struct error *error);
+/* @ring_fd and @shared must outlive it. */
+int reader_new(struct pipeline *pipeline, int ring_fd, struct shared_state *shared,
+	       struct watcher *watcher, struct reader **reader, struct error *error);
 /* Stops the thread too. */
 void reader_free(struct reader *reader);
 int reader_start(struct reader *reader, struct error *error);

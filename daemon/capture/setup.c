@@ -2,7 +2,7 @@
 /* Puts a setup that has been prepared in place of the one that is running. */
 #include "capture/internal.h"
 
-static bool has_binding(const struct setup *setup, const struct binding *binding)
+bool setup_has_binding(const struct setup *setup, const struct binding *binding)
 {
 	for (size_t i = 0; i < setup->nr_bindings; i++)
 		if (setup->bindings[i] == binding)
@@ -24,9 +24,8 @@ void setup_release(struct setup *setup, const struct setup *kept)
 		if (setup_find_probe(kept, &setup->probes[i]->hook) != setup->probes[i])
 			probe_free(setup->probes[i]);
 	for (size_t i = 0; i < setup->nr_bindings; i++) {
-		if (has_binding(kept, setup->bindings[i]))
+		if (setup_has_binding(kept, setup->bindings[i]))
 			continue;
-		stream_free(setup->bindings[i]->stream);
 		binding_destroy(setup->bindings[i]);
 		free(setup->bindings[i]);
 	}
@@ -34,31 +33,21 @@ void setup_release(struct setup *setup, const struct setup *kept)
 		cpu_events_close(setup->recorder);
 }
 
-static void route_streams(struct capture *capture, const struct setup *next)
+void setup_collect_skipped(struct setup *setup)
 {
-	reader_lock(capture->reader);
-	/* What is in the ring was recorded under the old filter. */
-	reader_flush(capture->reader);
-	if (next->recorder)
-		reader_set_recording(capture->reader, cpu_events_live(next->recorder));
-	for (size_t i = 0; i < next->nr_bindings; i++) {
-		struct stream *stream = next->bindings[i]->stream;
-		bool is_sample = stream->trigger.kind == TRIGGER_SAMPLE;
+	/* No filter ran, so a skipped hit counts for every trigger on the hook. */
+	for (size_t i = 0; i < setup->nr_probes; i++) {
+		struct probe *probe = setup->probes[i];
+		uint64_t misses = probe_new_misses(probe);
 
-		stream->recorded = is_sample ? stream->trigger.branches : next->recorder_filter;
-		if (!has_binding(&capture->setup, next->bindings[i]))
-			reader_route(capture->reader, next->bindings[i]->slot, stream);
-		capture->pipeline->streams[i] = stream;
+		for (size_t tag = 0; tag < probe->plan.nr_tags; tag++)
+			probe->bindings[tag]->skipped += misses;
 	}
-	capture->pipeline->nr_streams = next->nr_bindings;
-	reader_unlock(capture->reader);
 }
 
-static void hand_over_gates(struct capture *capture, const struct setup *next)
+static void hand_over_gates(struct programs *programs, const struct setup *old,
+			    const struct setup *next)
 {
-	struct programs *programs = capture->programs;
-	const struct setup *old = &capture->setup;
-
 	for (size_t i = 0; i < old->nr_probes; i++) {
 		const struct probe *successor = setup_find_probe(next, &old->probes[i]->hook);
 
@@ -74,26 +63,17 @@ static void hand_over_gates(struct capture *capture, const struct setup *next)
 		gate_force(programs, next->probes[i]->plan.gate, next->probes[i]->plan.id);
 }
 
-static void retire_old(struct capture *capture, const struct setup *next)
+void rig_commit(struct rig *rig)
 {
-	struct setup *old = &capture->setup;
-
-	reader_lock(capture->reader);
-	reader_flush(capture->reader);
-	collect_hits(capture, old);
-	for (size_t i = 0; i < old->nr_bindings; i++)
-		if (!has_binding(next, old->bindings[i]))
-			reader_route(capture->reader, old->bindings[i]->slot, NULL);
-	reader_unlock(capture->reader);
-
-	setup_release(old, next);
-	*old = *next;
+	hand_over_gates(rig->programs, &rig->setup, &rig->next);
+	setup_collect_skipped(&rig->setup);
+	setup_release(&rig->setup, &rig->next);
+	rig->setup = rig->next;
+	rig->next = (struct setup){};
 }
 
-void setup_commit(struct capture *capture, const struct setup *next)
+void rig_abandon(struct rig *rig)
 {
-	route_streams(capture, next);
-	hand_over_gates(capture, next);
-	retire_old(capture, next);
-	refresh_cpus(capture);
+	setup_release(&rig->next, &rig->setup);
+	rig->next = (struct setup){};
 }

@@ -6,10 +6,11 @@
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <sys/timerfd.h>
 
+#include "capture/perf.h"
 #include "capture/sideband.h"
+#include "privilege/client.h"
 
 /* Starting a process takes about 1 KiB. Large machines spread that work over smaller rings. */
 #define RING_BYTES_IN_ALL (2U << 20)
@@ -23,12 +24,6 @@
  */
 #define WAKE_BURST	 500
 #define WAKE_INTERVAL_NS (20 * NS_PER_MS)
-
-enum topic {
-	TOPIC_SYMBOLS,
-	TOPIC_PROCESSES,
-	NR_TOPICS
-};
 
 struct ring {
 	/* Set once. It belongs to an event that only holds it, and so outlives hotplug. */
@@ -132,13 +127,11 @@ int sideband_fd(const struct sideband *sideband)
 	return sideband->epoll;
 }
 
-/* With NR_TOPICS, an event that reports nothing. Returns -ENODEV for an offline CPU. */
-static int open_event(int cpu, enum topic topic)
+int sideband_open_event(int cpu, enum topic topic)
 {
 	bool processes = topic == TOPIC_PROCESSES;
 	struct perf_event_attr attr = {
 		.type = PERF_TYPE_SOFTWARE,
-		.size = sizeof(attr),
 		.config = PERF_COUNT_SW_DUMMY,
 		.sample_type = PERF_SAMPLE_TIME,
 		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED,
@@ -155,14 +148,16 @@ static int open_event(int cpu, enum topic topic)
 		.comm_exec = processes,
 		.task = processes,
 	};
-	int fd = syscall(SYS_perf_event_open, &attr, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 
-	return fd < 0 ? -errno : fd;
+	if (monitor_is_apart())
+		return monitor_ask(&(struct question){ ASK_SIDEBAND_EVENT, cpu, .detail = topic },
+				   NULL, 0, NULL);
+	return perf_open(&attr, cpu);
 }
 
 static int map_ring(struct sideband *sideband, int cpu)
 {
-	int fd __cleanup(close) = open_event(cpu, NR_TOPICS);
+	int fd __cleanup(close) = sideband_open_event(cpu, NR_TOPICS);
 	void *page;
 
 	if (fd < 0)
@@ -178,16 +173,14 @@ static int map_ring(struct sideband *sideband, int cpu)
 	return 0;
 }
 
-/* The clock of an event stops when its CPU goes offline, and does not start again. */
 static bool is_alive(int fd)
 {
-	uint64_t before[2], after[2];
+	uint64_t clock_ns = 0;
 
-	if (fd < 0 || read(fd, before, sizeof(before)) <= 0)
-		return false;
+	perf_clock_moved(fd, &clock_ns);
 	/* The second try is for a clock too coarse to move between two reads. */
-	for (int i = 0; i < 2; i++, usleep(1))
-		if (read(fd, after, sizeof(after)) > 0 && after[1] != before[1])
+	for (int i = 0; fd >= 0 && i < 2; i++, usleep(1))
+		if (perf_clock_moved(fd, &clock_ns))
 			return true;
 	return false;
 }
@@ -202,7 +195,7 @@ static int listen_to(struct sideband *sideband, int cpu, enum topic topic)
 	if (is_alive(ring->events[topic]))
 		return 0;
 	err = ring->page ? 0 : map_ring(sideband, cpu);
-	fd = err ?: open_event(cpu, topic);
+	fd = err ?: sideband_open_event(cpu, topic);
 	if (fd < 0)
 		return fd == -ENODEV ? 0 : fd;
 	if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->holder))

@@ -8,6 +8,15 @@
 #include "base/base.h"
 #include "base/usage.h"
 
+enum topic {
+	TOPIC_SYMBOLS,
+	TOPIC_PROCESSES,
+	NR_TOPICS
+};
+
+/* With NR_TOPICS, an event that reports nothing. Returns -ENODEV for an offline CPU. */
+int sideband_open_event(int cpu, enum topic topic);
+
 struct sideband;
 
 /* Opens nothing yet. */

@@ -44,6 +44,9 @@ int survey_kernel(struct mapping *kernel, struct survey **survey);
 /* The names and build IDs of the loaded modules, which can be had while addresses are hidden. */
 int survey_module_names(struct survey **survey);
 
+/* Returns how many there are. The caller frees @pids. */
+ssize_t list_processes(uint32_t **pids);
+
 /* A list with one survey for @pid or, for 0, for each process. */
 int survey_processes(uint32_t pid, struct survey **surveys);
 

@@ -1,30 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Surveys the running kernel: its image, its modules, and the code that it generated. */
-#include <bpf/bpf.h>
 #include <limits.h>
 #include <xxhash.h>
 
 #include "base/text.h"
+#include "capture/extents.h"
 #include "capture/survey.h"
 #include "symbolise/files.h"
 #include "symbolise/kallsyms.h"
-
-#define BPF_MAX_FUNCTIONS 257 /* in one program */
 
 struct module {
 	char name[MODULE_MAX_NAME];
 	char bracketed[MODULE_MAX_NAME + 8];
 	uint64_t size; /* of code and data, which need not lie together */
 	uint64_t address;
-};
-
-struct extent {
-	uint64_t address;
-	uint32_t size;
-};
-
-struct extents {
-	ARRAY(struct extent) all;
 };
 
 /* The table has the symbols of a @known kernel already. */
@@ -163,60 +152,12 @@ int survey_module_names(struct survey **result)
 	return 0;
 }
 
-static int add_program_extents(struct extents *extents, uint32_t id)
-{
-	int fd __cleanup(close) = bpf_prog_get_fd_by_id(id);
-	uint64_t addresses[BPF_MAX_FUNCTIONS] = {};
-	uint32_t sizes[BPF_MAX_FUNCTIONS] = {};
-	struct bpf_prog_info info = {
-		.nr_jited_ksyms = BPF_MAX_FUNCTIONS,
-		.nr_jited_func_lens = BPF_MAX_FUNCTIONS,
-		.jited_ksyms = (uintptr_t)addresses,
-		.jited_func_lens = (uintptr_t)sizes,
-	};
-	uint32_t size = sizeof(info);
-
-	if (fd < 0 || bpf_obj_get_info_by_fd(fd, &info, &size))
-		return 0;
-	for (uint32_t i = 0; i < MIN(info.nr_jited_ksyms, BPF_MAX_FUNCTIONS); i++)
-		if (array_push(&extents->all, (struct extent){ addresses[i], sizes[i] }))
-			return -ENOMEM;
-	return 0;
-}
-
-static int by_address(const void *left, const void *right)
-{
-	const struct extent *a = left, *b = right;
-
-	return COMPARE(a->address, b->address);
-}
-
-/* kallsyms has no sizes, and nameless code such as seccomp filters lies between programs. */
-static int read_extents(struct extents *extents)
-{
-	for (uint32_t id = 0; !bpf_prog_get_next_id(id, &id);)
-		if (add_program_extents(extents, id))
-			return -ENOMEM;
-	array_sort(&extents->all, by_address);
-	return 0;
-}
-
-/* Trampolines and probe pages take a page at most. */
-static uint32_t size_at(const struct extents *extents, uint64_t address)
-{
-	size_t below = count_up_to(extents->all.items, extents->all.count, address, address);
-
-	if (below && extents->all.items[below - 1].address == address)
-		return extents->all.items[below - 1].size;
-	return getpagesize();
-}
-
 static int add_generated(struct survey *survey, const struct kallsyms_owner *owner,
 			 const struct extents *extents)
 {
 	for (size_t i = 0; i < owner->symbols.count; i++) {
 		const struct kallsym *listed = &owner->symbols.items[i];
-		uint32_t size = size_at(extents, listed->address);
+		uint32_t size = extents_size_at(extents, listed->address);
 		struct finding found = { .mapping = { listed->address, listed->address + size } };
 		struct symbol *symbol;
 
@@ -236,7 +177,7 @@ static int add_generated(struct survey *survey, const struct kallsyms_owner *own
 static int add_all_generated(struct survey *survey)
 {
 	struct extents extents = {};
-	int err = read_extents(&extents);
+	int err = extents_read(&extents);
 
 	for (size_t i = 0; !err && i < survey->kallsyms->owners.count; i++) {
 		const struct kallsyms_owner *owner = &survey->kallsyms->owners.items[i];

@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "capture/survey.h"
+#include "privilege/client.h"
 #include "symbolise/files.h"
 #include "symbolise/parser.h"
 
@@ -153,19 +154,45 @@ static int add_process(struct census *census, const struct object *vdso, uint32_
 	return 0;
 }
 
-static int add_all(struct census *census, const struct object *vdso, struct survey **surveys)
+static ssize_t read_processes(uint32_t **result)
 {
 	DIR *folder __cleanup(closedir) = opendir("/proc");
+	ARRAY(uint32_t) pids = {};
 	const struct dirent *entry;
 	uint64_t pid;
 
 	if (!folder)
 		return -errno;
-	while ((entry = readdir(folder)))
-		if (!text_to_number(entry->d_name, INT32_MAX, &pid) &&
-		    add_process(census, vdso, pid, surveys))
+	while ((entry = readdir(folder))) {
+		if (!text_to_number(entry->d_name, INT32_MAX, &pid) && array_push(&pids, pid)) {
+			free(pids.items);
 			return -ENOMEM;
-	return 0;
+		}
+	}
+	*result = pids.items;
+	return pids.count;
+}
+
+/* With hidepid, /proc does not show the worker other users' processes. */
+ssize_t list_processes(uint32_t **pids)
+{
+	ssize_t size;
+
+	if (!monitor_is_apart())
+		return read_processes(pids);
+	size = monitor_fetch_new(&(struct question){ .kind = ASK_PROCESSES }, (void **)pids, NULL);
+	return size < 0 ? size : size / (ssize_t)sizeof(**pids);
+}
+
+static int add_all(struct census *census, const struct object *vdso, struct survey **surveys)
+{
+	uint32_t *pids __cleanup(free) = NULL;
+	ssize_t count = list_processes(&pids);
+
+	for (ssize_t i = 0; pids && i < count; i++)
+		if (add_process(census, vdso, pids[i], surveys))
+			return -ENOMEM;
+	return MIN(count, 0);
 }
 
 int survey_processes(uint32_t pid, struct survey **result)

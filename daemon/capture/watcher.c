@@ -63,7 +63,6 @@ struct watcher {
 	FILE *uevents;
 	char uevent_count[24];
 	struct object vdso;
-	const struct object *_Atomic kernel;
 
 	unsigned int to_ask;  /* enum errand */
 	uint64_t drained_ns;  /* of the last drain */
@@ -171,11 +170,7 @@ static int apply(struct watcher *watcher, struct survey *survey, uint64_t since_
 	for (size_t i = 0; i < survey->findings.count; i++) {
 		const struct finding *found = &survey->findings.items[i];
 
-		if (!found->mapping.object)
-			continue;
-		if (found->object.kind == OBJECT_KERNEL)
-			watcher->kernel = objects_get(watcher->objects, found->mapping.object);
-		if (survey->pid != PID_KERNEL && watcher->pins)
+		if (found->mapping.object && survey->pid != PID_KERNEL && watcher->pins)
 			pin_new(watcher, survey->pid, &found->mapping);
 	}
 	return err == -ENOMEM ? err : 0;
@@ -228,7 +223,7 @@ static int start(struct watcher *watcher)
 		return -errno;
 
 	/* Listen first and look second, so that no change falls between the two. */
-	watcher->uevents = open_system_stream("/sys/kernel/uevent_seqnum");
+	watcher->uevents = fopen("/sys/kernel/uevent_seqnum", "re");
 	saw_uevent(watcher);
 	err = sideband_listen(watcher->sideband, false);
 	if (err < 0)
@@ -340,11 +335,6 @@ void watcher_refresh(struct watcher *watcher)
 {
 	if (!watcher->uevents)
 		errands_ask(watcher->errands, ERRAND_DEVICES);
-}
-
-const struct object *watcher_kernel(const struct watcher *watcher)
-{
-	return watcher->kernel;
 }
 
 void watcher_usage(const struct watcher *watcher, struct table_usage usage[WATCHER_NR_TABLES])

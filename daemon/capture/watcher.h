@@ -38,9 +38,6 @@ int watcher_fd(const struct watcher *watcher);
  */
 void watcher_refresh(struct watcher *watcher);
 
-/* The running kernel's own object, or NULL while kallsyms is hidden. */
-const struct object *watcher_kernel(const struct watcher *watcher);
-
 /* For the capture thread. */
 #define WATCHER_NR_TABLES 2
 void watcher_usage(const struct watcher *watcher, struct table_usage usage[WATCHER_NR_TABLES]);

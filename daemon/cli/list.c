@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* brbed list: the triggers that this kernel offers, one to a line, each with its fields. */
-#include <fnmatch.h>
-
 #include "base/text.h"
 #include "capture/fields.h"
 #include "cli/cli.h"
@@ -13,11 +11,6 @@ struct listing {
 	const char *prefix; /* of the lines for functions */
 	size_t count;
 };
-
-static bool matches(const char *pattern, const char *name)
-{
-	return !fnmatch(pattern, name, FNM_NOESCAPE);
-}
 
 static void print_line(struct listing *listing, const char *scope, const char *name,
 		       const struct hook *hook, const struct syscall_choice *syscalls)
@@ -45,8 +38,8 @@ static int list_tracepoint(void *context, const char *category, const char *name
 	bool is_syscall = !strcmp(category, "syscalls");
 	struct listing *listing = context;
 
-	if (!matches(listing->pattern.target, name) ||
-	    (*category != '*' && !matches(listing->pattern.scope, category)))
+	if (!text_matches(listing->pattern.target, name) ||
+	    (*category != '*' && !text_matches(listing->pattern.scope, category)))
 		return 0;
 	/* Without tracefs there are no categories, but most names start with theirs. */
 	if (*category == '*' && !strcmp(listing->pattern.target, "*") &&

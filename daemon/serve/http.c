@@ -9,6 +9,7 @@
 #include "render/json.h"
 #include "serve/http.h"
 #include "serve/routes.h"
+#include "symbolise/files.h"
 
 #define MAX_CONNECTIONS 256U
 #define IDLE_SECONDS	10U
@@ -183,7 +184,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 /* Leaves @text NULL if there is no @path. */
 static int read_secret(const char *key, const char *path, char **text, struct error *error)
 {
-	FILE *file __cleanup(fclose) = *path ? fopen(path, "re") : NULL;
+	FILE *file __cleanup(fclose) = *path ? open_named_stream(path) : NULL;
 	size_t size;
 
 	if (!*path)

@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
+#include <systemd/sd-daemon.h>
 
 #include "base/text.h"
 #include "serve/listener.h"
@@ -96,6 +97,7 @@ static int open_unix(struct listener *listener, const struct endpoint *endpoint,
 	memcpy(listener->bound, listener->asked, sizeof(listener->bound));
 	remove_if_abandoned(&endpoint->local);
 	listener->fd = listen_on(&endpoint->local, sizeof(endpoint->local));
+	listener->owns_file = listener->fd >= 0;
 	return listener->fd < 0 ? explain(listener, listener->fd, error) : 0;
 }
 
@@ -151,11 +153,49 @@ int listener_open(const char *address, struct listener **result, struct error *e
 	return 0;
 }
 
+static void describe_inherited(struct listener *listener)
+{
+	struct sockaddr_un local = {};
+	socklen_t size = sizeof(local);
+
+	getsockname(listener->fd, (struct sockaddr *)&local, &size);
+	listener->reach = local.sun_family == AF_UNIX ? REACH_UNIX : REACH_NETWORK;
+	if (listener->reach == REACH_NETWORK) {
+		describe_tcp(listener);
+		return;
+	}
+	/* A name in the abstract namespace starts with a NUL. */
+	if (!local.sun_path[0])
+		local.sun_path[0] = '@';
+	snprintf(listener->bound, sizeof(listener->bound), UNIX_PREFIX "%.*s",
+		 (int)sizeof(local.sun_path), local.sun_path);
+}
+
+int listener_inherit(struct listener **result, struct error *error)
+{
+	int count = sd_listen_fds(true);
+	struct listener *listener;
+
+	if (!count)
+		return 0;
+	if (count != 1 || sd_is_socket(SD_LISTEN_FDS_START, AF_UNSPEC, SOCK_STREAM, true) <= 0)
+		return error_set(
+			error, -EINVAL,
+			"socket activation must pass one listening socket: give the socket unit a single ListenStream=, and no Accept=");
+	listener = calloc(1, sizeof(*listener));
+	if (!listener)
+		return error_no_memory(error);
+	listener->fd = SD_LISTEN_FDS_START;
+	describe_inherited(listener);
+	*result = listener;
+	return 0;
+}
+
 void listener_close(struct listener *listener)
 {
 	if (!listener)
 		return;
-	if (listener->fd >= 0 && listener->reach == REACH_UNIX)
+	if (listener->owns_file)
 		unlink(listener->bound + strlen(UNIX_PREFIX));
 	close_cleanup(&listener->fd);
 	free(listener);

@@ -15,6 +15,7 @@ enum reach {
 struct listener {
 	int fd;
 	enum reach reach;
+	bool owns_file; /* of a unix socket */
 	char asked[TRIGGER_MAX_WORD];
 	char bound[TRIGGER_MAX_WORD]; /* the same, with the host as a number and port 0 resolved */
 };
@@ -22,7 +23,9 @@ struct listener {
 /* Checks the spelling alone. @address is HOST:PORT, [HOST]:PORT or unix:PATH. */
 int listener_check(const char *address, struct error *error);
 int listener_open(const char *address, struct listener **listener, struct error *error);
-/* Removes a unix socket's file too. */
+/* The socket that systemd passed. Leaves @listener alone if there is none. */
+int listener_inherit(struct listener **listener, struct error *error);
+/* Removes the file that it owns. */
 void listener_close(struct listener *listener);
 DEFINE_CLEANUP(struct listener *, listener_close)
 

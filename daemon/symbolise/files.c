@@ -3,18 +3,44 @@
 #include <elf.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <linux/openat2.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/vfs.h>
 
 #include "base/text.h"
+#include "privilege/client.h"
 #include "symbolise/files.h"
+
+static FILE *open_stream(enum question_kind kind, const char *path)
+{
+	FILE *file;
+	int fd;
+
+	if (!monitor_is_apart())
+		return fopen(path, "re");
+	fd = monitor_open(kind, 0, path);
+	if (fd < 0) {
+		errno = -fd;
+		return NULL;
+	}
+	file = fdopen(fd, "r");
+	if (!file)
+		close(fd);
+	return file;
+}
 
 FILE *open_system_stream(const char *path)
 {
-	return fopen(path, "re");
+	return open_stream(ASK_SYSTEM_FILE, path);
+}
+
+FILE *open_named_stream(const char *path)
+{
+	return open_stream(ASK_NAMED, path);
 }
 
 /* Absolute links in a container must not lead out of it. */
@@ -41,7 +67,16 @@ static int look_up(const char *path)
 	return fd < 0 ? -errno : fd;
 }
 
-int open_regular(uint32_t pid, const char *path)
+/* Reading some of these has effects, and sysfs gives them all a size. */
+static bool is_kernel_interface(int fd)
+{
+	struct statfs system;
+
+	return fstatfs(fd, &system) || system.f_type == PROC_SUPER_MAGIC ||
+	       system.f_type == SYSFS_MAGIC || system.f_type == DEBUGFS_MAGIC;
+}
+
+static int open_checked(uint32_t pid, const char *path)
 {
 	int handle __cleanup(close) = pid ? look_up_in_root(pid, path) : look_up(path);
 	struct stat status;
@@ -54,8 +89,7 @@ int open_regular(uint32_t pid, const char *path)
 		return -errno;
 	if (!S_ISREG(status.st_mode))
 		return S_ISDIR(status.st_mode) ? -EISDIR : -ENODEV;
-	/* Files in /proc are empty too, and reading some of them has effects. */
-	if (!status.st_size)
+	if (!status.st_size || is_kernel_interface(handle))
 		return -ENOEXEC;
 	if ((uint64_t)status.st_size > FILE_MAX_BYTES)
 		return -EFBIG;
@@ -64,6 +98,13 @@ int open_regular(uint32_t pid, const char *path)
 	snprintf(link, sizeof(link), "/proc/self/fd/%d", handle);
 	fd = open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	return fd < 0 ? -errno : fd;
+}
+
+int open_regular(uint32_t pid, const char *path)
+{
+	int fd = pid && monitor_is_apart() ? -EACCES : open_checked(pid, path);
+
+	return fd == -EACCES && monitor_is_apart() ? monitor_open(ASK_ELF, pid, path) : fd;
 }
 
 /* A loader maps a whole image and then shortens that mapping, which the kernel does not report. */
@@ -89,6 +130,10 @@ int open_mapped(uint32_t pid, uint64_t start, uint64_t end)
 	char path[96];
 	int fd;
 
+	if (monitor_is_apart())
+		return monitor_ask(
+			&(struct question){ ASK_MAPPED_ELF, pid, .start = start, .end = end }, NULL,
+			0, NULL);
 	snprintf(path, sizeof(path), "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, pid, start, end);
 	fd = open_regular(0, path);
 	return fd == -ENOENT ? open_shortened(pid, start) : fd;
@@ -141,7 +186,7 @@ void running_build_id(const char *module, struct object *object)
 
 	if (module)
 		snprintf(path, sizeof(path), "/sys/module/%s/notes/.note.gnu.build-id", module);
-	read_build_id(open_system_stream(path), object);
+	read_build_id(fopen(path, "re"), object);
 }
 
 struct object running_vdso(void)

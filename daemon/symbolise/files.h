@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Every open of a file that naming needs, since many of them take privilege. */
+/* Every open of a file that naming needs, since many take privilege. A worker asks its monitor. */
 #ifndef BRBED_FILES_H
 #define BRBED_FILES_H
 
@@ -12,8 +12,10 @@
 
 DEFINE_CLEANUP(DIR *, closedir)
 
-/* A file that the kernel writes, under /proc or /sys. NULL with errno set on failure. */
+/* One of the files with addresses that privilege/grants.c lists. NULL with errno set on failure. */
 FILE *open_system_stream(const char *path);
+/* The same for a file that the configuration names, while that is being applied. */
+FILE *open_named_stream(const char *path);
 
 /*
  * Opens for reading, and never opens a device or waits at a FIFO: what is not a regular file gives

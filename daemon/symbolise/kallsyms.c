@@ -8,13 +8,6 @@
 #define KERNEL_MAX_SIZE	     (1ULL << 31)
 #define FUNCTION_MAX_PADDING 128
 
-struct line {
-	uint64_t address;
-	char type;
-	const char *name;
-	const char *owner;
-};
-
 static bool ends_with(const char *text, const char *suffix)
 {
 	size_t length = strlen(text), tail = strlen(suffix);
@@ -68,7 +61,7 @@ uint8_t kernel_symbol_rank(const char *name, char type)
 }
 
 /* "ADDRESS TYPE NAME", and then "\t[OWNER]" for what is not the kernel's own. */
-static bool parse_line(char *text, struct line *line)
+bool kallsyms_parse_line(char *text, struct kallsyms_line *line)
 {
 	char *rest, *owner;
 
@@ -104,7 +97,7 @@ static struct kallsyms_owner *current_owner(struct kallsyms *kallsyms, const cha
 }
 
 static int add_symbol(struct kallsyms *kallsyms, struct kallsyms_owner *owner,
-		      const struct line *line)
+		      const struct kallsyms_line *line)
 {
 	size_t size = strlen(line->name) + 1;
 	struct kallsym symbol = {
@@ -145,12 +138,12 @@ static int read_lines(struct kallsyms *kallsyms, FILE *file, bool with_kernel)
 {
 	size_t nr_lines = 0, nr_symbols = 0, nr_shown = 0;
 	char text[KALLSYMS_MAX_LINE];
-	struct line line;
+	struct kallsyms_line line;
 
 	while (fgets_unlocked(text, sizeof(text), file)) {
 		if (++nr_lines > KALLSYMS_MAX_SYMBOLS)
 			return -E2BIG;
-		if (!parse_line(text, &line))
+		if (!kallsyms_parse_line(text, &line))
 			continue;
 		nr_symbols++;
 		if (!line.address || toupper(line.type) == 'A' || symbol_is_label(line.name))
@@ -219,8 +212,9 @@ int kallsyms_add_function(struct kallsyms *kallsyms, const char *module, uint64_
 {
 	size_t index = kallsyms_owner(kallsyms, module) - kallsyms->owners.items;
 	struct kallsyms_owner *owner = &kallsyms->owners.items[index];
-	int err = add_symbol(kallsyms, owner,
-			     &(struct line){ .address = address, .type = 't', .name = name });
+	int err = add_symbol(
+		kallsyms, owner,
+		&(struct kallsyms_line){ .address = address, .type = 't', .name = name });
 
 	sort_owner(owner);
 	return err;

@@ -10,6 +10,16 @@
 #define KALLSYMS_MAX_LINE    1024
 #define MODULE_MAX_NAME	     64
 
+struct kallsyms_line {
+	uint64_t address;
+	char type; /* a letter as nm prints it */
+	const char *name;
+	const char *owner; /* "" for the kernel itself */
+};
+
+/* Cuts @text up in place. Returns false unless it is a symbol. */
+bool kallsyms_parse_line(char *text, struct kallsyms_line *line);
+
 struct kallsym {
 	uint64_t address;
 	uint32_t name; /* an index into kallsyms.names */

@@ -9,7 +9,7 @@
 
 int recorded_read(struct recorded *recorded, const char *path, struct error *error)
 {
-	FILE *file __cleanup(fclose) = fopen(path, "re");
+	FILE *file __cleanup(fclose) = open_named_stream(path);
 	int err = file ? kallsyms_read(file, true, &recorded->kallsyms) : -errno;
 
 	recorded->is_users = true;

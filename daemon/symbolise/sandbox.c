@@ -15,13 +15,9 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "base/sockets.h"
 #include "base/text.h"
 #include "symbolise/sandbox.h"
-
-union one_descriptor {
-	struct cmsghdr header;
-	char bytes[CMSG_SPACE(sizeof(int))];
-};
 
 DEFINE_CLEANUP(cap_t, cap_free)
 DEFINE_CLEANUP(scmp_filter_ctx, seccomp_release)
@@ -74,28 +70,19 @@ bool sandbox_stop(struct sandbox *sandbox)
 	if (!sandbox->pid)
 		return false;
 	kill(sandbox->pid, SIGKILL);
+	/* One that was started before this process changed its user leaves only for this. */
+	close(sandbox->socket);
 	while (waitpid(sandbox->pid, &status, 0) < 0 && errno == EINTR)
 		;
-	close(sandbox->socket);
 	*sandbox = (struct sandbox){};
 	return !status;
 }
 
 int sandbox_send(const struct sandbox *sandbox, const void *message, size_t size, int fd)
 {
-	union one_descriptor control = {};
-	struct iovec body = { (void *)message, size };
-	struct msghdr header = { .msg_iov = &body, .msg_iovlen = 1 };
+	ssize_t sent = socket_send(sandbox->socket, message, size, fd, MSG_DONTWAIT);
 
-	if (fd >= 0) {
-		control.header.cmsg_len = CMSG_LEN(sizeof(fd));
-		control.header.cmsg_level = SOL_SOCKET;
-		control.header.cmsg_type = SCM_RIGHTS;
-		memcpy(CMSG_DATA(&control.header), &fd, sizeof(fd));
-		header.msg_control = &control;
-		header.msg_controllen = sizeof(control);
-	}
-	return sendmsg(sandbox->socket, &header, MSG_DONTWAIT | MSG_NOSIGNAL) < 0 ? -errno : 0;
+	return MIN(sent, 0);
 }
 
 ssize_t sandbox_receive(const struct sandbox *sandbox, void *message, size_t size,
@@ -116,9 +103,6 @@ ssize_t sandbox_receive(const struct sandbox *sandbox, void *message, size_t siz
 	return received > 0 ? received : -EPIPE;
 }
 
-/* Only a sanitizer's runtime defines it. Its shadow memory would count against the limit. */
-extern void __sanitizer_print_stack_trace(void) __attribute__((weak));
-
 static int limit_resources(void)
 {
 	struct rlimit memory;
@@ -126,7 +110,8 @@ static int limit_resources(void)
 	if (getrlimit(RLIMIT_DATA, &memory))
 		return -errno;
 	memory.rlim_cur = memory.rlim_max = MIN(memory.rlim_cur, SANDBOX_MAX_MEMORY);
-	if (!__sanitizer_print_stack_trace && setrlimit(RLIMIT_DATA, &memory))
+	/* A sanitizer's shadow memory would count against the limit. */
+	if (!has_sanitizer() && setrlimit(RLIMIT_DATA, &memory))
 		return -errno;
 	return setrlimit(RLIMIT_CORE, &(struct rlimit){}) ? -errno : 0;
 }
@@ -179,21 +164,10 @@ size_t sandbox_next(void *message, size_t size, int *fd, int idle_ms)
 {
 	struct timespec idle = { idle_ms / 1000, idle_ms % 1000 * NS_PER_MS };
 	struct pollfd readable = { .fd = SANDBOX_SOCKET, .events = POLLIN };
-	union one_descriptor control = {};
-	struct iovec body = { message, size };
-	struct msghdr header = {
-		.msg_iov = &body,
-		.msg_iovlen = 1,
-		.msg_control = &control,
-		.msg_controllen = sizeof(control),
-	};
-	ssize_t received =
-		ppoll(&readable, 1, &idle, NULL) > 0 ? recvmsg(SANDBOX_SOCKET, &header, 0) : 0;
+	ssize_t received = 0;
 
 	*fd = -1;
-	if (received <= 0)
-		return 0;
-	if (header.msg_controllen)
-		memcpy(fd, CMSG_DATA(&control.header), sizeof(*fd));
-	return received;
+	if (ppoll(&readable, 1, &idle, NULL) > 0)
+		received = socket_receive(SANDBOX_SOCKET, message, size, fd);
+	return MAX(received, 0);
 }

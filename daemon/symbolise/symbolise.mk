@@ -7,7 +7,7 @@ TEST_PACKAGES += g++ procps lld llvm-19 libc6-dbg dwz rustc
 
 SYMBOLS_DRIVER_SOURCES = tests/symbols/driver.c $(wildcard daemon/base/*.c \
 	daemon/symbolise/*.c daemon/symbolise/elf/*.c daemon/capture/survey*.c) \
-	$(patsubst %,daemon/capture/%.c,errands sideband watcher) \
+	$(patsubst %,daemon/capture/%.c,errands extents perf sideband watcher) daemon/privilege/client.c \
 	$(patsubst %,daemon/normalise/%.c,mappings objects)
 
 $(BUILD)/tests/symbols/driver: $(SYMBOLS_DRIVER_SOURCES:%.c=$(BUILD)/%.o)

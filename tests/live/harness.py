@@ -1,12 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0
 """A daemon and a workload that a test can drive."""
+import contextlib
 import json
+import os
 import re
 import signal
 import subprocess
 import time
 import urllib.error
 import urllib.request
+from pathlib import Path
 
 SEEK = "syscalls:sys_enter_lseek"
 
@@ -26,6 +29,12 @@ def passed_filter(hits):
 
 def groups_of(trigger):
     return {row["group"]: row["count"] for row in trigger["groups"]}
+
+
+def process_status(pid):
+    """The fields of /proc/PID/status."""
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return {key: value.strip() for key, value in (line.split(":", 1) for line in lines)}
 
 
 class Workload:
@@ -56,14 +65,34 @@ class Workload:
 
 
 class Daemon:
-    def __init__(self, command, log):
+    def __init__(self, command, log, **options):
         self.log_path = log
         with log.open("w") as stderr:
-            self.process = subprocess.Popen(command, stderr=stderr)
+            self.process = subprocess.Popen(command, stderr=stderr, **options)
 
     def wait_for_start(self):
         wait_until(lambda: "try: curl" in self.log() or self.process.poll() is not None, "start")
         assert self.process.poll() is None, self.log()
+
+    @property
+    def worker(self):
+        """The pid of the process that counts and serves. self.process is its monitor."""
+        return int(subprocess.check_output(
+            ["pgrep", "--parent", str(self.process.pid), "--exact", "brbed-worker"]))
+
+    def descriptors(self):
+        """How many the monitor and the worker each have open."""
+        return [len(os.listdir(f"/proc/{pid}/fd")) for pid in (self.process.pid, self.worker)]
+
+    @contextlib.contextmanager
+    def paused(self):
+        """Nothing empties the ring meanwhile."""
+        worker = self.worker
+        os.kill(worker, signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            os.kill(worker, signal.SIGCONT)
 
     def log(self):
         return self.log_path.read_text()

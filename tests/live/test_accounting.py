@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """Every hit ends in exactly one outcome. The workload itself says how many there were."""
 import json
-import signal
 import time
 
 from harness import SEEK, groups_of, passed_filter, wait_until
@@ -37,9 +36,8 @@ def test_outcomes_sum_to_the_hits_with_a_filter_and_a_rate_limit(serve, workload
 
 def test_outcomes_sum_to_the_hits_when_the_ring_overflows(serve, workload, seeks):
     daemon = serve(uprobe(seeks), "--name=t", "--rate=0", "--memory-limit=16M")
-    daemon.process.send_signal(signal.SIGSTOP)
-    workload.seek(times=30_000)
-    daemon.process.send_signal(signal.SIGCONT)
+    with daemon.paused():
+        workload.seek(times=30_000)
     hits = daemon.trigger("t", 30_000)["hits"]
     assert hits["lost"] > 0 and hits["captured"] > 0
     assert hits["lost"] + hits["captured"] == sum(hits.values()) == 30_000
@@ -48,9 +46,8 @@ def test_outcomes_sum_to_the_hits_when_the_ring_overflows(serve, workload, seeks
 
 def test_a_tracepoints_hits_are_accounted_for_when_the_ring_overflows(serve, workload):
     daemon = serve(SEEK, "--name=t", "--rate=0", "--memory-limit=16M", "--where", mine(workload))
-    daemon.process.send_signal(signal.SIGSTOP)
-    workload.seek(times=100_000)
-    daemon.process.send_signal(signal.SIGCONT)
+    with daemon.paused():
+        workload.seek(times=100_000)
     wait_until(lambda: passed_filter(daemon.trigger("t", 0)["hits"]) >= 100_000, "the hits")
     hits = daemon.trigger("t", 0)["hits"]
     assert hits["lost"] > 0 and hits["captured"] > 0

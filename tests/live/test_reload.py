@@ -1,6 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
 """Configuration files, at start-up and on SIGHUP."""
-import os
 import re
 
 import pytest
@@ -70,12 +69,13 @@ def test_a_changed_trigger_starts_afresh_and_a_removed_one_goes(serve, workload,
 def test_a_reload_is_all_or_nothing(serve, workload, config, mistake, message):
     config.write_text(section("old", workload))
     daemon = serve("-c", config)
-    descriptors = len(os.listdir(f"/proc/{daemon.process.pid}/fd"))
+    descriptors = daemon.descriptors()
     config.write_text(section("new", workload) + section("new2", workload, "sched:sched_switch")
                       + mistake)
     answer = daemon.reload()
     assert "nothing changed" in answer and message in answer
-    assert len(os.listdir(f"/proc/{daemon.process.pid}/fd")) == descriptors
+    wait_until(lambda: all(now <= before for now, before in zip(daemon.descriptors(), descriptors)),
+               "the refused change's descriptors to close")
     workload.seek(times=4)
     wait_until(lambda: own_hits(daemon, "old") == 4, "the old trigger's hits")
     assert names(daemon) == ["old"]

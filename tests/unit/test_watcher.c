@@ -89,6 +89,20 @@ static void assert_known(struct world *world, uint64_t time_ns, const struct pro
 	assert_ptr_not_equal(object_at(world, time_ns, program->address + program->size), object);
 }
 
+static bool has_kernel_image(const struct world *world)
+{
+	uint64_t start = 0;
+
+	while ((start = mappings_next_start(world->mappings, PID_KERNEL, start)) != UINT64_MAX) {
+		const struct mapping *mapping =
+			mappings_find(world->mappings, PID_KERNEL, UINT64_MAX, start);
+
+		if (objects_get(world->objects, mapping->object)->kind == OBJECT_KERNEL)
+			return true;
+	}
+	return false;
+}
+
 TEST(programs_are_known_from_before_and_after_the_start)
 {
 	struct program before = load("before"), after;
@@ -96,7 +110,7 @@ TEST(programs_are_known_from_before_and_after_the_start)
 	uint64_t now;
 
 	watch(world);
-	assert_int_equal(watcher_kernel(world->watcher)->kind, OBJECT_KERNEL);
+	assert_true(has_kernel_image(world));
 	after = load("after");
 	now = monotonic_ns();
 	watcher_drain(world->watcher);

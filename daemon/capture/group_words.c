@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Spells the groups of a live trigger. */
+#include <inttypes.h>
+
+#include "aggregate/table.h"
+#include "base/text.h"
+#include "capture/cgroups.h"
+#include "capture/constants.h"
+#include "capture/group_words.h"
+#include "capture/syscalls.h"
+#include "normalise/perf_abi.h"
+
+#define CGROUP_NAMES_MEMORY (1 << 20)
+
+struct field_namer {
+	struct group_namer namer;
+	struct group_words *words;
+	/* A cgroup keeps its name after it has gone, or its series would change their labels. */
+	struct table *cgroups;
+};
+
+struct cgroup_row {
+	struct row row;
+	uint64_t id;
+	char path[GROUP_MAX_NAME];
+};
+
+static bool name_by_kind(const struct field_namer *namer, uint64_t value, char name[GROUP_MAX_NAME])
+{
+	const struct group_words *words = namer->words;
+	struct cgroup_row *cgroup;
+
+	switch (words->kind) {
+	case FIELD_ENUM:
+		for (size_t i = 0; i < words->count; i++)
+			if (words->enumerators[i].value == value)
+				return !text_copy(name, GROUP_MAX_NAME, words->enumerators[i].name);
+		return false;
+	case FIELD_SYSCALL:
+		return value < MAX_SYSCALLS && !syscall_name(value, name);
+	case FIELD_CGROUP:
+		cgroup = table_count(namer->cgroups, &value, 1);
+		if (cgroup->row.count == 1)
+			cgroup_path(value, cgroup->path, sizeof(cgroup->path));
+		return cgroup->path[0] && !text_copy(name, GROUP_MAX_NAME, cgroup->path);
+	default:
+		return false;
+	}
+}
+
+static void name_group(const struct group_namer *base, const struct group *group,
+		       char name[GROUP_MAX_NAME])
+{
+	const struct field_namer *namer = (const struct field_namer *)base;
+	uint64_t value = group->word[0];
+
+	if (namer->words->kind == FIELD_COMM)
+		text_printable(name, GROUP_MAX_NAME, (const char *)group, COMM_SIZE);
+	else if (name_by_kind(namer, value, name))
+		return;
+	else if (namer->words->has_errors && errno_name(-value))
+		snprintf(name, GROUP_MAX_NAME, "-%s", errno_name(-value));
+	else if (namer->words->is_signed || -value <= MAX_ERRNO)
+		snprintf(name, GROUP_MAX_NAME, "%" PRId64, (int64_t)value);
+	else
+		snprintf(name, GROUP_MAX_NAME, "%" PRIu64, value);
+}
+
+static void free_namer(struct group_namer *base)
+{
+	struct field_namer *namer = (struct field_namer *)base;
+
+	free(namer->words);
+	if (namer->cgroups)
+		table_destroy(namer->cgroups);
+	free(namer->cgroups);
+	free(namer);
+}
+
+static int fill_namer(struct field_namer *namer, const struct group_words *words)
+{
+	size_t size = sizeof(*words) + words->count * sizeof(*words->enumerators);
+
+	namer->words = malloc(size);
+	if (!namer->words)
+		return -ENOMEM;
+	memcpy(namer->words, words, size);
+	if (words->kind != FIELD_CGROUP)
+		return 0;
+	namer->cgroups = calloc(1, sizeof(*namer->cgroups));
+	if (!namer->cgroups)
+		return -ENOMEM;
+	return table_init(namer->cgroups, sizeof(struct cgroup_row), sizeof(uint64_t),
+			  CGROUP_NAMES_MEMORY);
+}
+
+struct group_namer *group_namer_new(const struct group_words *words)
+{
+	struct field_namer *namer = calloc(1, sizeof(*namer));
+
+	if (!namer)
+		return NULL;
+	namer->namer = (struct group_namer){ name_group, free_namer };
+	if (!fill_namer(namer, words))
+		return &namer->namer;
+	free_namer(&namer->namer);
+	return NULL;
+}

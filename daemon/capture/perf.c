@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The system calls of a perf event. */
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+
+#include "capture/perf.h"
+
+int perf_open(const struct perf_event_attr *attr, int cpu)
+{
+	struct perf_event_attr sized = *attr;
+	int fd;
+
+	sized.size = sizeof(sized);
+	fd = syscall(SYS_perf_event_open, &sized, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	return fd < 0 ? -errno : fd;
+}
+
+int perf_run_program(int fd, int program_fd)
+{
+	if (ioctl(fd, PERF_EVENT_IOC_SET_BPF, program_fd) || ioctl(fd, PERF_EVENT_IOC_ENABLE, 0))
+		return -errno;
+	return 0;
+}
+
+bool perf_clock_moved(int fd, uint64_t *last_ns)
+{
+	struct {
+		uint64_t count;
+		uint64_t time_ns;
+	} value;
+
+	if (fd < 0 || read(fd, &value, sizeof(value)) != sizeof(value) || value.time_ns == *last_ns)
+		return false;
+	*last_ns = value.time_ns;
+	return true;
+}

@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The life of the rig, and what it counts. Triggers come and go in configure.c. */
+#include <fcntl.h>
+#include <sys/resource.h>
+
+#include "base/text.h"
+#include "capture/internal.h"
+
+#define REFRESH_INTERVAL_NS (2 * NS_PER_SEC)
+/* A hit takes microseconds. The rest is for a task that is preempted in the middle of one. */
+#define IN_FLIGHT_US 10000
+
+/* A thirty-second of the memory limit, as a power of two. */
+static uint32_t ring_size(uint64_t memory_limit)
+{
+	return 1U << (63 - __builtin_clzll(MIN(memory_limit / 32, 1U << 30)));
+}
+
+void raise_file_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit))
+		return;
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+bool config_needs_processes(const struct config *config)
+{
+	for (size_t i = 0; i < config->nr_triggers; i++)
+		if (config->triggers[i].branches & PERF_SAMPLE_BRANCH_USER)
+			return true;
+	return false;
+}
+
+int rig_new(const struct server_config *server, const struct symboliser_options *symbols,
+	    bool follow, struct rig **result, struct error *error)
+{
+	struct rig *rig __cleanup(rig_free) = calloc(1, sizeof(*rig));
+	int err;
+
+	if (!rig)
+		return error_no_memory(error);
+	rig->symbols.symfs = symbols->symfs;
+	rig->symbols.live = true;
+	err = programs_new(ring_size(server->memory_limit), &rig->programs, error);
+	if (!err && follow)
+		err = follower_new(&rig->kernel, &rig->programs->context, &rig->follower, error);
+	if (err)
+		return err;
+	*result = take_ptr(rig);
+	return 0;
+}
+
+void rig_free(struct rig *rig)
+{
+	if (!rig)
+		return;
+	rig_abandon(rig);
+	setup_release(&rig->setup, &rig->next);
+	follower_free(rig->follower);
+	programs_free(rig->programs);
+	kernel_destroy(&rig->kernel);
+	free(rig);
+}
+
+int rig_open_map(const struct rig *rig, enum rig_map map, struct error *error)
+{
+	const struct programs *programs = rig->programs;
+	int fd = fcntl(map == RIG_RING ? programs->ring_fd : programs->context.shared_fd,
+		       F_DUPFD_CLOEXEC, 0);
+
+	return fd < 0 ? host_explain_bpf(-errno, "share a BPF map", error) : fd;
+}
+
+ssize_t rig_describe(const struct rig *rig, size_t index, const struct trigger_facts **facts)
+{
+	if (index >= rig->next.nr_bindings)
+		return -ERANGE;
+	*facts = rig->next.bindings[index]->facts;
+	return sizeof(**facts) + (*facts)->words.count * sizeof(struct group_word);
+}
+
+static void refresh_cpus(struct rig *rig)
+{
+	struct setup *setup = &rig->setup;
+	struct cpu_mask online;
+
+	rig->refreshed_ns = monotonic_ns();
+	if (!host_online_cpus(&online))
+		rig->cpus_online = cpu_mask_count(&online);
+	for (size_t i = 0; i < setup->nr_probes; i++)
+		if (setup->probes[i]->link.samples)
+			cpu_events_refresh(setup->probes[i]->link.samples);
+	if (setup->recorder)
+		cpu_events_refresh(setup->recorder);
+}
+
+/* The events that keep CPUs recording: the helper's, or else those of a sample with branches. */
+static const struct cpu_events *recording_events(const struct setup *setup)
+{
+	for (size_t i = 0; !setup->recorder && i < setup->nr_probes; i++)
+		if (setup->probes[i]->bindings[0]->facts->source != SOURCE_CALLSTACK)
+			return setup->probes[i]->link.samples;
+	return setup->recorder;
+}
+
+void rig_count(struct rig *rig, struct rig_counts *counts)
+{
+	const struct cpu_events *events = recording_events(&rig->setup);
+
+	if (!rig->cpus_online || monotonic_ns() - rig->refreshed_ns >= REFRESH_INTERVAL_NS)
+		refresh_cpus(rig);
+	*counts = (struct rig_counts){ .cpus_online = rig->cpus_online };
+	if (events)
+		counts->recording = *cpu_events_live(events);
+
+	setup_collect_skipped(&rig->setup);
+	for (size_t i = 0; i < rig->setup.nr_bindings; i++) {
+		const struct binding *binding = rig->setup.bindings[i];
+
+		programs_count(rig->programs, binding->facts->slot, counts->hits[i]);
+		for (int outcome = 0; outcome < NR_OUTCOMES; outcome++)
+			counts->hits[i][outcome] -= binding->before[outcome];
+		counts->hits[i][OUTCOME_MISSED] += binding->skipped;
+	}
+}
+
+void rig_summarise(const struct rig *rig, char *text, size_t size)
+{
+	const struct setup *setup = &rig->setup;
+	enum source source = SOURCE_OF_THIS_CPU;
+	size_t nr_attached = 0;
+
+	for (size_t i = 0; i < setup->nr_bindings; i++) {
+		nr_attached += !binding_has_failed(setup->bindings[i]);
+		if (setup->bindings[i]->facts->source == SOURCE_CALLSTACK)
+			source = SOURCE_CALLSTACK;
+	}
+	snprintf(text, size, "%zu of %zu triggers attached, source %s", nr_attached,
+		 setup->nr_bindings, source_name(source));
+}
+
+int rig_follow(struct rig *rig, struct error *error)
+{
+	return follower_attach(rig->follower, error);
+}
+
+int rig_enlist(struct rig *rig)
+{
+	return follower_enlist(rig->follower);
+}
+
+void wait_for_hits_in_flight(void)
+{
+	usleep(IN_FLIGHT_US);
+}
+
+void rig_stop(struct rig *rig)
+{
+	for (size_t i = 0; i < rig->setup.nr_probes; i++)
+		gate_force(rig->programs, rig->setup.probes[i]->plan.gate, 0);
+	wait_for_hits_in_flight();
+}

@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Gives each trigger that the rig has prepared a stream, and then has the rig commit. */
+#include "capture/streams.h"
+
+/* A daemon leaves room for this many triggers, so that a reload can add some. */
+#define MIN_SHARES	  16
+#define MIN_STREAM_MEMORY (64 * 1024)
+
+struct change {
+	struct capture *capture;
+	const struct config *config;
+	struct rig_plan plan;
+	struct trigger_facts *facts[CONFIG_MAX_TRIGGERS];
+	struct feeds next;
+	struct error *error;
+};
+
+/* The rig gives a trigger that is new or changed a slot that the running ones do not have. */
+static const struct feed *find_feed(const struct feeds *feeds, uint32_t slot)
+{
+	for (size_t i = 0; i < feeds->count; i++)
+		if (feeds->all[i].slot == slot)
+			return &feeds->all[i];
+	return NULL;
+}
+
+void feeds_release(struct feeds *feeds, const struct feeds *kept)
+{
+	for (size_t i = 0; i < feeds->count; i++)
+		if (!find_feed(kept, feeds->all[i].slot))
+			stream_free(feeds->all[i].stream);
+}
+
+/* Tallies get half of the limit. The rest is for the ring, the reports and the names. */
+static size_t memory_for_new_stream(const struct change *change)
+{
+	const struct config *config = change->config;
+	size_t total = config->server.memory_limit / 2, left = total, nr_new = 0;
+	size_t shares = MAX(config->nr_triggers,
+			    change->capture->pipeline->options.in_windows ? MIN_SHARES : 1);
+
+	for (size_t i = 0; i < config->nr_triggers; i++) {
+		const struct feed *kept =
+			find_feed(&change->capture->feeds, change->facts[i]->slot);
+
+		if (kept)
+			left -= MIN(left, kept->stream->memory);
+		else
+			nr_new++;
+	}
+	return MIN(total / shares, left / MAX(nr_new, 1));
+}
+
+static int apply_facts(struct stream *stream, const struct trigger_facts *facts)
+{
+	if (facts->failure.text[0]) {
+		stream->failure = strdup(facts->failure.text);
+		return stream->failure ? 0 : -ENOMEM;
+	}
+	if (!stream->trigger.by[0])
+		return 0;
+	stream->groups_by_symbol = facts->words.is_pointer;
+	stream->namer = group_namer_new(&facts->words);
+	return stream->namer ? 0 : -ENOMEM;
+}
+
+static int add_feed(struct change *change, size_t index, size_t memory)
+{
+	const struct trigger *trigger = &change->config->triggers[index];
+	const struct trigger_facts *facts = change->facts[index];
+	const struct feed *kept = find_feed(&change->capture->feeds, facts->slot);
+	struct stream *stream __cleanup(stream_free) = NULL;
+	int err;
+
+	if (kept) {
+		change->next.all[change->next.count++] = *kept;
+		return 0;
+	}
+	if (memory < MIN_STREAM_MEMORY)
+		return error_set(
+			change->error, -ENOSPC,
+			"no memory is left for trigger %s; raise memory_limit, or restart to share it out afresh",
+			trigger->name);
+	err = stream_new(change->capture->pipeline, trigger, facts->source, memory, &stream,
+			 change->error);
+	if (err)
+		return err;
+	if (apply_facts(stream, facts))
+		return error_no_memory(change->error);
+	change->next.all[change->next.count++] =
+		(struct feed){ .stream = take_ptr(stream), .slot = facts->slot };
+	return 0;
+}
+
+static int add_feeds(struct change *change)
+{
+	size_t count = change->config->nr_triggers, memory;
+	int err = 0;
+
+	for (size_t i = 0; !err && i < count; i++)
+		err = relay_describe(change->capture->rig, i, &change->facts[i], change->error);
+	memory = err ? 0 : memory_for_new_stream(change);
+	for (size_t i = 0; !err && i < count; i++)
+		err = add_feed(change, i, memory);
+	for (size_t i = 0; i < count; i++)
+		free(change->facts[i]);
+	return err;
+}
+
+static int follow_processes(struct change *change)
+{
+	struct capture *capture = change->capture;
+	int err;
+
+	if (!config_needs_processes(change->config))
+		return 0;
+	reader_lock(capture->reader);
+	err = watcher_follow_processes(capture->watcher, !capture->follows_command, change->error);
+	reader_unlock(capture->reader);
+	return err;
+}
+
+static void route_streams(struct capture *capture, const struct feeds *next)
+{
+	reader_lock(capture->reader);
+	/* What is in the ring was recorded under the old filter. */
+	reader_flush(capture->reader);
+	reader_set_recording(capture->reader, &capture->plan.recording);
+	for (size_t i = 0; i < next->count; i++) {
+		struct stream *stream = next->all[i].stream;
+		bool is_sample = stream->trigger.kind == TRIGGER_SAMPLE;
+
+		stream->recorded =
+			is_sample ? stream->trigger.branches : capture->plan.recorder_filter;
+		if (!find_feed(&capture->feeds, next->all[i].slot))
+			reader_route(capture->reader, next->all[i].slot, stream);
+		capture->pipeline->streams[i] = stream;
+	}
+	capture->pipeline->nr_streams = next->count;
+	reader_unlock(capture->reader);
+}
+
+static void retire_old(struct capture *capture, const struct feeds *next)
+{
+	struct feeds *old = &capture->feeds;
+
+	reader_lock(capture->reader);
+	reader_flush(capture->reader);
+	for (size_t i = 0; i < old->count; i++)
+		if (!find_feed(next, old->all[i].slot))
+			reader_route(capture->reader, old->all[i].slot, NULL);
+	reader_unlock(capture->reader);
+
+	feeds_release(old, next);
+	*old = *next;
+}
+
+int capture_configure(struct capture *capture, const struct config *config,
+		      enum tolerance tolerance, struct error *error)
+{
+	struct change change = { capture, config, .error = error };
+	int err = relay_prepare(capture->rig, config, tolerance, &change.plan, error);
+
+	if (err)
+		return err;
+	err = add_feeds(&change) ?: follow_processes(&change);
+	if (err) {
+		feeds_release(&change.next, &capture->feeds);
+		relay_abandon(capture->rig);
+		return err;
+	}
+	capture->plan = change.plan;
+	route_streams(capture, &change.next);
+	relay_commit(capture->rig);
+	retire_old(capture, &change.next);
+	return 0;
+}

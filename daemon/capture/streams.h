@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What capture.c and streams.c share. All of it belongs to the main thread. */
+#ifndef BRBED_CAPTURE_STREAMS_H
+#define BRBED_CAPTURE_STREAMS_H
+
+#include "capture/capture.h"
+#include "capture/reader.h"
+#include "capture/relay.h"
+
+/* Ties a trigger in the rig to its stream. */
+struct feed {
+	struct stream *stream;
+	uint32_t slot;
+	uint64_t seen[NR_OUTCOMES]; /* of the rig's counts */
+};
+
+struct feeds {
+	size_t count;
+	struct feed all[CONFIG_MAX_TRIGGERS]; /* in the configuration's order */
+};
+
+struct capture {
+	struct pipeline *pipeline;
+	struct rig *rig; /* NULL in the daemon's worker */
+	int ring_fd;
+	struct shared_state *shared;
+	struct watcher *watcher;
+	struct reader *reader;
+	bool follows_command;
+	struct rig_plan plan;
+	struct feeds feeds;
+	uint64_t watched_ns;
+	uint32_t cpus_online;
+	uint32_t cpus_recording;
+};
+
+/* Frees the streams of @feeds that @kept does not have. */
+void feeds_release(struct feeds *feeds, const struct feeds *kept);
+
+#endif /* BRBED_CAPTURE_STREAMS_H */
