@@ -2,6 +2,8 @@
 /* The stages that live capture and recordings share. */
 #include "aggregate/tally.h"
 #include "base/text.h"
+#include "history/examples.h"
+#include "history/past.h"
 #include "normalise/normaliser.h"
 #include "pipeline.h"
 #include "report/annotator.h"
@@ -66,6 +68,26 @@ void sink_remove(struct pipeline *pipeline, const struct snapshot_sink *sink)
 		*link = sink->next;
 }
 
+static int add_tables(struct stream *stream, const struct pipeline_options *options,
+		      const struct tally_shape *shape)
+{
+	size_t left = stream->memory;
+
+	if (options->keeps_examples) {
+		stream->examples = examples_new(shape, stream->memory / 4);
+		if (!stream->examples)
+			return -ENOMEM;
+		left -= stream->memory / 4;
+	}
+	stream->tally = tally_new(shape, options->in_windows ? left / 4 : left);
+	if (!options->in_windows)
+		return stream->tally ? 0 : -ENOMEM;
+	stream->sealed = tally_new(shape, left / 4);
+	stream->total = tally_new(shape, left / 2);
+	stream->past = past_new(monotonic_ns());
+	return stream->tally && stream->sealed && stream->total && stream->past ? 0 : -ENOMEM;
+}
+
 int stream_new(const struct pipeline *pipeline, const struct trigger *trigger, enum source source,
 	       size_t memory, struct stream **result, struct error *error)
 {
@@ -85,14 +107,7 @@ int stream_new(const struct pipeline *pipeline, const struct trigger *trigger, e
 	clock_gettime(CLOCK_REALTIME, &stream->start);
 	stream->memory = memory;
 	stream->arm64 = source == SOURCE_BRBE;
-	if (pipeline->options.in_windows) {
-		stream->tally = tally_new(&shape, memory / 4);
-		stream->sealed = tally_new(&shape, memory / 4);
-		stream->total = tally_new(&shape, memory / 2);
-	} else {
-		stream->tally = tally_new(&shape, memory);
-	}
-	if (!stream->tally || (pipeline->options.in_windows && (!stream->sealed || !stream->total)))
+	if (add_tables(stream, &pipeline->options, &shape))
 		return error_no_memory(error);
 	*result = take_ptr(stream);
 	return 0;
@@ -107,6 +122,8 @@ void stream_free(struct stream *stream)
 	tally_free(stream->tally);
 	tally_free(stream->sealed);
 	tally_free(stream->total);
+	past_free(stream->past);
+	examples_free(stream->examples);
 	free(stream->failure);
 	free(stream);
 }
@@ -122,6 +139,7 @@ void pipeline_feed(struct pipeline *pipeline, struct stream *stream, const struc
 		.arm64 = stream->arm64,
 	};
 	struct group group = given ? *given : (struct group){};
+	const struct path_row *path;
 	struct snapshot snapshot;
 
 	if (!normalise(pipeline->normaliser, &rules, raw, &snapshot)) {
@@ -132,7 +150,10 @@ void pipeline_feed(struct pipeline *pipeline, struct stream *stream, const struc
 		normalise_pointer(pipeline->normaliser, raw->time_ns, &group);
 	for (struct snapshot_sink *sink = pipeline->sinks; sink; sink = sink->next)
 		sink->write(sink, stream, raw, &snapshot, &group);
-	tally_add(stream->tally, &snapshot, &group);
+	path = tally_add(stream->tally, &snapshot, &group);
+	if (path && stream->examples)
+		examples_add(stream->examples, pipeline->mappings,
+			     &(struct counted_hit){ raw, &snapshot, path });
 	stream->hits[OUTCOME_CAPTURED]++;
 }
 

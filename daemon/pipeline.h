@@ -28,12 +28,14 @@ struct stream {
 	struct timespec start;
 	uint64_t hits[NR_OUTCOMES];
 	bool arm64;    /* the records come from that architecture */
-	size_t memory; /* the most that its tallies take */
+	size_t memory; /* the most that its tallies and examples take */
 	struct tally *tally;
+	struct examples *examples; /* with keeps_examples */
 
 	/* With in_windows, another thread swaps @tally for @sealed, and adds that to @total. */
 	struct tally *sealed;
 	struct tally *total;
+	struct past *past;
 	uint64_t sealed_hits[NR_OUTCOMES];
 };
 
@@ -50,6 +52,7 @@ struct pipeline_options {
 	size_t memory_limit; /* for all tables together */
 	bool count_runs;     /* compilers' profiles need the straight runs between branches */
 	bool in_windows;     /* reports are made while capture goes on */
+	bool keeps_examples;
 };
 
 struct pipeline {

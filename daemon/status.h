@@ -9,7 +9,14 @@
 #include "base/usage.h"
 #include "snapshot.h"
 
-#define STATUS_MAX_LIMITS 24
+#define STATUS_MAX_LIMITS 32
+
+/* What replies depend on, of the configuration in force. */
+struct serve_settings {
+	uint32_t history; /* seconds; 0 for a recording */
+	uint32_t expose;  /* EXPOSE_* */
+	size_t reply_limit;
+};
 
 struct status {
 	enum source source;
@@ -18,6 +25,7 @@ struct status {
 	uint32_t cpus_online; /* 0 for a recording */
 	uint32_t cpus_recording;
 	uint32_t lines_pending; /* places whose source line is still being looked up */
+	struct serve_settings settings;
 	size_t nr_limits;
 	struct table_usage limits[STATUS_MAX_LIMITS];
 };

@@ -37,13 +37,15 @@ struct group {
 	uint64_t word[2];
 };
 
+#define CPU_UNKNOWN UINT32_MAX
+
 /* Run-time addresses, exactly as the kernel or a recording gave them. Owns nothing. */
 struct raw_snapshot {
 	uint64_t time_ns;
 	uint64_t ip; /* of a sample, or the probed function's address; else 0 */
 	uint32_t pid;
 	uint32_t tid;
-	uint32_t cpu;
+	uint32_t cpu; /* a recording may leave it CPU_UNKNOWN */
 	uint32_t nr_records;
 	uint32_t nr_kernel_frames;
 	uint32_t nr_user_frames;

@@ -57,6 +57,14 @@ int mappings_restore(struct mappings *mappings, const struct mapping_list *list)
 const struct mapping *mappings_find(struct mappings *mappings, uint32_t pid, uint64_t time_ns,
 				    uint64_t address);
 
+/* Where @address lies in @mapping; PLACE_HIDDEN if that is NULL. */
+static inline place_t mapping_place(const struct mapping *mapping, uint64_t address)
+{
+	if (!mapping)
+		return PLACE_HIDDEN;
+	return place_make(mapping->object, address - mapping->start + mapping->offset);
+}
+
 /* A mapping in a process: where its file can be opened from. */
 struct sighting {
 	struct mapping mapping;

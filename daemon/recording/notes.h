@@ -32,14 +32,6 @@ struct sample_note {
 	uint64_t group[2];
 } __attribute__((packed));
 
-/* Where @address lies in @mapping; PLACE_HIDDEN if that is NULL. */
-static inline place_t mapping_place(const struct mapping *mapping, uint64_t address)
-{
-	if (!mapping)
-		return PLACE_HIDDEN;
-	return place_make(mapping->object, address - mapping->start + mapping->offset);
-}
-
 static inline uint64_t wall_clock_ns(void)
 {
 	struct timespec now;

@@ -291,7 +291,7 @@ int replay_sample(struct replay *replay, struct event *event, const struct recor
 		.ip = sample.ip,
 		.pid = sample.pid,
 		.tid = sample.tid,
-		.cpu = sample.cpu,
+		.cpu = event->attr.sample_type & PERF_SAMPLE_CPU ? sample.cpu : CPU_UNKNOWN,
 		.comm = layout_comm(replay->layout, sample.tid),
 	};
 	take_records(replay, sample.branches, &raw);
@@ -314,6 +314,7 @@ void replay_finish(struct replay *replay)
 		header->has_wall_clock && replay->first_time ? header->wall_clock_shift : 0;
 	struct stream *first = replay->pipeline->streams[0];
 
+	replay->pipeline->clock_shift_ns = shift;
 	replay->pipeline->end = timespec_of(replay->last_time + shift);
 	for (size_t i = 0; i < header->events.count; i++) {
 		const struct event *event = header->events.all[i];

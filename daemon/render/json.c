@@ -3,21 +3,10 @@
  * Reports, the status and errors as JSON. Rows are built and printed one at a time, since a
  * cJSON tree takes six times the memory of its text.
  */
-#include <inttypes.h>
-
 #include "base/text.h"
+#include "config/config.h"
 #include "render/json.h"
 #include "render/json_value.h"
-
-static void add_hits(struct json *json, cJSON *object, const struct report_trigger *trigger)
-{
-	cJSON *hits = json_add(json, object, "hits", cJSON_CreateObject());
-
-	for (int outcome = 0; outcome < NR_OUTCOMES; outcome++)
-		json_add_count(json, hits, outcome_name(outcome), trigger->hits[outcome]);
-	if (trigger->trigger.kind == TRIGGER_SAMPLE)
-		json_add_text(json, object, "note", SAMPLE_MISSED_NOTE);
-}
 
 static void add_totals(struct json *json, cJSON *object, const struct report_trigger *trigger)
 {
@@ -31,13 +20,21 @@ static void add_totals(struct json *json, cJSON *object, const struct report_tri
 	json_add_count(json, totals, "probe_branches", trigger->totals.probe_branches);
 }
 
+static void add_typed_text(struct json *json, cJSON *object, const char *key, const char *text)
+{
+	char printable[4 * TRIGGER_MAX_TEXT];
+
+	json_add_text(json, object, key,
+		      text_printable(printable, sizeof(printable), text, TRIGGER_MAX_TEXT));
+}
+
 static void add_identity(struct json *json, cJSON *object, const struct report_trigger *trigger)
 {
-	char on[4 * TRIGGER_MAX_TEXT];
-
-	text_printable(on, sizeof(on), trigger->trigger.on, TRIGGER_MAX_TEXT);
 	json_add_text(json, object, "name", trigger->trigger.name);
-	json_add_text(json, object, "on", on);
+	add_typed_text(json, object, "on", trigger->trigger.on);
+	/* Not `where`, which may hold a pid or a process's name. */
+	if (trigger->trigger.by[0])
+		add_typed_text(json, object, "by", trigger->trigger.by);
 	json_add_text(json, object, "source", source_name(trigger->source));
 	json_add(json, object, "attached", cJSON_CreateBool(!trigger->failure));
 	json_add_text(json, object, "error", trigger->failure);
@@ -62,13 +59,13 @@ static void add_groups(struct json *json, cJSON *object, const struct report_tri
 static void print_summary(struct json *json, const struct report *report,
 			  const struct report_trigger *trigger, const struct view *view)
 {
-	cJSON *object = cJSON_CreateObject(), *window;
+	cJSON *object = cJSON_CreateObject();
 
 	add_identity(json, object, trigger);
-	window = json_add(json, object, "window", cJSON_CreateObject());
-	json_add_time(json, window, "start", &trigger->start);
-	json_add_time(json, window, "end", &report->end);
-	add_hits(json, object, trigger);
+	json_add_period(json, object, "window", &trigger->start, &report->end);
+	json_add_hits(json, object, trigger->hits);
+	if (trigger->trigger.kind == TRIGGER_SAMPLE)
+		json_add_text(json, object, "note", SAMPLE_MISSED_NOTE);
 	add_totals(json, object, trigger);
 	if (trigger->max_undercount)
 		json_add_count(json, object, "max_undercount", trigger->max_undercount);
@@ -128,39 +125,18 @@ static bool print_edges(struct json *json, const struct report_trigger *trigger,
 		qsort_r(edges, count, sizeof(void *), compare_edges, &order);
 
 	fputs(",\"edges\":[", json->out);
-	for (printed = 0; printed < count && !view_is_full(view, printed); printed++) {
-		fputs(printed ? ",\n" : "\n", json->out);
-		print_edge(json, edges[printed]);
-	}
+	for (printed = 0; printed < count && !view_is_full(view, printed); printed++)
+		if (json_begin_row(json, printed))
+			print_edge(json, edges[printed]);
 	fputs("]", json->out);
 	return printed < count;
 }
 
 static void print_path(struct json *json, const struct report_path *path)
 {
-	cJSON *object = cJSON_CreateObject(), *list = NULL;
-	char id[17];
+	cJSON *object = cJSON_CreateObject();
 
-	snprintf(id, sizeof(id), "%016" PRIx64, path->id);
-	json_add_text(json, object, "id", id);
-	json_add_text(json, object, "site", path->site);
-	json_add_text(json, object, "group", path->group);
-	json_add_count(json, object, "count", path->count);
-	if (path->mended)
-		json_add_count(json, object, "mended", path->mended);
-	if (path->interrupted)
-		json_add(json, object, "interrupted", cJSON_CreateTrue());
-
-	if (!path_is_stack(path))
-		list = json_add(json, object, "branches", cJSON_CreateArray());
-	for (uint32_t i = 0; i < path->nr_branches; i++)
-		json_add_branch_members(json, json_add(json, list, NULL, cJSON_CreateObject()),
-					&path->branches[i]);
-	if (path->nr_frames)
-		list = json_add(json, object, path_is_stack(path) ? "frames" : "stack",
-				cJSON_CreateArray());
-	for (uint32_t i = 0; i < path->nr_frames; i++)
-		json_add_place(json, list, NULL, path->frames[i]);
+	json_add_path_members(json, object, path);
 	json_print(json, object);
 }
 
@@ -174,8 +150,8 @@ static bool print_paths(struct json *json, const struct report_trigger *trigger,
 	for (size_t i = 0; i < trigger->nr_paths; i++) {
 		if (!view_has_group(view, trigger->paths[i].group) || view_is_full(view, count++))
 			continue;
-		fputs(count > 1 ? ",\n" : "\n", json->out);
-		print_path(json, &trigger->paths[i]);
+		if (json_begin_row(json, count - 1))
+			print_path(json, &trigger->paths[i]);
 	}
 	fputs("]", json->out);
 	return view->limit && count > view->limit;
@@ -194,19 +170,13 @@ static void print_trigger(struct json *json, const struct report *report,
 	fprintf(json->out, ",\"truncated\":%s}", truncated ? "true" : "false");
 }
 
-static int finish(struct json *json)
-{
-	fputs("\n", json->out);
-	return json->failed ? -ENOMEM : 0;
-}
-
 int json_trigger(FILE *out, const struct report *report, const struct report_trigger *trigger,
 		 const struct view *view)
 {
 	struct json json = { .out = out };
 
 	print_trigger(&json, report, trigger, view);
-	return finish(&json);
+	return json_finish(&json);
 }
 
 int json_report(FILE *out, const struct report *report, const struct view *view)
@@ -214,12 +184,10 @@ int json_report(FILE *out, const struct report *report, const struct view *view)
 	struct json json = { .out = out };
 
 	fputs("{\"triggers\":[", out);
-	for (size_t i = 0; i < report->nr_triggers; i++) {
-		fputs(i ? ",\n" : "\n", out);
+	for (size_t i = 0; i < report->nr_triggers && json_begin_row(&json, i); i++)
 		print_trigger(&json, report, &report->triggers[i], view);
-	}
 	fputs("]}", out);
-	return finish(&json);
+	return json_finish(&json);
 }
 
 static void add_limits(struct json *json, cJSON *object, const struct status *status)
@@ -233,6 +201,16 @@ static void add_limits(struct json *json, cJSON *object, const struct status *st
 		json_add_count(json, limit, "limit", status->limits[i].limit);
 		json_add_count(json, limit, "overflowed", status->limits[i].overflow);
 	}
+}
+
+static void add_settings(struct json *json, cJSON *object, const struct serve_settings *settings)
+{
+	cJSON *expose = json_add(json, object, "expose", cJSON_CreateArray());
+
+	json_add_text(json, expose, NULL, settings->expose & EXPOSE_ADDRESSES ? "addresses" : NULL);
+	json_add_text(json, expose, NULL, settings->expose & EXPOSE_PROCESSES ? "processes" : NULL);
+	if (settings->history)
+		json_add_count(json, object, "history_seconds", settings->history);
 }
 
 int json_status(FILE *out, const struct status *status, const struct report *report)
@@ -251,13 +229,14 @@ int json_status(FILE *out, const struct status *status, const struct report *rep
 		json_add_count(&json, part, "recording", status->cpus_recording);
 	}
 	json_add_count(&json, object, "lines_pending", status->lines_pending);
+	add_settings(&json, object, &status->settings);
 	part = json_add(&json, object, "triggers", cJSON_CreateArray());
 	for (size_t i = 0; i < report->nr_triggers; i++)
 		add_identity(&json, json_add(&json, part, NULL, cJSON_CreateObject()),
 			     &report->triggers[i]);
 	add_limits(&json, object, status);
 	json_print(&json, object);
-	return finish(&json);
+	return json_finish(&json);
 }
 
 int json_problem(FILE *out, unsigned int code, const char *title, const char *detail)
@@ -271,5 +250,5 @@ int json_problem(FILE *out, unsigned int code, const char *title, const char *de
 	json_add_count(&json, object, "status", code);
 	json_add_text(&json, object, "detail", printable);
 	json_print(&json, object);
-	return finish(&json);
+	return json_finish(&json);
 }

@@ -39,6 +39,32 @@ void json_add_time(struct json *json, cJSON *parent, const char *key, const stru
 	json_add_text(json, parent, key, text);
 }
 
+void json_add_id(struct json *json, cJSON *parent, const char *key, uint64_t id)
+{
+	char digits[17];
+
+	snprintf(digits, sizeof(digits), "%016" PRIx64, id);
+	json_add_text(json, parent, key, digits);
+}
+
+void json_add_hits(struct json *json, cJSON *parent, const uint64_t hits[NR_OUTCOMES])
+{
+	cJSON *object = json_add(json, parent, "hits", cJSON_CreateObject());
+
+	for (int outcome = 0; outcome < NR_OUTCOMES; outcome++)
+		json_add_count(json, object, outcome_name(outcome), hits[outcome]);
+}
+
+cJSON *json_add_period(struct json *json, cJSON *parent, const char *key,
+		       const struct timespec *start, const struct timespec *end)
+{
+	cJSON *object = json_add(json, parent, key, cJSON_CreateObject());
+
+	json_add_time(json, object, "start", start);
+	json_add_time(json, object, "end", end);
+	return object;
+}
+
 static void add_line(struct json *json, cJSON *object, const char *file, uint32_t line)
 {
 	json_add_text(json, object, "file", file);
@@ -58,18 +84,18 @@ static void add_inlined_in(struct json *json, cJSON *object, const struct place_
 	}
 }
 
-void json_add_place(struct json *json, cJSON *parent, const char *key,
-		    const struct place_name *place)
+cJSON *json_add_place(struct json *json, cJSON *parent, const char *key,
+		      const struct place_name *place)
 {
 	cJSON *object =
 		json_add(json, parent, key, place ? cJSON_CreateObject() : cJSON_CreateNull());
 	char offset[24];
 
 	if (!place)
-		return;
+		return object;
 	json_add_text(json, object, "object", place->object);
 	if (!place_is_mapped(place->place))
-		return;
+		return object;
 	snprintf(offset, sizeof(offset), "0x%" PRIx64, place->offset);
 	json_add_text(json, object, "build_id", place->build_id);
 	json_add_text(json, object, "symbol", place->symbol);
@@ -77,6 +103,7 @@ void json_add_place(struct json *json, cJSON *parent, const char *key,
 	add_line(json, object, place->file, place->line);
 	if (place->nr_inlined_in)
 		add_inlined_in(json, object, place);
+	return object;
 }
 
 void json_add_branch_members(struct json *json, cJSON *object, const struct report_branch *branch)
@@ -84,6 +111,37 @@ void json_add_branch_members(struct json *json, cJSON *object, const struct repo
 	json_add_place(json, object, "from", branch->from);
 	json_add_place(json, object, "to", branch->to);
 	json_add_text(json, object, "type", branch_type_name(branch->type));
+}
+
+void json_add_path_members(struct json *json, cJSON *object, const struct report_path *path)
+{
+	cJSON *list = NULL;
+
+	json_add_id(json, object, "id", path->id);
+	json_add_text(json, object, "site", path->site);
+	json_add_text(json, object, "group", path->group);
+	json_add_count(json, object, "count", path->count);
+	if (path->mended)
+		json_add_count(json, object, "mended", path->mended);
+	if (path->interrupted)
+		json_add(json, object, "interrupted", cJSON_CreateTrue());
+
+	if (!path_is_stack(path))
+		list = json_add(json, object, "branches", cJSON_CreateArray());
+	for (uint32_t i = 0; i < path->nr_branches; i++)
+		json_add_branch_members(json, json_add(json, list, NULL, cJSON_CreateObject()),
+					&path->branches[i]);
+	if (path->nr_frames)
+		list = json_add(json, object, path_is_stack(path) ? "frames" : "stack",
+				cJSON_CreateArray());
+	for (uint32_t i = 0; i < path->nr_frames; i++)
+		json_add_place(json, list, NULL, path->frames[i]);
+}
+
+bool json_begin_row(struct json *json, size_t number)
+{
+	fputs(number ? ",\n" : "\n", json->out);
+	return !ferror(json->out);
 }
 
 static void print_inside(struct json *json, cJSON *item, size_t margin)
@@ -106,4 +164,10 @@ void json_print(struct json *json, cJSON *item)
 void json_print_members(struct json *json, cJSON *object)
 {
 	print_inside(json, object, 1);
+}
+
+int json_finish(struct json *json)
+{
+	fputs("\n", json->out);
+	return json->failed ? -ENOMEM : 0;
 }

@@ -22,13 +22,23 @@ cJSON *json_add(struct json *json, cJSON *parent, const char *key, cJSON *item);
 void json_add_text(struct json *json, cJSON *parent, const char *key, const char *text);
 void json_add_count(struct json *json, cJSON *parent, const char *key, uint64_t count);
 void json_add_time(struct json *json, cJSON *parent, const char *key, const struct timespec *time);
-void json_add_place(struct json *json, cJSON *parent, const char *key,
-		    const struct place_name *place);
+void json_add_id(struct json *json, cJSON *parent, const char *key, uint64_t id);
+void json_add_hits(struct json *json, cJSON *parent, const uint64_t hits[NR_OUTCOMES]);
+/* These two return what they added. */
+cJSON *json_add_period(struct json *json, cJSON *parent, const char *key,
+		       const struct timespec *start, const struct timespec *end);
+cJSON *json_add_place(struct json *json, cJSON *parent, const char *key,
+		      const struct place_name *place);
 void json_add_branch_members(struct json *json, cJSON *object, const struct report_branch *branch);
+void json_add_path_members(struct json *json, cJSON *object, const struct report_path *path);
 
+/* Starts row @number of an array. Returns false if the stream has failed, and takes no more. */
+bool json_begin_row(struct json *json, size_t number);
 /* Prints and frees @item. */
 void json_print(struct json *json, cJSON *item);
 /* The same for an object, without its braces, to go among members that are printed row by row. */
 void json_print_members(struct json *json, cJSON *object);
+/* Ends the document. Returns 0 or -ENOMEM. */
+int json_finish(struct json *json);
 
 #endif /* BRBED_JSON_VALUE_H */

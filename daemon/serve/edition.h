@@ -6,6 +6,7 @@
 #include <pthread.h>
 
 #include "report/build.h"
+#include "serve/desk.h"
 #include "status.h"
 
 /* The part that is dear to make, shared by all the requests that began while it was the latest. */
@@ -26,11 +27,12 @@ struct edition {
 struct shelf {
 	pthread_mutex_t lock;
 	struct edition latest;
+	struct desk desk;
 };
 
-#define SHELF_INIT                                \
-	{                                         \
-		.lock = PTHREAD_MUTEX_INITIALIZER \
+#define SHELF_INIT                                                   \
+	{                                                            \
+		.lock = PTHREAD_MUTEX_INITIALIZER, .desk = DESK_INIT \
 	}
 
 /* Takes over @report and @path_series, even if it fails. */

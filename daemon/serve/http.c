@@ -1,270 +1,332 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The HTTP thread: who may ask, and the passing of requests and replies. */
-#include <arpa/inet.h>
+/*
+ * The HTTP thread. It answers what is quick, and hands the rest to the queue. The loop is our own
+ * and not libmicrohttpd's, so that one thread sees every connection and can keep their deadlines.
+ */
 #include <fcntl.h>
-#include <microhttpd.h>
+#include <poll.h>
+#include <stdatomic.h>
+#include <sys/eventfd.h>
 
-#include "base/text.h"
-#include "page/page.h"
-#include "render/json.h"
+#include "serve/access.h"
+#include "serve/admission.h"
+#include "serve/clients.h"
 #include "serve/http.h"
-#include "serve/routes.h"
-#include "symbolise/files.h"
+#include "serve/queue.h"
+#include "serve/response.h"
 
-#define MAX_CONNECTIONS 256U
-#define IDLE_SECONDS	10U
-#define MAX_SECRET_SIZE (64 * 1024)
-/* Only the page's own files may run or be fetched, and no string may become markup. */
-#define CONTENT_POLICY                                                                      \
-	"default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "         \
-	"connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; " \
-	"require-trusted-types-for 'script'; trusted-types 'none'"
+/* A reload that replaces the server should not cut off a scrape. */
+#define FAREWELL_NS	 (500 * NS_PER_MS)
+#define FAREWELL_STEP_MS 20
+#define TLS_PRIORITIES	 "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"
 
-struct http {
-	struct MHD_Daemon *daemon;
-	struct shelf *shelf;
-	bool on_loopback;
-	char *certificate;
-	char *key;
-	char *token_file;
-	const char *token; /* within token_file */
+/* One rendering of an edition's metrics, for all who ask for it. */
+struct scrape {
+	struct MHD_Response *response;
+	uint64_t checked_ns;
 };
 
-static const char *header(struct MHD_Connection *connection, const char *name)
+struct http {
+	struct shelf *shelf;
+	struct secrets secrets;
+	struct door door;
+	struct MHD_Daemon *daemon;
+	struct queue *queue;
+	int wake_fd;
+	pthread_t thread;
+	bool started;
+	atomic_bool stopping;
+
+	/* The rest is the thread's. */
+	struct clients clients;
+	struct scrape scrapes[2]; /* plain and gzipped */
+	size_t held;		  /* the bytes of all replies that are being sent */
+	size_t held_limit;
+};
+
+static struct client *client_of(struct MHD_Connection *connection)
 {
-	return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
+	return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)
+		->socket_context;
 }
 
-/* A web page can point a name of its own at 127.0.0.1, and then read what it finds there. */
-static bool is_local_host(const char *host)
+static enum MHD_Result send_response(struct MHD_Connection *connection, unsigned int status,
+				     struct MHD_Response *response)
 {
-	char name[INET6_ADDRSTRLEN];
-	struct in_addr address;
-
-	if (!host || *host == '[')
-		return !host || text_starts_with(host, "[::1]");
-	snprintf(name, sizeof(name), "%.*s", (int)strcspn(host, ":"), host);
-	return !strcasecmp(name, "localhost") ||
-	       (inet_pton(AF_INET, name, &address) == 1 && text_starts_with(name, "127."));
+	client_enter(client_of(connection), CLIENT_READING);
+	return response ? MHD_queue_response(connection, status, response) : MHD_NO;
 }
 
-/* Takes the same time wherever the first wrong byte is. */
-static bool has_token(const char *authorization, const char *token)
+static enum MHD_Result send_exchange(struct http *http, struct exchange *exchange)
 {
-	unsigned char difference = 0;
+	struct MHD_Response *response = response_new(exchange, &http->held);
+	enum MHD_Result result = send_response(exchange->connection, exchange->status, response);
 
-	if (!authorization || strncasecmp(authorization, "Bearer ", strlen("Bearer ")) != 0)
-		return false;
-	authorization += strlen("Bearer ");
-	if (strlen(authorization) != strlen(token))
-		return false;
-	for (size_t i = 0; token[i]; i++)
-		difference |= authorization[i] ^ token[i];
-	return !difference;
-}
-
-static unsigned int admit(const struct http *http, struct MHD_Connection *connection,
-			  const char *url, const char *method, struct error *problem)
-{
-	if (http->on_loopback && !is_local_host(header(connection, MHD_HTTP_HEADER_HOST)))
-		return error_set(
-			problem, MHD_HTTP_FORBIDDEN,
-			"on loopback the Host header must be localhost or a loopback address");
-	/* A browser cannot send a token until the page has asked its user for one. */
-	if (http->token && !page_find(url) &&
-	    !has_token(header(connection, MHD_HTTP_HEADER_AUTHORIZATION), http->token))
-		return error_set(
-			problem, MHD_HTTP_UNAUTHORIZED,
-			"send the header Authorization: Bearer TOKEN, with the token of token_file");
-	if (strcmp(method, MHD_HTTP_METHOD_GET) != 0 && strcmp(method, MHD_HTTP_METHOD_HEAD) != 0)
-		return error_set(problem, MHD_HTTP_METHOD_NOT_ALLOWED,
-				 "only GET and HEAD are served");
-	return MHD_HTTP_OK;
-}
-
-static enum MHD_Result add_parameter(void *context, enum MHD_ValueKind kind __maybe_unused,
-				     const char *key, const char *value)
-{
-	struct request *request = context;
-
-	if (request->nr_parameters == REQUEST_MAX_PARAMETERS)
-		return MHD_NO;
-	request->parameters[request->nr_parameters].key = key;
-	request->parameters[request->nr_parameters++].value = value ?: "";
-	return MHD_YES;
-}
-
-static unsigned int answer(struct http *http, struct MHD_Connection *connection, const char *url,
-			   struct reply *reply)
-{
-	struct request request = { .path = url };
-	struct edition edition;
-	unsigned int status;
-
-	if (MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, add_parameter, &request) >
-	    REQUEST_MAX_PARAMETERS)
-		return error_set(&reply->problem, MHD_HTTP_BAD_REQUEST, "more than %d parameters",
-				 REQUEST_MAX_PARAMETERS);
-	edition_borrow(http->shelf, &edition);
-	status = route(&edition, &request, reply);
-	edition_return(http->shelf, &edition);
-	return status;
-}
-
-static void add_headers(struct MHD_Response *response, unsigned int status,
-			const struct reply *reply)
-{
-	char warning[sizeof(struct error)];
-
-	MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, reply->content_type);
-	MHD_add_response_header(response, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store");
-	MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
-	MHD_add_response_header(response, "Content-Security-Policy", CONTENT_POLICY);
-	MHD_add_response_header(response, "Cross-Origin-Resource-Policy", "same-origin");
-	MHD_add_response_header(response, "Referrer-Policy", "no-referrer");
-	if (status == MHD_HTTP_METHOD_NOT_ALLOWED)
-		MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
-	if (status == MHD_HTTP_UNAUTHORIZED)
-		MHD_add_response_header(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
-	if (*text_printable(warning, sizeof(warning), reply->warning.text, sizeof(warning)))
-		MHD_add_response_header(response, "Brbed-Warning", warning);
-}
-
-static enum MHD_Result respond(struct http *http, struct MHD_Connection *connection,
-			       const char *url, const char *method)
-{
-	struct MHD_Response *response;
-	struct reply reply = {};
-	enum MHD_Result result;
-	unsigned int status;
-	char *body = NULL;
-	size_t size;
-
-	reply.body = open_memstream(&body, &size);
-	if (!reply.body)
-		return MHD_NO;
-	status = admit(http, connection, url, method, &reply.problem);
-	if (status == MHD_HTTP_OK)
-		status = answer(http, connection, url, &reply);
-	if (status != MHD_HTTP_OK) {
-		rewind(reply.body);
-		reply.content_type = "application/problem+json";
-		json_problem(reply.body, status, MHD_get_reason_phrase_for(status),
-			     reply.problem.text);
-	}
-	if (memstream_close(reply.body, &body))
-		return MHD_NO;
-	response = MHD_create_response_from_buffer(size, body, MHD_RESPMEM_MUST_FREE);
-	if (!response) {
-		free(body);
-		return MHD_NO;
-	}
-	add_headers(response, status, &reply);
-	result = MHD_queue_response(connection, status, response);
-	MHD_destroy_response(response);
+	if (response)
+		MHD_destroy_response(response);
 	return result;
 }
 
+static void forget_scrape(struct scrape *scrape)
+{
+	if (scrape->response)
+		MHD_destroy_response(take_ptr(scrape->response));
+}
+
+static enum MHD_Result send_metrics(struct http *http, struct exchange *exchange,
+				    const struct edition *edition)
+{
+	struct scrape *scrape = &http->scrapes[exchange->accepts_gzip];
+
+	if (!scrape->response || scrape->checked_ns != edition->checked_ns) {
+		forget_scrape(scrape);
+		exchange_answer(exchange, edition, NULL);
+		if (exchange->status != HTTP_OK)
+			return send_exchange(http, exchange);
+		*scrape =
+			(struct scrape){ response_new(exchange, &http->held), edition->checked_ns };
+	}
+	return send_response(exchange->connection, HTTP_OK, scrape->response);
+}
+
+static enum MHD_Result send_quick(struct http *http, struct exchange *exchange,
+				  struct edition *edition)
+{
+	if (exchange->query.route == ROUTE_METRICS)
+		return send_metrics(http, exchange, edition);
+	*status_add_limits(&edition->status, 1) =
+		(struct table_usage){ "connections", http->clients.count, CLIENTS_MAX,
+				      http->clients.nr_dismissed };
+	exchange_answer(exchange, edition, NULL);
+	return send_exchange(http, exchange);
+}
+
+static enum MHD_Result dispatch(struct http *http, struct exchange *exchange,
+				struct edition *edition)
+{
+	unsigned int status = route_check(edition, &exchange->query, &exchange->reply.problem);
+
+	http->held_limit = edition->status.settings.reply_limit;
+	if (status == HTTP_OK && query_is_quick(&exchange->query))
+		return send_quick(http, exchange, edition);
+	if (status == HTTP_OK)
+		status = queue_put(http->queue, exchange);
+	if (status != HTTP_OK) {
+		exchange->status = status;
+		return send_exchange(http, exchange);
+	}
+	client_enter(client_of(exchange->connection), CLIENT_QUEUED);
+	MHD_suspend_connection(exchange->connection);
+	return MHD_YES;
+}
+
+static enum MHD_Result respond(struct http *http, struct exchange *exchange, const char *method,
+			       const char *url)
+{
+	struct edition edition;
+	enum MHD_Result result;
+
+	exchange->status = admit(&http->door, exchange->connection, method, url, exchange);
+	if (exchange->status != HTTP_OK)
+		return send_exchange(http, exchange);
+	edition_borrow(http->shelf, &edition);
+	result = dispatch(http, exchange, &edition);
+	edition_return(http->shelf, &edition);
+	return result;
+}
+
+/* Called when the headers have come, when the request is whole, and when the queue is done. */
 static enum MHD_Result on_request(void *context, struct MHD_Connection *connection, const char *url,
 				  const char *method, const char *version __maybe_unused,
 				  const char *upload __maybe_unused,
 				  size_t *upload_size __maybe_unused, void **state)
 {
-	bool has_body = header(connection, MHD_HTTP_HEADER_CONTENT_LENGTH) ||
-			header(connection, MHD_HTTP_HEADER_TRANSFER_ENCODING);
+	struct exchange *exchange = *state;
 
+	if (exchange)
+		return exchange->status ? send_exchange(context, exchange) :
+					  respond(context, exchange, method, url);
+	*state = exchange = calloc(1, sizeof(*exchange));
+	if (!exchange)
+		return MHD_NO;
+	exchange->connection = connection;
 	/* A reply to the first call closes the connection, which is right only to refuse a body. */
-	if (!*state && !has_body) {
-		*state = connection;
-		return MHD_YES;
+	return request_has_body(connection) ? respond(context, exchange, method, url) : MHD_YES;
+}
+
+static void on_completed(void *context __maybe_unused, struct MHD_Connection *connection,
+			 void **state, enum MHD_RequestTerminationCode why __maybe_unused)
+{
+	client_enter(client_of(connection), CLIENT_IDLE);
+	exchange_free(take_ptr(*state));
+}
+
+static void on_connection(void *context, struct MHD_Connection *connection, void **client,
+			  enum MHD_ConnectionNotificationCode event)
+{
+	struct http *http = context;
+	int fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+
+	if (event == MHD_CONNECTION_NOTIFY_STARTED)
+		*client = clients_add(&http->clients, fd);
+	else
+		clients_remove(&http->clients, *client);
+}
+
+/* A NUL would cut its string short. Left as it was typed, it gets the refusal that it deserves. */
+static size_t unescape(void *context __maybe_unused,
+		       struct MHD_Connection *connection __maybe_unused, char *text)
+{
+	return strstr(text, "%00") ? strlen(text) : MHD_http_unescape(text);
+}
+
+/* Does all that can be done, and returns how many milliseconds may pass before the next turn. */
+static int take_turn(struct http *http)
+{
+	MHD_UNSIGNED_LONG_LONG pending_ms;
+	struct exchange *exchange;
+	int wait_ms;
+
+	while ((exchange = queue_take(http->queue))) {
+		client_enter(client_of(exchange->connection), CLIENT_READING);
+		MHD_resume_connection(exchange->connection);
 	}
-	return respond(context, connection, url, method);
-}
-
-/* Leaves @text NULL if there is no @path. */
-static int read_secret(const char *key, const char *path, char **text, struct error *error)
-{
-	FILE *file __cleanup(fclose) = *path ? open_named_stream(path) : NULL;
-	size_t size;
-
-	if (!*path)
+	MHD_run(http->daemon);
+	wait_ms = clients_expire(&http->clients);
+	if (http->held > http->held_limit && clients_shed_reader(&http->clients))
 		return 0;
-	if (!file)
-		return error_set(error, -EIO, "%s: cannot read %s: %m", key, path);
-	*text = calloc(1, MAX_SECRET_SIZE + 1);
-	if (!*text)
-		return error_no_memory(error);
-	size = fread(*text, 1, MAX_SECRET_SIZE, file);
-	if (size == MAX_SECRET_SIZE || !(*text)[strspn(*text, " \t\r\n")])
-		return error_set(error, -EIO, "%s: %s must hold some text, and less than %d KiB",
-				 key, path, MAX_SECRET_SIZE / 1024);
-	return 0;
+	/* It has no timeouts of its own, so any means that it has work left. */
+	return MHD_get_timeout(http->daemon, &pending_ms) == MHD_YES ? 0 : wait_ms;
 }
 
-static int read_secrets(struct http *http, const struct server_config *config, struct error *error)
+static void wait_for_work(struct http *http, int wait_ms)
 {
-	int err = read_secret("tls_cert", config->tls_cert, &http->certificate, error);
+	struct pollfd sources[] = {
+		{ MHD_get_daemon_info(http->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, POLLIN,
+		  0 },
+		{ http->wake_fd, POLLIN, 0 },
+	};
+	eventfd_t count;
 
-	if (!err)
-		err = read_secret("tls_key", config->tls_key, &http->key, error);
-	if (!err)
-		err = read_secret("token_file", config->token_file, &http->token_file, error);
-	if (!err && http->token_file)
-		http->token = text_trim(http->token_file);
-	return err;
+	if (poll(sources, ARRAY_SIZE(sources), wait_ms) > 0 && sources[1].revents)
+		eventfd_read(http->wake_fd, &count);
+}
+
+static void *run(void *context)
+{
+	struct http *http = context;
+	uint64_t deadline_ns;
+
+	while (!http->stopping)
+		wait_for_work(http, take_turn(http));
+
+	close(MHD_quiesce_daemon(http->daemon));
+	deadline_ns = monotonic_ns() + FAREWELL_NS;
+	for (;;) {
+		int wait_ms = take_turn(http);
+
+		if (!clients_reading(&http->clients) || monotonic_ns() > deadline_ns)
+			return NULL;
+		wait_for_work(http, wait_ms ? FAREWELL_STEP_MS : 0);
+	}
 }
 
 static struct MHD_Daemon *start_daemon(struct http *http, int fd)
 {
+	const struct secrets *secrets = &http->secrets;
 	struct MHD_OptionItem tls[] = {
-		{ http->key ? MHD_OPTION_HTTPS_MEM_KEY : MHD_OPTION_END, 0, http->key },
-		{ MHD_OPTION_HTTPS_MEM_CERT, 0, http->certificate },
+		{ secrets->key ? MHD_OPTION_HTTPS_MEM_KEY : MHD_OPTION_END, 0, secrets->key },
+		{ MHD_OPTION_HTTPS_MEM_CERT, 0, secrets->certificate },
+		{ MHD_OPTION_HTTPS_PRIORITIES, 0, TLS_PRIORITIES },
 		{ MHD_OPTION_END, 0, NULL },
 	};
-	/* Without MHD_USE_ITC, stopping would shut the socket down under the successor. */
 	unsigned int flags =
-		MHD_USE_EPOLL_INTERNAL_THREAD | MHD_USE_ITC | (http->key ? MHD_USE_TLS : 0);
+		MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | (secrets->key ? MHD_USE_TLS : 0);
 
-	return MHD_start_daemon(flags, 0, NULL, NULL, on_request, http, MHD_OPTION_LISTEN_SOCKET,
-				fd, MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS,
-				MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, MHD_OPTION_ARRAY, tls,
+	/* clang-format off */
+	return MHD_start_daemon(flags, 0, NULL, NULL, on_request, http,
+				MHD_OPTION_LISTEN_SOCKET, fd,
+				MHD_OPTION_CONNECTION_LIMIT, CLIENTS_SLOTS,
+				MHD_OPTION_NOTIFY_CONNECTION, on_connection, http,
+				MHD_OPTION_NOTIFY_COMPLETED, on_completed, NULL,
+				MHD_OPTION_UNESCAPE_CALLBACK, unescape, NULL,
+				MHD_OPTION_ARRAY, tls,
 				MHD_OPTION_END);
+	/* clang-format on */
+}
+
+static int listen_on(struct http *http, const struct listener *listener, struct error *error)
+{
+	int fd = fcntl(listener->fd, F_DUPFD_CLOEXEC, 0);
+
+	if (fd < 0 || fcntl(fd, F_SETFL, O_NONBLOCK))
+		return error_set(error, -EIO, "cannot share the listening socket: %m");
+	http->door = (struct door){ listener->reach == REACH_LOOPBACK, http->secrets.token };
+	http->clients.use_tls = http->secrets.key;
+	http->daemon = start_daemon(http, fd);
+	if (http->daemon)
+		return 0;
+	return error_set(error, -EIO, "cannot start the HTTP server%s",
+			 http->secrets.key ?
+				 "; tls_cert and tls_key must be a matching pair of PEM files" :
+				 "");
+}
+
+static int start_threads(struct http *http, struct error *error)
+{
+	int err = queue_new(http->shelf, http->wake_fd, &http->queue, error);
+
+	if (err)
+		return err;
+	err = pthread_create(&http->thread, NULL, run, http);
+	if (err)
+		return error_set(error, -err, "cannot start the HTTP thread: %s", strerror(err));
+	pthread_setname_np(http->thread, "brbed-http");
+	http->started = true;
+	return 0;
 }
 
 int http_start(const struct listener *listener, const struct server_config *config,
 	       struct shelf *shelf, struct http **result, struct error *error)
 {
 	struct http *http __cleanup(http_stop) = calloc(1, sizeof(*http));
-	int err, fd;
+	int err;
 
 	if (!http)
 		return error_no_memory(error);
 	http->shelf = shelf;
-	http->on_loopback = listener->reach == REACH_LOOPBACK;
-	err = read_secrets(http, config, error);
-	if (err)
-		return err;
-	fd = fcntl(listener->fd, F_DUPFD_CLOEXEC, 0);
-	if (fd < 0 || fcntl(fd, F_SETFL, O_NONBLOCK))
-		return error_set(error, -EIO, "cannot share the listening socket: %m");
-	http->daemon = start_daemon(http, fd);
-	if (!http->daemon)
-		return error_set(
-			error, -EIO, "cannot start the HTTP server%s",
-			http->key ? "; tls_cert and tls_key must be a matching pair of PEM files" :
-				    "");
-	*result = take_ptr(http);
-	return 0;
+	http->held_limit = SIZE_MAX;
+	http->wake_fd = eventfd(0, EFD_CLOEXEC);
+	if (http->wake_fd < 0)
+		return error_set(error, -EIO, "cannot start the HTTP server: %m");
+	err = secrets_read(&http->secrets, config, error);
+	if (!err)
+		err = listen_on(http, listener, error);
+	if (!err)
+		err = start_threads(http, error);
+	if (!err)
+		*result = take_ptr(http);
+	return err;
 }
 
 void http_stop(struct http *http)
 {
 	if (!http)
 		return;
+	/* First, since libmicrohttpd cannot stop while the queue has a connection. */
+	if (http->queue)
+		queue_close(http->queue);
+	if (http->started) {
+		http->stopping = true;
+		eventfd_write(http->wake_fd, 1);
+		pthread_join(http->thread, NULL);
+	}
 	if (http->daemon)
 		MHD_stop_daemon(http->daemon);
-	free(http->certificate);
-	free(http->key);
-	free(http->token_file);
+	for (size_t i = 0; i < ARRAY_SIZE(http->scrapes); i++)
+		forget_scrape(&http->scrapes[i]);
+	queue_free(http->queue);
+	secrets_destroy(&http->secrets);
+	close_cleanup(&http->wake_fd);
 	free(http);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The HTTP thread. It reads the shelf, and nothing else. */
+/* The HTTP thread. It knows the daemon only through the shelf. */
 #ifndef BRBED_HTTP_H
 #define BRBED_HTTP_H
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Seals what capture has counted, adds it to the totals, and puts a fresh report on the shelf. */
-#include "aggregate/tally.h"
+#include "history/past.h"
 #include "report/annotator.h"
-#include "serve/publisher.h"
+#include "serve/recall.h"
 
 /* Long enough, as a rule, for a new path to appear with its source lines from the start. */
 #define LINES_WAIT_NS	(20 * NS_PER_MS)
@@ -10,12 +10,18 @@
 #define MAX_INTERVAL_NS NS_PER_SEC
 /* Reporting waits this many times as long as it worked, so large tables cost less of a CPU. */
 #define BACKOFF 20
+/* Parts of memory_limit. */
+#define PASTS_SHARE	8
+#define REPLIES_SHARE	8
+#define MIN_REPLY_LIMIT (8UL << 20)
+#define MAX_REPLY_LIMIT (1UL << 30)
 
 /* Runs while the capture thread is held off, so it only swaps pointers. */
 static void seal(void *context)
 {
 	struct publisher *publisher = context;
 
+	publisher->sealed_ns = monotonic_ns();
 	for (size_t i = 0; i < publisher->pipeline->nr_streams; i++) {
 		struct stream *stream = publisher->pipeline->streams[i];
 		struct tally *empty = stream->sealed;
@@ -44,9 +50,9 @@ static int build(struct pipeline *pipeline, bool of_window, struct report **repo
 	return report_build(&request, report);
 }
 
-static int publish_live(struct publisher *publisher)
+static int count_series(struct publisher *publisher)
 {
-	struct report *window __cleanup(report_free) = NULL, *report;
+	struct report *window __cleanup(report_free) = NULL;
 	struct pipeline *pipeline = publisher->pipeline;
 	int err = 0;
 
@@ -54,13 +60,41 @@ static int publish_live(struct publisher *publisher)
 		err = tally_mend(pipeline->streams[i]->sealed, pipeline->streams[i]->total);
 	if (!err)
 		err = build(pipeline, true, &window);
+	return err ?: series_add(publisher->series, window, publisher->sealed_ns);
+}
+
+/* Empties the sealed tallies into the totals and the pasts, even if something fails. */
+static int file_sealed(struct publisher *publisher)
+{
+	const struct pipeline *pipeline = publisher->pipeline;
+	int err = publisher->is_stale ? count_series(publisher) : 0;
+	struct past *pasts[PIPELINE_MAX_STREAMS];
+
 	for (size_t i = 0; i < pipeline->nr_streams; i++) {
-		tally_merge(pipeline->streams[i]->total, pipeline->streams[i]->sealed);
-		tally_clear(pipeline->streams[i]->sealed);
+		struct stream *stream = pipeline->streams[i];
+		struct mark now = { .ns = publisher->sealed_ns };
+
+		memcpy(now.hits, stream->sealed_hits, sizeof(now.hits));
+		tally_merge(stream->total, stream->sealed);
+		if (past_add(stream->past, stream->sealed, &now,
+			     publisher->settings.history * NS_PER_SEC))
+			err = -ENOMEM;
+		pasts[i] = stream->past;
 	}
-	if (!err)
-		err = series_add(publisher->series, window, monotonic_ns());
-	if (err)
+	pasts_fit(pasts, pipeline->nr_streams, &publisher->pasts);
+	return err;
+}
+
+static int publish_live(struct publisher *publisher)
+{
+	struct pipeline *pipeline = publisher->pipeline;
+	struct report *report;
+	int err;
+
+	capture_sync(publisher->capture, seal, publisher);
+	publisher->is_stale |= annotator_has_news(pipeline->annotator);
+	err = file_sealed(publisher);
+	if (err || !publisher->is_stale)
 		return err;
 	annotator_wait(pipeline->annotator, LINES_WAIT_NS);
 	err = build(pipeline, false, &report);
@@ -100,6 +134,8 @@ static void add_limits(const struct publisher *publisher, struct status *status)
 	*status_add_limits(status, 1) = paths;
 	*status_add_limits(status, 1) = edges;
 	*status_add_limits(status, 1) = series_usage(publisher->series);
+	if (publisher->capture)
+		*status_add_limits(status, 1) = publisher->pasts;
 }
 
 static int update(struct publisher *publisher)
@@ -108,12 +144,10 @@ static int update(struct publisher *publisher)
 	struct capture *capture = publisher->capture;
 	int err = 0;
 
-	if (capture) {
-		capture_sync(capture, seal, publisher);
-		publisher->is_stale |= annotator_has_news(publisher->pipeline->annotator);
-	}
-	if (publisher->is_stale)
-		err = capture ? publish_live(publisher) : publish_recording(publisher);
+	if (capture)
+		err = publish_live(publisher);
+	else if (publisher->is_stale)
+		err = publish_recording(publisher);
 	if (err)
 		return err;
 	publisher->is_stale = false;
@@ -121,6 +155,7 @@ static int update(struct publisher *publisher)
 		capture_status(capture, &status);
 		status.lines_pending = annotator_wait(publisher->pipeline->annotator, 0);
 	}
+	status.settings = publisher->settings;
 	add_limits(publisher, &status);
 	shelf_confirm(&publisher->shelf, &status,
 		      capture ? capture_heartbeat(capture) : monotonic_ns());
@@ -147,8 +182,23 @@ static void forget_removed(struct publisher *publisher)
 	publisher->is_stale = true;
 }
 
+static void take_settings(struct publisher *publisher, const struct server_config *server,
+			  bool is_live)
+{
+	size_t reply_limit = MAX(server->memory_limit / REPLIES_SHARE, MIN_REPLY_LIMIT);
+
+	publisher->settings = (struct serve_settings){
+		.history = is_live ? server->history : 0,
+		.expose = server->expose,
+		.reply_limit = MIN(reply_limit, MAX_REPLY_LIMIT),
+	};
+	publisher->pasts.name = "history_bytes";
+	publisher->pasts.limit = server->memory_limit / PASTS_SHARE;
+}
+
 void publisher_configure(struct publisher *publisher, const struct server_config *server)
 {
+	take_settings(publisher, server, publisher->capture);
 	series_set_cap(publisher->series, server->max_series);
 	if (publisher->capture)
 		forget_removed(publisher);
@@ -159,9 +209,10 @@ int publisher_open(struct publisher *publisher, const struct server_config *serv
 		   const struct symboliser_options *symbols, bool is_live, struct error *error)
 {
 	struct pipeline_options options = { *symbols, server->memory_limit, .count_runs = true,
-					    .in_windows = is_live };
+					    .in_windows = is_live, .keeps_examples = true };
 
 	options.symbols.live = is_live;
+	take_settings(publisher, server, is_live);
 	publisher->series = series_new(server->max_series);
 	if (!publisher->series)
 		return error_no_memory(error);
@@ -174,18 +225,32 @@ int publisher_start(struct publisher *publisher, struct error *error)
 	return update(publisher) ? error_no_memory(error) : 0;
 }
 
-uint64_t publisher_work(struct publisher *publisher)
+static void update_if_due(struct publisher *publisher)
 {
 	uint64_t start_ns = monotonic_ns(), wait_ns;
 
 	if (start_ns < publisher->due_ns)
-		return publisher->due_ns - start_ns;
+		return;
 	if (update(publisher))
 		log_warning("out of memory for a new report; still serving the last one");
 	wait_ns = BACKOFF * (monotonic_ns() - start_ns);
 	wait_ns = MIN(MAX(wait_ns, MIN_INTERVAL_NS), MAX_INTERVAL_NS);
 	publisher->due_ns = monotonic_ns() + wait_ns;
-	return wait_ns;
+}
+
+uint64_t publisher_work(struct publisher *publisher)
+{
+	uint64_t now_ns, next_ns;
+
+	update_if_due(publisher);
+	/* One at a time, so that no crowd of readers holds up updates or signals. */
+	if (monotonic_ns() >= publisher->desk_opens_ns) {
+		publisher->desk_opens_ns = 0;
+		desk_serve(&publisher->shelf.desk, publisher_recall, publisher);
+	}
+	next_ns = MIN(publisher->due_ns, publisher->desk_opens_ns ?: UINT64_MAX);
+	now_ns = monotonic_ns();
+	return next_ns - MIN(next_ns, now_ns);
 }
 
 void publisher_destroy(struct publisher *publisher)

@@ -12,8 +12,12 @@ struct publisher {
 	struct capture *capture; /* NULL for a recording */
 	struct series *series;
 	struct shelf shelf;
+	struct serve_settings settings;
+	struct table_usage pasts; /* in bytes */
+	uint64_t sealed_ns;
 	bool is_stale;	 /* the report on the shelf lacks something */
 	uint64_t due_ns; /* of the next update */
+	uint64_t desk_opens_ns;
 };
 
 #define PUBLISHER_INIT              \

@@ -4,28 +4,21 @@
 #define BRBED_ROUTES_H
 
 #include "serve/edition.h"
-
-#define REQUEST_MAX_PARAMETERS 16
-
-/* All of it has been percent-decoded. */
-struct request {
-	const char *path;
-	size_t nr_parameters;
-	struct {
-		const char *key;
-		const char *value;
-	} parameters[REQUEST_MAX_PARAMETERS];
-};
+#include "serve/query.h"
 
 struct reply {
 	FILE *body;
 	const char *content_type;
+	bool is_compressed;   /* so that gzip would gain nothing */
 	struct error warning; /* for a header, if not empty */
 	struct error problem; /* why the status is not 200; the body is then discarded */
 };
 
-/* Returns the HTTP status. */
-unsigned int route(const struct edition *edition, const struct request *request,
-		   struct reply *reply);
+/* These two return an HTTP status. The first refuses at once what has no chance. */
+unsigned int route_check(const struct edition *edition, const struct query *query,
+			 struct error *problem);
+/* Only a query that is not quick needs @visitor. */
+unsigned int route_answer(const struct edition *edition, const struct query *query,
+			  struct visitor *visitor, struct reply *reply);
 
 #endif /* BRBED_ROUTES_H */

@@ -1,0 +1,224 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Whole snapshots of one trigger. */
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "base/array.h"
+#include "history/examples.h"
+
+/* Capture waits while they are copied for a reader. */
+#define MAX_MEMORY (8U << 20)
+#define MAX_LATEST 32
+/* A path keeps this many beside its latest, as long as half of the table is free. */
+#define NR_SPARES  4
+#define MAX_FRAMES (2 * RECORD_MAX_FRAMES)
+
+struct example_row {
+	struct row row;
+	struct example_key {
+		uint64_t path;
+		uint64_t spare; /* 0 for its latest */
+	} key;
+	/* The example follows. */
+};
+
+struct examples {
+	uint32_t max_branches;
+	uint32_t max_frames;
+	size_t path_key_size;
+	uint64_t serial;
+	struct table by_path;
+	size_t nr_latest;
+	char latest[]; /* a ring of the same rows */
+};
+
+struct album {
+	size_t row_size;
+	size_t nr_rows;
+	char *rows;
+	const struct example *list[];
+};
+
+static struct example *example_of(const void *row)
+{
+	return (struct example *)((struct example_row *)row + 1);
+}
+
+static size_t example_size(uint32_t nr_branches, uint32_t nr_frames)
+{
+	return sizeof(struct example) + nr_branches * sizeof(struct example_branch) +
+	       nr_frames * sizeof(struct example_frame);
+}
+
+struct examples *examples_new(const struct tally_shape *shape, size_t memory)
+{
+	uint32_t max_branches = shape->paths_are_stacks ? 0 : RECORD_MAX_BRANCHES;
+	uint32_t max_frames = shape->paths_are_stacks || shape->keep_stacks ? MAX_FRAMES : 0;
+	size_t row_size = sizeof(struct example_row) + example_size(max_branches, max_frames);
+	size_t nr_latest = MIN(memory / row_size / 4 + 1, MAX_LATEST);
+	struct examples *examples = calloc(1, sizeof(*examples) + nr_latest * row_size);
+
+	if (!examples)
+		return NULL;
+	examples->max_branches = max_branches;
+	examples->max_frames = max_frames;
+	examples->path_key_size =
+		sizeof(struct path_row) - sizeof(struct row) + shape->depth * sizeof(struct step);
+	examples->nr_latest = nr_latest;
+	memory = MIN(memory - MIN(memory, nr_latest * row_size), MAX_MEMORY);
+	if (!table_init(&examples->by_path, row_size, sizeof(struct example_key), memory))
+		return examples;
+	examples_free(examples);
+	return NULL;
+}
+
+void examples_free(struct examples *examples)
+{
+	if (!examples)
+		return;
+	table_destroy(&examples->by_path);
+	free(examples);
+}
+
+static void keep_branches(struct example *example, const struct counted_hit *hit)
+{
+	for (uint32_t i = 0; i < example->nr_branches; i++) {
+		const struct branch *branch = &hit->snapshot->branches[i];
+		const struct branch_record *record = &hit->raw->records[branch->record];
+
+		example->branches[i] = (struct example_branch){ *branch, record->from, record->to };
+	}
+}
+
+/* The frames are some of the raw ones, in the same order. */
+static void keep_frames(struct example *example, struct mappings *mappings,
+			const struct counted_hit *hit)
+{
+	const struct raw_snapshot *raw = hit->raw;
+	struct example_frame *frames = example_frames(example);
+	uint32_t nr_raw = raw->nr_kernel_frames + raw->nr_user_frames;
+	const struct mapping *mapping = NULL;
+
+	for (uint32_t i = 0; i < example->nr_frames; i++)
+		frames[i] = (struct example_frame){ .place = hit->snapshot->frames[i] };
+	for (uint32_t i = 0, found = 0; i < nr_raw && found < example->nr_frames; i++) {
+		uint64_t address = raw->frames[i];
+
+		if (!mapping || address < mapping->start || address >= mapping->end)
+			mapping = mappings_find(mappings, raw->pid, raw->time_ns, address);
+		if (mapping ? frames[found].place == mapping_place(mapping, address) :
+			      !place_is_mapped(frames[found].place))
+			frames[found++].address = address;
+	}
+}
+
+static const struct example *keep_latest(struct examples *examples, struct mappings *mappings,
+					 const struct counted_hit *hit)
+{
+	size_t slot = examples->serial++ % examples->nr_latest;
+	struct example *example = example_of(examples->latest + slot * examples->by_path.row_size);
+
+	*example = (struct example){
+		.serial = examples->serial,
+		.time_ns = hit->raw->time_ns,
+		.pid = hit->raw->pid,
+		.cpu = hit->raw->cpu,
+		.group = hit->path->group,
+		.hook = hit->snapshot->hook,
+		.interrupted = hit->snapshot->interrupted,
+		.nr_branches = MIN(hit->snapshot->nr_branches, examples->max_branches),
+		.nr_frames = MIN(hit->snapshot->nr_frames, examples->max_frames),
+	};
+	if (hit->raw->comm)
+		memcpy(example->comm, hit->raw->comm, COMM_SIZE);
+	keep_branches(example, hit);
+	keep_frames(example, mappings, hit);
+	return example;
+}
+
+static void copy_example(void *row, const struct example *example)
+{
+	memcpy(example_of(row), example, example_size(example->nr_branches, example->nr_frames));
+}
+
+void examples_add(struct examples *examples, struct mappings *mappings,
+		  const struct counted_hit *hit)
+{
+	const struct example *example = keep_latest(examples, mappings, hit);
+	struct example_key key = { XXH3_64bits(&hit->path->group, examples->path_key_size), 0 };
+	struct table *table = &examples->by_path;
+	struct row *row = table_count(table, &key, 1);
+
+	if (row->count > 1 && table->used < table->capacity / 2) {
+		/* A spare's count stays 1, so it is among the first to go. */
+		key.spare = 1 + row->count % NR_SPARES;
+		copy_example(table_find(table, &key) ?: table_count(table, &key, 1),
+			     example_of(row));
+	}
+	copy_example(row, example);
+}
+
+void example_restore(const struct example *example, struct snapshot *snapshot)
+{
+	snapshot->hook = example->hook;
+	snapshot->interrupted = example->interrupted;
+	snapshot->nr_probe_branches = 0;
+	snapshot->nr_branches = example->nr_branches;
+	snapshot->nr_frames = example->nr_frames;
+	for (uint32_t i = 0; i < example->nr_branches; i++)
+		snapshot->branches[i] = example->branches[i].branch;
+	for (uint32_t i = 0; i < example->nr_frames; i++)
+		snapshot->frames[i] = example_frames(example)[i].place;
+	/* One that was longer than any recorder's has lost the branch that its last one follows. */
+	if (example->nr_branches)
+		snapshot->branches[example->nr_branches - 1].follows_older = false;
+}
+
+struct album *album_new(const struct examples *examples)
+{
+	size_t room = examples->nr_latest + examples->by_path.capacity;
+	struct album *album __cleanup(album_free) =
+		calloc(1, sizeof(*album) + room * sizeof(void *));
+
+	if (!album)
+		return NULL;
+	album->row_size = examples->by_path.row_size;
+	album->rows = reallocarray(NULL, room, album->row_size);
+	return album->rows ? take_ptr(album) : NULL;
+}
+
+void album_free(struct album *album)
+{
+	if (!album)
+		return;
+	free(album->rows);
+	free(album);
+}
+
+void album_fill(struct album *album, const struct examples *examples)
+{
+	size_t nr_latest = MIN(examples->serial, examples->nr_latest);
+
+	memcpy(mempcpy(album->rows, examples->latest, nr_latest * album->row_size),
+	       examples->by_path.rows, examples->by_path.used * album->row_size);
+	album->nr_rows = nr_latest + examples->by_path.used;
+}
+
+static int newest_first(const void *a, const void *b)
+{
+	const struct example *left = *(void *const *)a, *right = *(void *const *)b;
+
+	return COMPARE(right->serial, left->serial);
+}
+
+const struct example *const *album_list(struct album *album, size_t *count)
+{
+	for (size_t i = 0; i < album->nr_rows; i++)
+		album->list[i] = example_of(album->rows + i * album->row_size);
+	qsort(album->list, album->nr_rows, sizeof(void *), newest_first);
+	*count = 0;
+	for (size_t i = 0; i < album->nr_rows; i++)
+		if (!*count || album->list[i]->serial != album->list[*count - 1]->serial)
+			album->list[(*count)++] = album->list[i];
+	return album->list;
+}

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Reads a request from libmicrohttpd, and refuses it or makes it a query. */
+#ifndef BRBED_ADMISSION_H
+#define BRBED_ADMISSION_H
+
+#include <microhttpd.h>
+
+#include "serve/exchange.h"
+
+struct door {
+	bool on_loopback;
+	const char *token; /* or NULL */
+};
+
+bool request_has_body(struct MHD_Connection *connection);
+/* Returns an HTTP status. The query points into the connection's memory. */
+unsigned int admit(const struct door *door, struct MHD_Connection *connection, const char *method,
+		   const char *url, struct exchange *exchange);
+
+#endif /* BRBED_ADMISSION_H */
