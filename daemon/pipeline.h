@@ -53,6 +53,7 @@ struct pipeline_options {
 	bool count_runs;     /* compilers' profiles need the straight runs between branches */
 	bool in_windows;     /* reports are made while capture goes on */
 	bool keeps_examples;
+	bool shows_any_source; /* only the user who ran the command sees the report */
 };
 
 struct pipeline {

@@ -60,7 +60,8 @@ struct place_name {
 	uint64_t offset;      /* from the symbol, or from the object where there is none */
 	place_t function;     /* the symbol's start: tells two functions of one name apart */
 	uint64_t link_address;
-	const char *file; /* file and line are the innermost */
+	const char *file;	    /* file and line are the innermost */
+	const char *inlined_symbol; /* the inlined function that they belong to, if it is one */
 	uint32_t line;
 	uint32_t nr_inlined_in;
 	const struct inlined_caller *inlined_in; /* outward */

@@ -66,7 +66,32 @@ struct report_group {
 	uint64_t count;
 };
 
-/* Rows are sorted by count, most frequent first. */
+enum condition_role {
+	ROLE_LEADS_THERE, /* it is on the way to the outcome, and no more is known */
+	ROLE_DIFFERS,	  /* the other groups go the other way */
+	ROLE_PASSES_ON,	  /* it reacts to an outcome that began earlier */
+	ROLE_ORIGIN,	  /* the code shows that it committed to the group's value */
+};
+
+/* What the snapshots say about one way of one condition. */
+struct evidence {
+	bool taken;
+	enum condition_role role;
+	double in_group;
+	double elsewhere;
+	uint64_t snapshots; /* the group's that were kept and show this */
+	uint64_t
+		elsewhere_snapshots; /* the others' that reach it; with none, nothing is compared */
+};
+
+struct report_condition {
+	const char *group;
+	const struct place_name *at;
+	const char *text; /* its line of source, or NULL */
+	struct evidence evidence;
+};
+
+/* Rows are sorted by count, most frequent first. Conditions go by group, and then best first. */
 struct report_trigger {
 	struct trigger trigger;
 	enum source source;
@@ -77,11 +102,12 @@ struct report_trigger {
 	bool truncated;
 	uint64_t max_undercount;  /* by how much a full table can have lowered a path's count */
 	size_t nr_distinct_paths; /* in the table, whatever the limit */
-	size_t nr_edges, nr_runs, nr_paths, nr_groups;
+	size_t nr_edges, nr_runs, nr_paths, nr_groups, nr_conditions;
 	struct report_edge *edges;
 	struct report_run *runs;
 	struct report_path *paths;
 	struct report_group *groups;
+	struct report_condition *conditions;
 };
 
 struct report {
@@ -93,5 +119,6 @@ struct report {
 #define SAMPLE_MISSED_NOTE "the kernel does not count the sample: hits that it skips"
 
 const char *outcome_name(enum outcome outcome);
+const char *role_name(enum condition_role role);
 
 #endif /* BRBED_REPORT_H */

@@ -39,6 +39,13 @@ struct trigger {
 	char scope[TRIGGER_MAX_TEXT];  /* a tracepoint's category, a module, or a uprobe's file */
 	char target[TRIGGER_MAX_WORD]; /* the tracepoint, function or sampled event; may hold `*` */
 	uint64_t period;
+	bool recorded_at_return; /* what a recording remembers of its kind */
 };
+
+static inline bool trigger_is_at_return(const struct trigger *trigger)
+{
+	return trigger->kind == TRIGGER_FEXIT || trigger->kind == TRIGGER_KRETPROBE ||
+	       trigger->kind == TRIGGER_URETPROBE || trigger->recorded_at_return;
+}
 
 #endif /* BRBED_TRIGGER_H */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The public spellings of sources, branch types and outcomes. */
+/* The public spellings of sources, branch types, outcomes and roles. */
 #include "report.h"
 
 const char *source_name(enum source source)
@@ -37,4 +37,16 @@ const char *outcome_name(enum outcome outcome)
 	};
 
 	return names[outcome];
+}
+
+const char *role_name(enum condition_role role)
+{
+	static const char *const names[] = {
+		[ROLE_LEADS_THERE] = "leads_there",
+		[ROLE_DIFFERS] = "differs",
+		[ROLE_PASSES_ON] = "passes_on",
+		[ROLE_ORIGIN] = "origin",
+	};
+
+	return names[role];
 }

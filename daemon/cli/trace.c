@@ -53,7 +53,8 @@ static int start(struct trace *trace, struct error *error)
 	const struct arguments *arguments = trace->arguments;
 	const struct server_config *server = &trace->config->server;
 	struct pipeline_options options = { arguments->symbols, server->memory_limit,
-					    .count_runs = arguments->format->is_profile };
+					    .count_runs = arguments->format->is_profile,
+					    .shows_any_source = true };
 	int err;
 
 	options.symbols.live = true;

@@ -69,6 +69,7 @@ static bool put_trigger(cJSON *out, const struct stream *stream)
 	       cJSON_AddStringToObject(out, "by", trigger->by) &&
 	       cJSON_AddStringToObject(out, "source", source_name(stream->source)) &&
 	       put_number(out, "depth", trigger->depth) &&
+	       cJSON_AddBoolToObject(out, "at_return", trigger_is_at_return(trigger)) &&
 	       cJSON_AddBoolToObject(out, "stack", trigger->stack);
 }
 
@@ -191,6 +192,7 @@ bool notes_trigger(const struct notes *notes, size_t index, struct trigger *trig
 	get_printable(noted, "by", trigger->by, sizeof(trigger->by));
 	trigger->depth = get_number(noted, "depth", TRIGGER_MAX_DEPTH);
 	trigger->stack = cJSON_IsTrue(cJSON_GetObjectItem(noted, "stack"));
+	trigger->recorded_at_return = cJSON_IsTrue(cJSON_GetObjectItem(noted, "at_return"));
 	if (!strcmp(get_text(noted, "source"), source_name(SOURCE_CALLSTACK)))
 		*source = SOURCE_CALLSTACK;
 	return true;

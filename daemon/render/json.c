@@ -5,6 +5,7 @@
  */
 #include "base/text.h"
 #include "config/config.h"
+#include "render/contrast.h"
 #include "render/json.h"
 #include "render/json_value.h"
 
@@ -164,6 +165,8 @@ static void print_trigger(struct json *json, const struct report *report,
 
 	fputs("{", json->out);
 	print_summary(json, report, trigger, view);
+	if (trigger->source != SOURCE_CALLSTACK && trigger->trigger.by[0])
+		json_print_contrast(json, trigger, view);
 	if (trigger->source != SOURCE_CALLSTACK)
 		truncated |= print_edges(json, trigger, view);
 	truncated |= print_paths(json, trigger, view);

@@ -3,50 +3,18 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "render/contrast.h"
+#include "render/terminal.h"
 #include "render/text.h"
 #include "report/identity.h"
 
-#define MAX_GROUPS	20
-#define MAX_EDGES	10
-#define LINE_COLUMN	68 /* where file:line starts, unless the names push it on */
-#define FILE_COMPONENTS 3
-
-#define BOLD   "\033[1m"
-#define DIM    "\033[2m"
-#define YELLOW "\033[33m"
-#define CYAN   "\033[36m"
-#define RESET  "\033[0m"
-
-struct page {
-	FILE *out;
-	const struct view *view;
-	const struct report_trigger *trigger;
-};
-
-static const char *style(const struct page *page, const char *escape)
-{
-	return page->view->colour ? escape : "";
-}
-
-static const char *plural(uint64_t count)
-{
-	return count == 1 ? "" : "s";
-}
+#define MAX_GROUPS  20
+#define MAX_EDGES   10
+#define LINE_COLUMN 68 /* where file:line starts, unless the names push it on */
 
 static double share(const struct page *page, uint64_t count)
 {
 	return 100.0 * count / MAX(page->trigger->totals.snapshots, 1);
-}
-
-/* Build directories make long prefixes; the end of a path is what identifies the file. */
-static const char *shorten_file(const char *file)
-{
-	const char *start = file + strlen(file);
-
-	for (int slashes = 0; start > file; start--)
-		if (start[-1] == '/' && ++slashes == FILE_COMPONENTS)
-			break;
-	return start;
 }
 
 static void end_with_line(const struct page *page, int column, const struct place_name *place)
@@ -282,6 +250,7 @@ void text_report(FILE *out, const struct report *report, const struct view *view
 		if (i)
 			fputs("\n\n", out);
 		print_heading(&page);
+		text_print_contrast(&page);
 		print_groups(&page);
 		if (kind == TRIGGER_SAMPLE || kind == TRIGGER_RECORDING)
 			print_edges(&page);

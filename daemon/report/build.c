@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Makes a finished report out of tallies, by sorting and naming their rows. */
-#include "aggregate/tally.h"
-#include "base/arena.h"
-#include "pipeline.h"
 #include "report/annotator.h"
+#include "report/builder.h"
 #include "report/identity.h"
 
 #define GROUP_NAMES_MEMORY (64 * 1024)
@@ -14,18 +12,6 @@ struct owned_report {
 	struct arena arena;
 	struct names *names;
 	struct names *annotations;
-};
-
-/* The work on one trigger. A failed allocation shows in arena->failed. */
-struct builder {
-	const struct report_request *request;
-	const struct stream *stream;
-	const struct tally *tally;
-	struct arena *arena;
-	const struct names *annotations;
-	struct table group_names;
-	struct report_trigger *out;
-	bool is_prominent; /* the row at hand is one that a reader sees first */
 };
 
 struct group_name_row {
@@ -47,12 +33,12 @@ static const struct place_name *find_name(struct builder *builder, place_t place
 	return name ?: symboliser_name(pipeline->symboliser, place, is_return);
 }
 
-static const struct place_name *name_place(struct builder *builder, place_t place)
+const struct place_name *name_place(struct builder *builder, place_t place)
 {
 	return find_name(builder, place, false);
 }
 
-static const char *name_group(struct builder *builder, const struct group *group)
+const char *name_group(struct builder *builder, const struct group *group)
 {
 	struct group_name_row *known;
 	char name[GROUP_MAX_NAME];
@@ -163,15 +149,14 @@ static void fill_path(struct builder *builder, const void *table_row, void *out)
 	if (builder->arena->failed)
 		return;
 	if (row->length)
-		place_text(path_site(path, builder->stream->trigger.kind, hook), site);
+		place_text(path_site(path, &builder->stream->trigger, hook), site);
 	path->site = arena_strdup(builder->arena, site);
 	path->id = path_id(path);
 	path->group = name_group(builder, &row->group);
 	path->count = row->row.count;
 }
 
-/* Ties go to the row that was seen first, so that one input always gives one report. */
-static int compare_rows(const void *a, const void *b)
+int compare_rows(const void *a, const void *b)
 {
 	const struct row *left = *(const void *const *)a, *right = *(const void *const *)b;
 
@@ -221,6 +206,8 @@ static void build_tables(struct builder *builder)
 	if (builder->stream->namer)
 		out->groups = build_rows(builder, &tally->groups, 0, sizeof(*out->groups),
 					 fill_group, &out->nr_groups);
+	if (tally->histories.used && !builder->arena->failed)
+		build_contrast(builder);
 }
 
 static void build_trigger(const struct report_request *request, const struct report_input *input,

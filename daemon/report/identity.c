@@ -78,12 +78,11 @@ static const struct place_name *newest_condition(const struct report_path *path)
 	return NULL;
 }
 
-const struct place_name *path_site(const struct report_path *path, enum trigger_kind kind,
+const struct place_name *path_site(const struct report_path *path, const struct trigger *trigger,
 				   const struct place_name *hook)
 {
-	bool at_return =
-		kind == TRIGGER_FEXIT || kind == TRIGGER_KRETPROBE || kind == TRIGGER_URETPROBE;
-	const struct place_name *site = at_return ? newest_condition(path) : NULL;
+	const struct place_name *site =
+		trigger_is_at_return(trigger) ? newest_condition(path) : NULL;
 
 	if (!site)
 		site = newest_place_outside(path, hook);

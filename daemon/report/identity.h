@@ -10,7 +10,7 @@
 /* These take the frames for the path where it has no branches. */
 uint64_t path_id(const struct report_path *path);
 /* @hook is the place where the traced code entered the probe, or NULL. */
-const struct place_name *path_site(const struct report_path *path, enum trigger_kind kind,
+const struct place_name *path_site(const struct report_path *path, const struct trigger *trigger,
 				   const struct place_name *hook);
 
 /* "function+0x1c", or "file.so+0x4a1c" where there is no symbol. Returns @text. */

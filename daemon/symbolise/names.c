@@ -22,7 +22,9 @@ struct table {
 
 struct name_node {
 	struct node node;
-	struct cached_name *latest;
+	place_t place;
+	uint32_t kind; /* a name's is_return, or an enum attachment_kind */
+	void *latest;
 };
 
 struct text_node {
@@ -120,45 +122,69 @@ void *names_allocate(struct names *names, size_t size)
 	return arena_alloc(&names->arena, size);
 }
 
-static uint64_t hash_place(place_t place, bool is_return)
+static uint64_t hash_place(place_t place, uint32_t kind)
 {
-	return XXH3_64bits_withSeed(&place, sizeof(place), is_return);
+	return XXH3_64bits_withSeed(&place, sizeof(place), kind);
 }
 
-static struct name_node *find_node(const struct names *names, place_t place, bool is_return)
+static struct name_node *find_node(const struct names *names, place_t place, uint32_t kind)
 {
-	struct node *node = *bucket_of(&names->places, hash_place(place, is_return));
+	struct node *node = *bucket_of(&names->places, hash_place(place, kind));
 
 	for (; node; node = node->next) {
 		struct name_node *entry = (struct name_node *)node;
 
-		if (entry->latest->name.place == place && entry->latest->is_return == is_return)
+		if (entry->place == place && entry->kind == kind)
 			return entry;
 	}
 	return NULL;
 }
 
-struct cached_name *names_find(const struct names *names, place_t place, bool is_return)
+static void *find_latest(const struct names *names, place_t place, uint32_t kind)
 {
-	const struct name_node *entry = find_node(names, place, is_return);
+	const struct name_node *entry = find_node(names, place, kind);
 
 	return entry ? entry->latest : NULL;
 }
 
+static void *add_latest(struct names *names, place_t place, uint32_t kind, size_t size)
+{
+	struct name_node *known = find_node(names, place, kind);
+	struct name_node *entry = known ?: names_allocate(names, sizeof(*entry));
+	void *latest = names_allocate(names, size);
+
+	if (!entry || !latest)
+		return NULL;
+	*entry = (struct name_node){ entry->node, place, kind, latest };
+	if (!known)
+		insert(&names->places, &entry->node, hash_place(place, kind));
+	return latest;
+}
+
+struct cached_name *names_find(const struct names *names, place_t place, bool is_return)
+{
+	return find_latest(names, place, is_return);
+}
+
 struct cached_name *names_add(struct names *names, place_t place, bool is_return)
 {
-	struct name_node *known = find_node(names, place, is_return);
-	struct name_node *entry = known ?: names_allocate(names, sizeof(*entry));
-	struct cached_name *cached = names_allocate(names, sizeof(*cached));
+	struct cached_name *cached = add_latest(names, place, is_return, sizeof(*cached));
 
-	if (!entry || !cached)
-		return NULL;
-	cached->name.place = place;
-	cached->is_return = is_return;
-	entry->latest = cached;
-	if (!known)
-		insert(&names->places, &entry->node, hash_place(place, is_return));
+	if (cached) {
+		cached->name.place = place;
+		cached->is_return = is_return;
+	}
 	return cached;
+}
+
+void *names_find_attached(const struct names *names, place_t place, enum attachment_kind kind)
+{
+	return find_latest(names, place, kind);
+}
+
+void *names_attach(struct names *names, place_t place, enum attachment_kind kind, size_t size)
+{
+	return add_latest(names, place, kind, size);
 }
 
 const char *names_text(struct names *names, const char *bytes)

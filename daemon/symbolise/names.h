@@ -21,6 +21,16 @@ struct cached_name *names_find(const struct names *names, place_t place, bool is
 /* A blank name for @place, which is found instead of any older one. NULL for want of memory. */
 struct cached_name *names_add(struct names *names, place_t place, bool is_return);
 
+/* What else is kept under a place. */
+enum attachment_kind {
+	ATTACHED_CODE = 2,
+	ATTACHED_SOURCE_LINE,
+};
+
+void *names_find_attached(const struct names *names, place_t place, enum attachment_kind kind);
+/* Zeroed memory to be found under @place from now on, or NULL. */
+void *names_attach(struct names *names, place_t place, enum attachment_kind kind, size_t size);
+
 void *names_allocate(struct names *names, size_t size);
 /* The one printable copy of @bytes. NULL for NULL, for "" and for want of memory. */
 const char *names_text(struct names *names, const char *bytes);

@@ -32,6 +32,8 @@ enum request_kind {
 	 */
 	REQUEST_FIND,
 	REQUEST_DEMANGLE,
+	/* Replies with up to CODE_MAX_BYTES from the offset on, in place of texts. Only for arm64. */
+	REQUEST_CODE,
 };
 
 struct request {

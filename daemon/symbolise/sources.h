@@ -16,7 +16,7 @@ void sources_free(struct sources *sources);
 /* Whether sources_locate() is worth calling. A missing file is looked for again now and then. */
 bool sources_available(struct sources *sources, const struct object *object);
 
-/* Answers a REQUEST_LOCATE, or returns NULL. The reply lasts until the parser is next asked. */
+/* Answers a REQUEST_LOCATE or REQUEST_CODE, or returns NULL. The reply lasts until the next. */
 const struct reply *sources_locate(struct sources *sources, const struct object *object,
 				   struct request *request);
 

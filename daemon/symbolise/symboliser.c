@@ -1,18 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Gives places their names: the kernel's functions from kallsyms, and all else from the parser. */
 #include "base/text.h"
-#include "symbolise/names.h"
-#include "symbolise/recorded.h"
-#include "symbolise/sources.h"
-
-struct symboliser {
-	struct symboliser_options options;
-	struct finder finder;
-	struct sources *sources;
-	struct recorded recorded;
-	struct names *names;
-	uint64_t nr_fresh_starts;
-};
+#include "symbolise/internal.h"
 
 struct function {
 	char *name;
@@ -121,11 +110,12 @@ static void anchor_at_symbol(struct request *request, const struct object *modul
 	}
 }
 
-static const struct reply *ask_parser(struct symboliser *symboliser, const struct object *object,
-				      const struct symbol *symbol, uint64_t offset)
+const struct reply *ask_about(struct symboliser *symboliser, enum request_kind kind,
+			      const struct object *object, const struct symbol *symbol,
+			      uint64_t offset)
 {
 	struct request request = {
-		.kind = REQUEST_LOCATE,
+		.kind = kind,
 		.is_module = object->kind == OBJECT_MODULE,
 		.wants_symbol = !object->nr_symbols,
 		.offset = offset,
@@ -176,6 +166,7 @@ static void take_location(struct names *names, struct place_name *name, const st
 	name->file = frames[0].file;
 	name->line = frames[0].line;
 	name->nr_inlined_in = location->nr_frames - 1;
+	name->inlined_symbol = name->nr_inlined_in ? frames[0].symbol : NULL;
 	name->inlined_in = name->nr_inlined_in ? frames + 1 : NULL;
 }
 
@@ -192,12 +183,6 @@ static const char *plain_name(struct parser *parser, const char *symbol)
 	if (err == -EAGAIN)
 		err = parser_ask(parser, &request, -1);
 	return err ? symbol : reply_next_text(&parser->reply, NULL);
-}
-
-static bool has_files(const struct object *object)
-{
-	return object->kind != OBJECT_NONE && object->kind != OBJECT_BPF &&
-	       object->kind != OBJECT_ANONYMOUS;
 }
 
 static void fill_name(struct symboliser *symboliser, const struct object *object,
@@ -218,7 +203,7 @@ static void fill_name(struct symboliser *symboliser, const struct object *object
 	if (!has_files(object) || (object->nr_symbols && symboliser->options.skips_lines))
 		return;
 
-	reply = ask_parser(symboliser, object, symbol, offset);
+	reply = ask_about(symboliser, REQUEST_LOCATE, object, symbol, offset);
 	cached->lacks_files = !reply;
 	if (reply && !reply->err)
 		take_location(symboliser->names, name, reply, offset);

@@ -3,6 +3,7 @@
 #ifndef BRBED_SYMBOLISER_H
 #define BRBED_SYMBOLISER_H
 
+#include "machine_code.h"
 #include "normalise/objects.h"
 
 #define NAME_MAX_TEXT	4096	    /* a longer symbol or path is cut */
@@ -43,6 +44,11 @@ void names_release(struct names *names);
  */
 const struct place_name *symboliser_name(struct symboliser *symboliser, place_t place,
 					 bool is_return);
+
+/* These two live as names do. A piece of the code that holds @place; NULL unless it is arm64's. */
+const struct machine_code *symboliser_code(struct symboliser *symboliser, place_t place);
+/* The text of @name's innermost line, or NULL if its source is not at hand. */
+const char *symboliser_source_line(struct symboliser *symboliser, const struct place_name *name);
 
 /* Called for each function found. A non-zero result stops the search and is returned. */
 typedef int (*function_found_fn)(void *context, const char *name, uint64_t file_offset);

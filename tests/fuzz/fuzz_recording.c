@@ -37,6 +37,18 @@ struct names *names_hold(struct symboliser *symboliser __maybe_unused)
 	return NULL;
 }
 
+const struct machine_code *symboliser_code(struct symboliser *symboliser __maybe_unused,
+					   place_t place __maybe_unused)
+{
+	return NULL;
+}
+
+const char *symboliser_source_line(struct symboliser *symboliser __maybe_unused,
+				   const struct place_name *name __maybe_unused)
+{
+	return NULL;
+}
+
 const struct place_name *symboliser_name(struct symboliser *symboliser, place_t place,
 					 bool is_return __maybe_unused)
 {

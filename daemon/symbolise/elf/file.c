@@ -201,10 +201,28 @@ int elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *add
 	return -ERANGE;
 }
 
+static int module_file_offset(const struct elf_file *file, uint64_t address, uint64_t *offset)
+{
+	Elf_Scn *section = NULL;
+	GElf_Shdr header;
+	const char *name;
+
+	while ((section = elf_file_next_section(file, section, &header, &name))) {
+		if (elf_file_keeps_code(file, &header, name) && header.sh_type == SHT_PROGBITS &&
+		    address - header.sh_addr < header.sh_size) {
+			*offset = header.sh_offset + address - header.sh_addr;
+			return 0;
+		}
+	}
+	return -ERANGE;
+}
+
 int elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t *offset)
 {
 	GElf_Phdr segment;
 
+	if (file->module)
+		return module_file_offset(file, address, offset);
 	for (int index = 0; next_code_segment(file, &index, &segment);) {
 		if (address - segment.p_vaddr < segment.p_filesz) {
 			*offset = segment.p_offset + address - segment.p_vaddr;

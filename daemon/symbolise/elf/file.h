@@ -37,8 +37,9 @@ Elf_Scn *elf_file_section(const struct elf_file *file, uint32_t type, GElf_Shdr 
 /* Whether the section is code that stays loaded. */
 bool elf_file_keeps_code(const struct elf_file *file, const GElf_Shdr *header, const char *name);
 
-/* Between offsets, as enum object_kind counts them for a file or a module, and addresses. */
+/* The address of an offset, as enum object_kind counts those for a file or a module. */
 int elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *address);
+/* Where in the file the code at an address lies. */
 int elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t *offset);
 
 #endif /* BRBED_ELF_FILE_H */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The parser's loop. It leaves when idle, which gives back its memory and lets go of its files. */
 #include "base/text.h"
+#include "machine_code.h"
 #include "symbolise/elf/lines.h"
 #include "symbolise/elf/search.h"
 #include "symbolise/elf/symbols.h"
@@ -123,6 +124,27 @@ static int locate(struct slot *slot, const struct request *request, struct reply
 	return err || !slot->lines ? err : lines_locate(slot->lines, address, reply);
 }
 
+static int read_code(struct slot *slot, const struct request *request, struct reply *reply)
+{
+	const struct elf_file *main = slot->files[ROLE_MAIN];
+	uint64_t address, offset = request->offset;
+	const char *bytes;
+	size_t size;
+
+	if (main->header.e_machine != EM_AARCH64)
+		return -ENOEXEC;
+	if ((request->is_module || request->text[0]) &&
+	    (read_symbols(slot, true) || find_address(slot, request, &address) ||
+	     elf_file_offset(main, address, &offset)))
+		return -ERANGE;
+	bytes = elf_rawfile(main->elf, &size);
+	if (!bytes || offset >= size)
+		return -ERANGE;
+	reply->text_size = MIN(size - offset, CODE_MAX_BYTES);
+	memcpy(reply->text, bytes + offset, reply->text_size);
+	return 0;
+}
+
 static void send_match(const char *name, uint64_t file_offset)
 {
 	struct reply reply;
@@ -155,6 +177,8 @@ static int answer(struct slot *slot, struct request *request, int fd, struct rep
 		return slot->files[ROLE_MAIN] ? locate(slot, request, reply) : -EBADF;
 	case REQUEST_FIND:
 		return slot->files[ROLE_MAIN] ? find(slot, request, reply) : -EBADF;
+	case REQUEST_CODE:
+		return slot->files[ROLE_MAIN] ? read_code(slot, request, reply) : -EBADF;
 	case REQUEST_DEMANGLE:
 		reply_add_text(reply, demangle(request->text, true));
 		return 0;

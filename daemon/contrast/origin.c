@@ -1,0 +1,193 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Finds the condition that committed the code to a value.
+ *
+ * Code either branches and then loads an error, or loads it first and then branches out, and
+ * either way it may unlock and free things in between. So the answer is the newest condition whose
+ * other way could have ended without the value. To tell, that way is explored until each of its
+ * paths joins the trail again or returns.
+ */
+#include "contrast/origin.h"
+#include "contrast/shares.h"
+
+/* Clean-up code rejoins within a few blocks. What goes on for longer is the real work. */
+#define MAX_INSTRUCTIONS 256
+#define MAX_FORKS	 32
+#define CANARY_DISTANCE	 12
+
+struct fork {
+	place_t place;
+	struct holders holders;
+};
+
+struct exploration {
+	struct trail *trail;
+	const struct value *value;
+	int condition;
+	int last; /* the frame's last moment */
+	int budget;
+	int nr_forks;
+	struct fork forks[MAX_FORKS];
+};
+
+static bool holds_any(const struct holders *holders)
+{
+	return holders->registers || holders->in_memory;
+}
+
+/* Returns false if there are too many. */
+static bool add_fork(struct exploration *exploration, place_t place, const struct holders *holders)
+{
+	for (int i = 0; i < exploration->nr_forks; i++)
+		if (exploration->forks[i].place == place &&
+		    holds_any(&exploration->forks[i].holders) == holds_any(holders))
+			return true;
+	if (exploration->nr_forks == MAX_FORKS)
+		return false;
+	exploration->forks[exploration->nr_forks++] = (struct fork){ place, *holders };
+	return true;
+}
+
+static int find_on_trail(const struct exploration *exploration, place_t place)
+{
+	const struct moment *moments = exploration->trail->moments;
+
+	for (int i = exploration->condition + 1; i <= exploration->last; i++)
+		if (moments[i].place == place &&
+		    moments[i].frame == moments[exploration->last].frame)
+			return i;
+	return NO_MOMENT;
+}
+
+static bool joins_with_value(const struct value *value, int index, const struct holders *holders)
+{
+	const struct holders *real = &value->before[index];
+
+	return index <= value->birth || !holds_any(real) || real->registers & holders->registers ||
+	       (real->in_memory && holders->in_memory);
+}
+
+static bool returns_value(const struct exploration *exploration, const struct holders *holders)
+{
+	const struct holders *real = &exploration->value->before[exploration->last];
+
+	if (exploration->trail->moments[exploration->last].instruction.operation != OP_RETURN)
+		return false;
+	return real->registers & REG_RESULT ? holders->registers & REG_RESULT : holders->in_memory;
+}
+
+static void execute(const struct value *value, struct holders *holders,
+		    const struct instruction *instruction)
+{
+	holders_step(holders, instruction);
+	if (instruction->operation == OP_CALL)
+		holders_skip_call(holders);
+	if (instruction->operation == OP_SELECT && !(holders->derived & REG_FLAGS))
+		holders->registers &= ~instruction->writes;
+	if (instruction->operation == OP_CONSTANT && instruction->value == value->number)
+		holders->registers |= instruction->writes;
+}
+
+/* Runs straight on from @fork, and leaves the jumps that it meets as further forks. */
+static bool keeps_value(struct exploration *exploration, struct fork fork)
+{
+	for (; exploration->budget-- > 0; fork.place += INSTRUCTION_SIZE) {
+		struct instruction next = trail_decode(exploration->trail, fork.place);
+		int joined = find_on_trail(exploration, fork.place);
+
+		if (joined != NO_MOMENT)
+			return joins_with_value(exploration->value, joined, &fork.holders);
+		if (next.operation == OP_RETURN)
+			return returns_value(exploration, &fork.holders);
+		if (next.operation == OP_UNKNOWN || next.operation == OP_LEAVE ||
+		    next.operation == OP_STOP)
+			return next.operation == OP_STOP;
+		if ((next.operation == OP_JUMP || next.operation == OP_CONDITION) &&
+		    !add_fork(exploration, fork.place + next.value, &fork.holders))
+			return false;
+		if (next.operation == OP_JUMP)
+			return true;
+		execute(exploration->value, &fork.holders, &next);
+	}
+	return false;
+}
+
+static place_t other_way(const struct moment *condition)
+{
+	return condition->place +
+	       (condition->is_taken ? INSTRUCTION_SIZE : condition->instruction.value);
+}
+
+static bool could_lose_value(struct trail *trail, const struct value *value, int condition,
+			     int last)
+{
+	struct exploration exploration = { trail, value, condition, last,
+					   .budget = MAX_INSTRUCTIONS };
+	struct holders none = {};
+
+	add_fork(&exploration, other_way(&trail->moments[condition]),
+		 condition > value->birth ? &value->before[condition] : &none);
+	for (int i = 0; i < exploration.nr_forks; i++)
+		if (!keeps_value(&exploration, exploration.forks[i]))
+			return true;
+	return false;
+}
+
+static bool calls_at_once(struct trail *trail, place_t place)
+{
+	enum operation operation = OP_COMPUTE;
+
+	for (int i = 0; i < CANARY_DISTANCE && operation && operation < OP_CONDITION; i++)
+		operation = trail_decode(trail, place + (place_t)i * INSTRUCTION_SIZE).operation;
+	return operation == OP_CALL;
+}
+
+/* A function's last condition, which compares a word of its stack and else calls for help. */
+static bool checks_canary(struct trail *trail, int condition, int last)
+{
+	const struct moment *moments = trail->moments;
+	bool loads_from_stack = false;
+
+	for (int i = condition + 1; i < last; i++)
+		if (moments[i].is_condition || moments[i].depth_change)
+			return false;
+	for (int i = MAX(condition - CANARY_DISTANCE, 0); i < condition; i++)
+		loads_from_stack |= moments[i].instruction.operation == OP_LOAD &&
+				    moments[i].instruction.size == 8 &&
+				    moments[i].instruction.base >= REG_NUMBER_FP;
+	return loads_from_stack && moments[condition].instruction.reads == REG_FLAGS &&
+	       moments[last].instruction.operation == OP_RETURN &&
+	       calls_at_once(trail, other_way(&moments[condition]));
+}
+
+static bool tests_value(const struct value *value, const struct moment *moment, int index)
+{
+	return index > value->birth && moment->instruction.reads & (value->before[index].registers |
+								    value->before[index].derived);
+}
+
+static int last_of_frame(const struct trail *trail, const struct value *value)
+{
+	int last = value->end;
+
+	while (trail->moments[last].frame != trail->moments[value->birth].frame)
+		last--;
+	return last;
+}
+
+int origin_of(struct trail *trail, const struct value *value)
+{
+	int last = last_of_frame(trail, value);
+
+	for (int i = last; i != NO_MOMENT && i != value->selection; i = trail_previous(trail, i)) {
+		const struct moment *moment = &trail->moments[i];
+
+		if (moment->is_condition && moment->standing != STANDING_CLEARED &&
+		    !tests_value(value, moment, i) && !checks_canary(trail, i, last) &&
+		    could_lose_value(trail, value, i, last))
+			return i;
+		if (moment->follows_gap)
+			break;
+	}
+	return NO_MOMENT;
+}

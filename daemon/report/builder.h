@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the files that build a report share. */
+#ifndef BRBED_REPORT_BUILDER_H
+#define BRBED_REPORT_BUILDER_H
+
+#include "aggregate/tally.h"
+#include "base/arena.h"
+#include "pipeline.h"
+
+/* The work on one trigger. A failed allocation shows in arena->failed. */
+struct builder {
+	const struct report_request *request;
+	const struct stream *stream;
+	const struct tally *tally;
+	struct arena *arena;
+	const struct names *annotations;
+	struct table group_names;
+	struct report_trigger *out;
+	bool is_prominent; /* the row at hand is one that a reader sees first */
+};
+
+const struct place_name *name_place(struct builder *builder, place_t place);
+const char *name_group(struct builder *builder, const struct group *group);
+
+/*
+ * For qsort(), of pointers to a table's rows: most frequent first. Ties go to the row that was
+ * seen first, so that one input always gives one report.
+ */
+int compare_rows(const void *a, const void *b);
+
+void build_contrast(struct builder *builder);
+
+#endif /* BRBED_REPORT_BUILDER_H */

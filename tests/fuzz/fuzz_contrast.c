@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Any user chooses the machine code that contrast reads. The input is a few histories through a
+ * kilobyte of code, and then that code.
+ */
+#include "fuzz.h"
+
+#include "aggregate/histories.h"
+#include "contrast/contrast.h"
+
+#define NR_HISTORIES 4
+#define NR_WORDS     256
+#define START	     place_make(2, 0)
+
+struct input {
+	struct {
+		uint8_t length;
+		uint8_t hook;
+		struct {
+			uint8_t from, to, type;
+		} steps[HISTORY_MAX_STEPS];
+	} histories[NR_HISTORIES];
+	uint8_t options;
+	int8_t value;
+	uint32_t words[NR_WORDS];
+};
+
+static const struct machine_code *code_at(void *code, place_t place __maybe_unused)
+{
+	return code;
+}
+
+static place_t function_at(void *context __maybe_unused, place_t place)
+{
+	return place & ~0xffULL;
+}
+
+static struct group group_of(const struct input *input, int history)
+{
+	return (struct group){ { history % 2 ? input->value : 0 } };
+}
+
+static void add_history(struct table *table, const struct input *input, int number)
+{
+	const typeof(input->histories[0]) *history = &input->histories[number];
+	struct group group = group_of(input, number);
+	static struct snapshot snapshot;
+
+	snapshot.hook = START + 4UL * history->hook;
+	snapshot.nr_branches = history->length % (HISTORY_MAX_STEPS + 1);
+	for (uint32_t i = 0; i < snapshot.nr_branches; i++)
+		snapshot.branches[i] = (struct branch){
+			.from = START + 4UL * history->steps[i].from,
+			.to = START + 4UL * history->steps[i].to,
+			.type = history->steps[i].type % NR_BRANCH_TYPES,
+			.follows_older = history->steps[i].type < 0xf0,
+		};
+	histories_add(table, &snapshot, &group);
+}
+
+static void rank(const struct table *histories, const struct input *input, void *code)
+{
+	struct contrast_setting setting = {
+		input->options & 1, (input->options & 3) == 3,	     true, code_at,
+		function_at,	    input->options & 4 ? NULL : code
+	};
+	struct contrast *contrast __cleanup(contrast_free) = contrast_new(histories, &setting);
+	struct verdict verdicts[CONTRAST_MAX_ROWS];
+	struct group group = group_of(input, 1);
+
+	assert(contrast);
+	for (size_t i = contrast_rank(contrast, &group, true, verdicts); i--;) {
+		const struct evidence *evidence = &verdicts[i].evidence;
+
+		assert(evidence->in_group > 0 && evidence->in_group <= 1);
+		assert(evidence->elsewhere >= 0 && evidence->elsewhere < 1);
+		assert(evidence->snapshots + evidence->elsewhere_snapshots <= NR_HISTORIES);
+	}
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct table histories;
+	struct input input = {};
+	struct machine_code *code __cleanup(free) = malloc(sizeof(*code) + sizeof(input.words));
+	int err = histories_init(&histories, 0);
+
+	assert(code && !err);
+	memcpy(&input, data, MIN(size, sizeof(input)));
+	*code = (struct machine_code){ START, NR_WORDS };
+	memcpy(code->words, input.words, sizeof(input.words));
+	for (int i = 0; i < NR_HISTORIES; i++)
+		add_history(&histories, &input, i);
+	rank(&histories, &input, code);
+	table_destroy(&histories);
+	return 0;
+}
