@@ -5,7 +5,8 @@
 #
 #   make test-fuzz-NAME FUZZ_FLAGS=-max_total_time=600
 
-FUZZ_FLAGS ?= -seed=1 -runs=5000
+# The same inputs each time: no timer reloads the corpus, and no compared pointer joins it.
+FUZZ_FLAGS ?= -seed=1 -runs=5000 -reload=0 -use_cmp=0
 FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz/%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZ_OBJECTS := $(patsubst %.c,$(BUILD)/fuzz/%.o,$(filter-out daemon/cli/main.c,$(SOURCES)))
 FUZZ_PYTEST = BRBED_BUILD=$(abspath $(BUILD)) FUZZ_FLAGS='$(FUZZ_FLAGS)' $(PYTHON) -m pytest

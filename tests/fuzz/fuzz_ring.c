@@ -81,6 +81,30 @@ static void check_frames(const struct raw_snapshot *raw, const struct snapshot *
 	assert(found == snapshot->nr_frames);
 }
 
+/* One is slow to make, so it is kept. All that it remembers is each CPU's last LBR snapshot. */
+static struct normaliser *fresh_normaliser(uint32_t cpu)
+{
+	static struct normaliser *normaliser;
+	static struct pipeline tables;
+	const struct normalise_rules rules = { .source = SOURCE_LBR,
+					       .recorded = PERF_SAMPLE_BRANCH_COND };
+	struct branch_record records[RECORD_MAX_BRANCHES];
+	struct raw_snapshot raw = { .cpu = cpu,
+				    .nr_records = RECORD_MAX_BRANCHES,
+				    .records = records };
+	struct snapshot snapshot;
+
+	if (!normaliser) {
+		tables.objects = objects_new();
+		tables.mappings = mappings_new();
+		toy_map_kernel(&tables);
+		normaliser = normaliser_new(tables.objects, tables.mappings);
+	}
+	memset(records, 1, sizeof(records));
+	normalise(normaliser, &rules, &raw, &snapshot);
+	return normaliser;
+}
+
 static void check_normalise(const struct setup *setup, const struct raw_snapshot *raw)
 {
 	const struct normalise_rules rules = {
@@ -90,19 +114,14 @@ static void check_normalise(const struct setup *setup, const struct raw_snapshot
 		.wanted = setup->wanted,
 		.arm64 = setup->source % SOURCE_RECORDING == SOURCE_BRBE,
 	};
-	struct pipeline tables = { .objects = objects_new(), .mappings = mappings_new() };
-	struct normaliser *normaliser = normaliser_new(tables.objects, tables.mappings);
+	struct normaliser *normaliser = fresh_normaliser(raw->cpu);
 	struct snapshot snapshot;
 
-	toy_map_kernel(&tables);
 	/* Twice, since LBR's records are compared with the CPU's last ones. */
 	for (int i = 0; i < 2 && normalise(normaliser, &rules, raw, &snapshot); i++) {
 		check_branches(raw, &snapshot, rules.wanted);
 		check_frames(raw, &snapshot);
 	}
-	normaliser_free(normaliser);
-	mappings_free(tables.mappings);
-	objects_free(tables.objects);
 }
 
 /* Most mutations spoil the sizes, so the record is also tried at the size that it claims. */

@@ -28,6 +28,7 @@ def sow(name, corpus):
 def test_fuzz(name, tmp_path):
     fuzzer = Path(os.environ["BRBED_BUILD"]) / "fuzz" / f"fuzz_{name}"
     sow(name, tmp_path)
-    subprocess.run([fuzzer, "-verbosity=0", "-print_final_stats=1", "-timeout=20",
+    # Addresses count towards coverage, so random ones would make a seeded run vary.
+    subprocess.run(["setarch", "-R", fuzzer, "-verbosity=0", "-print_final_stats=1", "-timeout=20",
                     f"-artifact_prefix={fuzzer}-", *os.environ["FUZZ_FLAGS"].split(), tmp_path],
                    check=True)
