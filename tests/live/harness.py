@@ -101,12 +101,12 @@ class Daemon:
     def url(self):
         return re.findall(r"serving on (\S+?)/?\n", self.log())[-1]
 
-    def request(self, path, context=None, **options):
+    def request(self, path, context=None, timeout=10, **options):
         request = urllib.request.Request(self.url + path, **options)
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}),
                                              urllib.request.HTTPSHandler(context=context))
         try:
-            return opener.open(request, timeout=10)
+            return opener.open(request, timeout=timeout)
         except urllib.error.HTTPError as refusal:
             return refusal
 
