@@ -13,7 +13,8 @@ FILES = {
     "bin/brbed", "bin/brbed-attach", "include/brbed.bpf.h", "lib/brbed/bpf/edges.bpf.o",
     "lib/brbed/bpf/snapshots.bpf.o", "share/bash-completion/completions/brbed",
     "share/bash-completion/completions/brbed-attach", "share/doc/brbed/README.md",
-    "share/doc/brbed/docs/configuration.md", "share/doc/brbed/examples/udp-drops.data"}
+    "share/doc/brbed/docs/configuration.md", "share/doc/brbed/examples/udp-drops.data",
+    "share/doc/brbed/examples/no-sys-admin.conf"}
 MAN_PAGES = {"share/man/man1/brbed.1", "share/man/man1/brbed-attach.1",
              "share/man/man5/brbed.conf.5"}
 LINTIAN = "lintian --allow-root --display-info --fail-on=error,warning,info"

@@ -35,9 +35,9 @@ def test_contents(package, contents):
     assert files_below(contents / "usr") >= FILES | {f"{page}.gz" for page in MAN_PAGES}
     assert (contents / "DEBIAN/conffiles").read_text() == "/etc/brbed/brbed.conf\n"
     assert (contents / "etc/brbed/conf.d").is_dir()
-    for unit in CHECKOUT.glob("brbed.s*"):
-        packaged, = contents.rglob(unit.name)
-        assert packaged.read_text() == unit.read_text()
+    for unit in ("brbed.service", "brbed.socket"):
+        packaged, = contents.rglob(unit)
+        assert packaged.read_text() == (CHECKOUT / unit).read_text()
     assert (run(contents / "usr/bin/brbed", "--version")
             == "brbed " + run("dpkg-deb", "--field", package, "Version"))
 
