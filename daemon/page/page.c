@@ -19,6 +19,7 @@ struct entry {
 	"4: .popsection\n"                      \
 	".dc.a 1b, 2b, 3b, 4b - 3b\n"
 #define ASSET(name, type) ENTRY("/assets/" name, "assets/" name, type)
+#define STYLE(name)	  ASSET(name ".css", TEXT("css"))
 #define MODULE(name)	  ASSET(name ".js", TEXT("javascript"))
 
 /* clang-format off */
@@ -27,6 +28,34 @@ __asm__(".pushsection .data.rel.ro, \"aw\"\n"
 	"page_entries:\n"
 	ENTRY("/", "index.html", TEXT("html"))
 	ASSET("icon.svg", "image/svg+xml")
+	STYLE("base")
+	STYLE("figures")
+	STYLE("views")
+	MODULE("api")
+	MODULE("capture")
+	MODULE("changes")
+	MODULE("chart")
+	MODULE("dom")
+	MODULE("edges")
+	MODULE("exports")
+	MODULE("flow")
+	MODULE("flow-layout")
+	MODULE("flow-merge")
+	MODULE("groups")
+	MODULE("keys")
+	MODULE("listing")
+	MODULE("main")
+	MODULE("overview")
+	MODULE("paths")
+	MODULE("refresh")
+	MODULE("silence")
+	MODULE("snapshots")
+	MODULE("state")
+	MODULE("steps")
+	MODULE("token")
+	MODULE("trigger")
+	MODULE("widgets")
+	MODULE("words")
 	".dc.a 0, 0, 0, 0\n"
 	".popsection\n");
 /* clang-format on */

@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: GPL-2.0
+// Draws paths as a flow graph. Time runs down, to the hook.
+import { classNames, html, svg } from './dom.js';
+import { layOut } from './flow-layout.js';
+import { mergePaths } from './flow-merge.js';
+import { linkToPath } from './state.js';
+import { scroller } from './widgets.js';
+import {
+	count, counted, functionName, lines, lineText, offsetText, percent, placeDetails, placeText,
+	sum,
+} from './words.js';
+
+// Text is in a monospaced font of 12 pixels, so its width follows from its length.
+const CHARACTER = 7.25, ROW = 18, BASELINE = 13, PADDING = 8, MIN_WIDTH = 120;
+const MAX_NAME = 36, MAX_LINE = 24;
+const MIN_ARROW = 1.5, MAX_ARROW = 18;
+// Nearly every branch is mispredicted now and then.
+const MARKED_SHARE = 0.01;
+
+/**
+ * @typedef {import('./flow-merge.js').Box} Box
+ * @typedef {[text: string, kind?: string]} Word
+ * @typedef {{ words: Word[], details?: string, basis?: string, mispredicted?: boolean }} Row
+ */
+
+/** @param {Path[]} paths */
+const hitsOf = paths => sum(paths.map(path => path.count));
+
+/** @param {string} text @param {number} length */
+function cut(text, length) {
+	const characters = [...text];
+
+	return characters.length > length ? `${characters.slice(0, length - 1).join('')}…` : text;
+}
+
+/** @type {(step: Step, paths: Path[], mispredicts: Mispredicts) => Row} */
+function stepRow(step, paths, mispredicts) {
+	const taken = step.kind === 'branch';
+	const share = taken ? mispredicts(step, paths.map(path => path.group)) : 0;
+	const mispredicted = share >= MARKED_SHARE;
+
+	return {
+		mispredicted,
+		basis: step.decides?.basis,
+		words: [
+			[step.type === 'unknown' ? '' : `${step.type.padEnd(4)} `, `type ${step.type}`],
+			[cut(lineText(step.from, 1), MAX_LINE) || offsetText(step.from)],
+			[taken ? '' : ' not taken', 'untaken'],
+			[mispredicted ? ` ✗${percent(share, 0)}` : '', 'mispredict'],
+		],
+		details: lines(placeDetails(step.from), taken && `→ ${placeText(step.to)}`,
+			mispredicted && `mispredicted ${percent(share)} of the time`),
+	};
+}
+
+/** @type {(box: Box, hook: string, mispredicts: Mispredicts) => Row[]} */
+function rowsOf(box, hook, mispredicts) {
+	const [{ step, paths }] = box;
+	/** @type {(name: string, details: string, offset?: string) => Row} */
+	const title = (name, details, offset = '') => ({
+		words: [[cut(name, MAX_NAME), 'function'], [offset], [`  ${count(hitsOf(paths))}`, 'hits']],
+		details,
+	});
+
+	if (!step)
+		return [title(hook, `The hook: ${hook}`)];
+
+	const name = functionName(step.from), line = cut(lineText(step.from, 2), MAX_NAME);
+
+	if (step.kind === 'frame') {
+		const row = title(name, placeDetails(step.from), offsetText(step.from));
+
+		return line ? [row, { words: [[line]] }] : [row];
+	}
+	return [title(name, name),
+		...box.flatMap(stop => stop.step ? stepRow(stop.step, paths, mispredicts) : [])];
+}
+
+/** @param {Row[]} rows */
+function sizeOf(rows) {
+	const longest = Math.max(...rows.map(row => sum(row.words.map(([text]) => [...text].length))));
+
+	return {
+		width: Math.max(MIN_WIDTH, Math.ceil(CHARACTER * longest) + 2 * PADDING),
+		height: ROW * rows.length + PADDING,
+	};
+}
+
+/** @param {Row} row @param {number} index @param {number} width */
+function drawRow(row, index, width) {
+	const y = PADDING / 2 + ROW * index;
+
+	return svg('g', { class: row.basis }, row.details && svg('title', row.details),
+		svg('rect.stripe', { x: 3, y, width: width - 6, height: ROW, rx: 3 }),
+		svg('text', { x: PADDING, y: y + BASELINE },
+			row.words.map(([text, kind]) => text && svg('tspan', { class: kind }, text))));
+}
+
+/**
+ * It takes no focus: the list of paths has the same links, in an order that suits a keyboard.
+ * @param {Row[]} rows
+ * @param {{ x: number, y: number }} corner
+ * @param {Attributes} attributes
+ */
+function drawBox(rows, corner, attributes) {
+	const frame = { ...corner, ...sizeOf(rows) };
+
+	return svg('a.box', { ...attributes, tabindex: -1 }, svg('rect.frame', { ...frame, rx: 6 }),
+		svg('svg', frame, rows.map((row, index) => drawRow(row, index, frame.width))));
+}
+
+/** @param {Row[]} rows @param {boolean} hasBranches */
+function legend(rows, hasBranches) {
+	/** @param {string} basis @param {string} meaning */
+	const swatch = (basis, meaning) => rows.some(row => row.basis === basis) &&
+		html('span', html('span.swatch', { class: basis }), meaning);
+
+	return html('figcaption',
+		html('span', hasBranches ? 'Time runs down. Width is hits.' :
+			'Callers are above. Width is hits.'),
+		hasBranches && html('span', html('span.mispredict', '✗'), ' how often mispredicted'),
+		swatch('compared', 'deciding line'), swatch('group_only', 'may decide; not compared'));
+}
+
+/**
+ * @param {State} state
+ * @param {Trigger} trigger
+ * @param {Map<Path, Step[]>} paths
+ * @param {Path} chosen
+ * @param {Mispredicts} mispredicts
+ */
+export function flowGraph(state, trigger, paths, chosen, mispredicts) {
+	const { boxes, arrows } = mergePaths(paths);
+
+	if (!arrows.length)
+		return null;
+
+	const rows = boxes.map(box => rowsOf(box, trigger.on, mispredicts));
+	const scale = MAX_ARROW / Math.max(...arrows.map(arrow => hitsOf(arrow.paths)));
+	const widths = arrows.map(arrow => Math.max(MIN_ARROW, scale * hitsOf(arrow.paths)));
+	const { width, height, corners, routes } =
+		layOut(rows.map(sizeOf), arrows.map((arrow, i) => ({ ...arrow, width: widths[i] })));
+	const label = `${counted(paths.size, 'path')} to ${trigger.on}`;
+	const drawnArrows = arrows.map((arrow, i) => svg('g.arrow',
+		{ class: arrow.paths.includes(chosen) && 'chosen' },
+		svg('title', counted(hitsOf(arrow.paths), 'hit')),
+		svg('path.band', { d: routes[i], 'stroke-width': widths[i] }),
+		rows[arrow.from].at(-1)?.mispredicted && svg('path.mispredicted', { d: routes[i] })));
+	const drawnBoxes = boxes.map(([first], i) => drawBox(rows[i], corners[i], {
+		href: linkToPath(state, first.paths[0]),
+		class: classNames(first.paths.includes(chosen) && 'chosen', !first.step && 'hook'),
+	}));
+
+	return html('figure.flow', scroller('Flow graph',
+		svg('svg', { width, height, role: 'img', 'aria-label': label }, drawnArrows, drawnBoxes)),
+	legend(rows.flat(), trigger.edges !== undefined));
+}

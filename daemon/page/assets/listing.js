@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-2.0
+// A path, a snapshot or a call stack as a table, oldest first.
+import { html } from './dom.js';
+import { sameFunction, stepsOf } from './steps.js';
+import { badge, note, sourceLine, table } from './widgets.js';
+import { count, groupName, offsetText, placeDetails, placeText } from './words.js';
+
+const MAX_INDENT = 12;
+
+/** @param {End} at */
+const place = (at, text = placeText(at)) => html('span', { title: placeDetails(at) }, text);
+
+/** @param {Branch & { kind?: string, indent?: number }} branch */
+export function branchCells({ type, from, to, kind, indent = 0 }) {
+	const target = from?.symbol && sameFunction(from, to) ? offsetText(to) : placeText(to);
+
+	return [
+		html('td.type', { class: type }, type),
+		html('td.code', '  '.repeat(Math.min(indent, MAX_INDENT)), place(from),
+			kind === 'untaken' ? html('i', ' not taken') :
+				[html('span.dim', ' → '), place(to, target)]),
+	];
+}
+
+/** @param {Contrast} row */
+function decidesBadge({ basis, group }) {
+	if (basis === 'compared')
+		return badge(`decides ${groupName(group)}`, 'decides');
+	return badge(`may decide ${groupName(group)}`, 'caution', 'No other group reaches it.');
+}
+
+/** @param {Step[]} steps @param {(step: Step) => string | Nothing} mispredict */
+function branchListing(steps, mispredict) {
+	const timed = steps.some(step => step.cycles), hasLines = steps.some(step => step.from?.line);
+	const headings = ['Type', 'Branch, oldest first', hasLines && 'Line', timed && '#Cycles',
+		'Notes'];
+
+	return table('Branches', headings, steps.map(step => {
+		const mark = step.kind === 'branch' && mispredict(step);
+
+		return html('tr', { class: step.decides?.basis }, branchCells(step),
+			hasLines && html('td', sourceLine(step.from)),
+			timed && html('td.number', step.cycles ? count(step.cycles) : ''),
+			html('td.notes', step.decides && decidesBadge(step.decides),
+				mark && html('span.mispredict', mark)));
+	}));
+}
+
+/** @param {Place[]} frames */
+function frameListing(frames) {
+	const hasLines = frames.some(frame => frame.line);
+
+	return table('Call stack', ['Call stack, outermost first', hasLines && 'Line'],
+		[...frames].reverse().map(frame =>
+			html('tr', html('td.code', place(frame)), hasLines && html('td', sourceLine(frame)))));
+}
+
+/**
+ * @param {Trail} trail
+ * @param {Contrast[]} deciding
+ * @param {(step: Step) => string | Nothing} mispredict Gives a step's mark.
+ */
+export function listing(trail, deciding, mispredict) {
+	const own = deciding.filter(row => row.group === trail.group);
+	const frames = trail.frames ?? trail.stack;
+
+	return [
+		trail.interrupted &&
+			note('An interrupt’s own branches pushed some or all of this history out.'),
+		Boolean(trail.branches?.length) && branchListing(stepsOf(trail, own), mispredict),
+		frames && frameListing(frames),
+	];
+}

@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0
+// Retells a path or a snapshot in the order in which it ran. The listing and the graph show these.
+import { sum } from './words.js';
+
+const ENTERS = new Set(['call', 'ind_call', 'syscall', 'irq', 'trap', 'fault']);
+const LEAVES = new Set(['ret', 'eret']);
+
+/** @param {End} place */
+function placeKey(place) {
+	return JSON.stringify([place?.build_id ?? place?.object, place?.symbol, place?.offset]);
+}
+
+/** @param {Branch} branch */
+export const branchKey = branch => placeKey(branch.from) + placeKey(branch.to);
+
+/** @param {End} a @param {End} b */
+export function sameFunction(a, b) {
+	return Boolean(a && b && a.object === b.object && a.symbol === b.symbol);
+}
+
+/**
+ * The best of the contrast's rows for each group.
+ * @param {Trigger} trigger
+ */
+export function decidingLines({ contrast = [] }) {
+	return contrast.filter((row, i) => row.group !== contrast[i - 1]?.group);
+}
+
+/**
+ * A condition that is not taken leaves no record. It lies in the run between two that are.
+ * @param {Contrast[]} deciding
+ * @param {End} first
+ * @param {End} last
+ */
+function passedBetween(deciding, first, last) {
+	/** @param {End} place */
+	const offset = place => Number(place?.offset);
+
+	return deciding
+		.filter(({ taken, at }) => !taken && sameFunction(at, first) && sameFunction(at, last) &&
+			offset(first) <= offset(at) && offset(at) < offset(last))
+		.sort((a, b) => offset(a.at) - offset(b.at))
+		.filter((row, i, rows) => offset(row.at) !== offset(rows[i - 1]?.at));
+}
+
+/** @type {(kind: Step['kind'], branch: RecordedBranch, decides?: Contrast) => Step} */
+const newStep = (kind, branch, decides) =>
+	({ ...branch, kind, decides, indent: 0, key: kind + branchKey(branch) });
+
+/** @param {RecordedBranch[]} branches @param {Contrast[]} deciding */
+function branchSteps(branches, deciding) {
+	return [...branches].reverse().flatMap((branch, i, ordered) => [
+		...passedBetween(deciding, ordered[i - 1]?.to, branch.from)
+			.map(row => newStep('untaken', { type: 'cond', from: row.at, to: null }, row)),
+		newStep('branch', branch,
+			deciding.find(row => row.taken && placeKey(row.at) === placeKey(branch.from))),
+	]);
+}
+
+/**
+ * A history can return from functions that it never saw called, so it need not start leftmost.
+ * @param {Step[]} steps
+ */
+function addIndents(steps) {
+	let depth = 0;
+
+	for (const step of steps) {
+		step.indent = depth;
+		depth += Number(ENTERS.has(step.type)) - Number(LEAVES.has(step.type));
+	}
+
+	const lowest = Math.min(...steps.map(step => step.indent));
+
+	steps.forEach(step => step.indent -= lowest);
+}
+
+/**
+ * Adds to each key where its function returns to, so that a helper does not join its callers.
+ * @param {Step[]} steps
+ */
+function addReturns(steps) {
+	const returns = [];
+
+	for (const step of [...steps].reverse()) {
+		if (LEAVES.has(step.type))
+			returns.push(placeKey(step.to));
+		else if (ENTERS.has(step.type))
+			returns.pop();
+		step.key += returns.join();
+	}
+}
+
+/** @param {Trail} trail @param {Contrast[]} deciding */
+export function stepsOf({ frames, branches = [] }, deciding) {
+	if (frames)
+		return [...frames].reverse().map(from => newStep('frame', { type: '', from, to: null }));
+
+	const steps = branchSteps(branches, deciding);
+
+	addIndents(steps);
+	addReturns(steps);
+	return steps;
+}
+
+/** @type {(edges?: Edge[]) => Mispredicts} */
+export function mispredictShares(edges = []) {
+	const known = new Map(edges.map(edge => [branchKey(edge) + edge.group, edge]));
+
+	return (branch, groups) => {
+		const key = branchKey(branch);
+		const rows = [...new Set(groups)].flatMap(group => known.get(key + group) ?? []);
+
+		return rows.length && sum(rows.map(row => row.mispredicted)) /
+			sum(rows.map(row => row.count));
+	};
+}

@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0
+// Numbers, times and places as text.
+
+const FILE_COMPONENTS = 3;
+const whole = new Intl.NumberFormat('en');
+const rounded = new Intl.NumberFormat('en', { maximumSignificantDigits: 3 });
+
+/** @param {number[]} numbers */
+export const sum = numbers => numbers.reduce((total, number) => total + number, 0);
+
+/** @param {number} number */
+export const count = number => whole.format(number);
+
+/** @param {number} number @param {string} noun */
+export function counted(number, noun, plural = `${noun}s`) {
+	return `${count(number)} ${number === 1 ? noun : plural}`;
+}
+
+/** @param {number} perSecond */
+export const rate = perSecond => `${rounded.format(perSecond)}/s`;
+
+/**
+ * Only all is 100%, and only none is 0%.
+ * @param {number} share
+ */
+export function percent(share, decimals = 1) {
+	const value = 100 * share, step = 10 ** -decimals;
+
+	if (value > 0 && value < step)
+		return `<${step}%`;
+	if (value < 100 && value > 100 - step)
+		return `>${100 - step}%`;
+	return `${Number(value.toFixed(decimals))}%`;
+}
+
+/** @param {(string | Nothing)[]} parts */
+export const phrases = (...parts) => parts.filter(Boolean).join(' · ');
+
+/** @param {(string | Nothing)[]} parts */
+export const lines = (...parts) => parts.filter(Boolean).join('\n');
+
+/** @param {string} remark One of the daemon's, which have no capital and no full stop. */
+export const sentence = remark => `${remark[0].toUpperCase()}${remark.slice(1)}.`;
+
+/** @param {Period} period */
+export const seconds = ({ start, end }) => (Date.parse(end) - Date.parse(start)) / 1000;
+
+/** @param {Period} span */
+export const duration = span => `${rounded.format(seconds(span))} s`;
+
+/** @param {string | number} time */
+export const clock = time => new Date(time).toISOString().slice(11, 19);
+
+/** @param {Period} period */
+export function period({ start, end }) {
+	const [first, last] = [start, end].map(time => new Date(time).toISOString().slice(0, 10));
+
+	return `${first} ${clock(start)} to ${first === last ? '' : `${last} `}${clock(end)} UTC`;
+}
+
+/** @param {string} group */
+export const groupName = group => group === '' ? '(empty)' : group;
+
+/** @param {End} place */
+export function functionName(place) {
+	return place ? place.symbol ?? place.object.replace(/.*\//, '') : '[hidden]';
+}
+
+/** @param {End} place */
+export const offsetText = place => place?.offset ? `+${place.offset}` : '';
+
+/** @param {End} place */
+export function placeText(place) {
+	return functionName(place) + (place?.symbol && place.offset === '0x0' ? '' : offsetText(place));
+}
+
+/**
+ * Build folders make long prefixes; the end of a path is what identifies the file.
+ * @param {Line | End} place
+ */
+export function lineText(place, components = FILE_COMPONENTS) {
+	if (!place?.file || !place.line)
+		return '';
+	return `${place.file.split('/').slice(-components).join('/')}:${place.line}`;
+}
+
+/**
+ * All that is known of a place, for a tooltip.
+ * @param {End} place
+ */
+export function placeDetails(place) {
+	if (!place)
+		return 'The recorder hid this end of the branch.';
+	return lines(`${placeText(place)} in ${place.object}`, lineText(place, Infinity),
+		place.address && `at ${place.address}`,
+		...(place.inlined_in ?? []).map(caller =>
+			`inlined in ${caller.symbol ?? '?'} ${lineText(caller)}`));
+}

@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0
+// The types that the modules' JSDoc comments name. Only `make lint-page` reads this file.
+
+// What the daemon sends. docs/api.md explains each member.
+
+interface Period { start: string; end: string }
+type Hits = Record<string, number>;
+
+interface Line { symbol?: string; file?: string; line?: number }
+
+interface Place extends Line {
+	object: string;
+	build_id?: string;
+	offset?: string;
+	address?: string;
+	inlined_in?: Line[];
+}
+
+// An end of a branch, which the recorder may have hidden.
+type End = Place | null | undefined;
+
+interface Branch { from: End; to: End; type: string }
+interface RecordedBranch extends Branch { mispredicted?: boolean; cycles?: number }
+
+interface Edge extends Branch {
+	group?: string;
+	count: number;
+	mispredicted: number;
+	cycles?: number;
+	timed: number;
+}
+
+// What paths and snapshots have in common.
+interface Trail {
+	site: string;
+	group?: string;
+	interrupted?: boolean;
+	branches?: RecordedBranch[];
+	frames?: Place[];
+	stack?: Place[];
+}
+
+interface Path extends Trail { id: string; count: number; mended?: number }
+
+interface Snapshot extends Trail {
+	path: string;
+	time?: string;
+	cpu?: number;
+	pid?: number;
+	comm?: string;
+}
+
+interface Contrast {
+	group: string;
+	at: Place;
+	taken: boolean;
+	basis: 'compared' | 'group_only';
+	in_group: number;
+	snapshots: number;
+	elsewhere?: number;
+	elsewhere_snapshots?: number;
+	role: string;
+	text?: string;
+}
+
+interface Identity {
+	name: string;
+	on: string;
+	by?: string;
+	source: string;
+	attached: boolean;
+	error?: string;
+}
+
+interface Group { group: string; count: number }
+
+interface Trigger extends Identity {
+	window: Period;
+	hits: Hits;
+	totals: { snapshots: number };
+	max_undercount?: number;
+	note?: string;
+	groups?: Group[];
+	contrast?: Contrast[];
+	edges?: Edge[];
+	paths: Path[];
+}
+
+interface Status {
+	version: string;
+	source: string;
+	reason?: string;
+	records?: number;
+	cpus?: { online: number; recording: number };
+	lines_pending: number;
+	history_seconds?: number;
+	triggers: Identity[];
+	limits: Record<string, { used: number; limit: number; overflowed: number }>;
+}
+
+interface Interval extends Period { hits: Hits }
+
+interface Change extends Path { share: number; baseline_count: number; baseline_share: number }
+type ChangeKind = 'appeared' | 'changed' | 'vanished';
+type Diff = Record<ChangeKind, Change[]> & { window: Period; baseline: Period; note?: string };
+
+// The page's own.
+
+type StateKey =
+	'trigger' | 'view' | 'window' | 'baseline' | 'group' | 'path' | 'path_group' | 'sort' | 'limit';
+type State = Record<StateKey, string | null>;
+type Choice = [value: string | null, label: string];
+
+// What is false, null, undefined or empty is left out of an element.
+type Nothing = false | null | undefined | '';
+type Child = Node | string | Nothing | Child[];
+type Attributes = Record<string, string | number | boolean | null | undefined>;
+
+interface Step extends RecordedBranch {
+	kind: 'branch' | 'untaken' | 'frame';
+	key: string;
+	indent: number;
+	decides?: Contrast;
+}
+
+// The share of a branch's runs, in some groups, that were mispredicted.
+type Mispredicts = (branch: Branch, groups: (string | undefined)[]) => number;
+
+// TypeScript 4.8 lacks this one.
+type TimedSignals = typeof AbortSignal & { timeout(milliseconds: number): AbortSignal };

@@ -1,0 +1,143 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The page in Chromium, on daemons that serve recordings of branches."""
+import gzip
+import itertools
+import json
+from pathlib import Path
+
+import pytest
+
+import perfdata as pd
+from perfdata import PUBLIC, Event, needs_public
+
+pytest_plugins = ["browser"]
+
+EXAMPLE = Path(__file__).resolve().parents[2] / "examples/udp-drops.data"
+DROPS = "udp-drops-emulated"
+VIEWS = [{}, *({"trigger": DROPS, **view} for view in (
+    {}, {"group": "SOCKET_RCVBUFF"}, {"view": "snapshots"}, {"view": "edges"}))]
+COND, CALL = 1, 4
+LEFT, RIGHT, SHARED = 0x100000, 0x200000, 0x300000
+
+# The lowest contrast of any text against the nearest background behind it, by WCAG 2's formula.
+LOWEST_CONTRAST = """
+    const luminance = colour => colour.match(/[\\d.]+/g).slice(0, 3).map(value => value / 255)
+        .map(c => c <= 0.04045 ? c / 12.92 : ((c + 0.055) / 1.055) ** 2.4)
+        .reduce((all, c, i) => all + c * [0.2126, 0.7152, 0.0722][i], 0);
+    const behind = e => {
+        const colour = getComputedStyle(e).backgroundColor;
+        return colour === 'rgba(0, 0, 0, 0)' ? behind(e.parentElement) : colour;
+    };
+    const ratios = [...document.body.querySelectorAll(':not(title, noscript)')]
+        .filter(e => [...e.childNodes].some(child => child.nodeValue?.trim())).map(e => {
+            const ink = getComputedStyle(e)[e instanceof SVGElement ? 'fill' : 'color'];
+            const [a, b] = [ink, behind(e)].map(luminance);
+            return (Math.max(a, b) + 0.05) / (Math.min(a, b) + 0.05);
+        });
+    return [Math.min(...ratios), luminance(behind(document.body))];"""
+
+FRAME = "(({x, y, width, height}) => [x, y, x + width, y + height])(e.getBBox())"
+POINTS = """Array.from({length: e.getTotalLength() / 4}, (_, i) => e.getPointAtLength(4 * i))
+    .map(({x, y}) => [x, y])"""
+
+
+@pytest.fixture
+def drops(serve):
+    return serve("--recording", EXAMPLE)
+
+
+@pytest.fixture
+def fork(serve, tmp_path):
+    """/left calls /shared 30 times, and /right calls it 10 times, 5 of them mispredicted."""
+    def history(caller, mispredicted=False):
+        return [(SHARED + 0x20, SHARED + 0x40, pd.flags(cycles=7, kind=COND)),
+                (caller + 0x10, SHARED, pd.flags(mispredicted, 3, CALL))]
+
+    event = Event()
+    histories = [history(LEFT)] * 30 + [history(RIGHT)] * 5 + [history(RIGHT, True)] * 5
+    (tmp_path / "fork.data").write_bytes(pd.file_mode([event], [
+        *(event.mmap(name, start, 0x1000)
+          for name, start in {"/left": LEFT, "/right": RIGHT, "/shared": SHARED}.items()),
+        *(event.sample(branches, 1000 + n) for n, branches in enumerate(histories))]))
+    return serve("--recording", tmp_path / "fork.data")
+
+
+def test_nodes_are_code_widths_are_counts_and_mispredicts_are_marked(page, fork):
+    page.open(fork.url, trigger="cycles")
+    assert page.texts("#capture .badge") == ["recording"]
+    assert page.each(".flow .box", "[...e.querySelectorAll('text')].map(t => t.textContent)") == [
+        ["cycles  40"], ["shared  40", "cond +0x20"], ["left  30", "call +0x10"],
+        ["right  10", "call +0x10 ✗50%"]]
+    widths = dict(page.each(".arrow", """[e.textContent,
+        parseFloat(getComputedStyle(e.querySelector('.band')).strokeWidth)]"""))
+    assert widths["40 hits"] == 4 * widths["10 hits"] == 4 / 3 * widths["30 hits"]
+    assert page.texts(".arrow:has(.mispredicted)") == ["10 hits"]
+
+
+def test_a_box_leads_to_its_path_and_on_to_whole_snapshots(page, fork):
+    page.open(fork.url, trigger="cycles")
+    page.click(".flow .box", "right")
+    assert page.texts(".arrow.chosen") == ["40 hits", "10 hits"]
+    assert page.rows(".path") == [["call", "right+0x10 → shared+0x0", "✗ 50% mispredicted"],
+                                  ["cond", "shared+0x20 → shared+0x40", ""]]
+    page.click(".action", "Example snapshots")
+    assert page.rows("details[open]") == [
+        ["call", "right+0x10 → shared+0x0", "3", "✗ mispredicted"],
+        ["cond", "shared+0x20 → shared+0x40", "7", ""]]
+    assert "left" not in page.text(".snapshots")
+
+
+def test_edges_can_be_sorted(page, fork):
+    page.open(fork.url, trigger="cycles", view="edges")
+    assert page.rows("main")[0] == ["cond", "shared+0x20 → shared+0x40", "40", "", "7"]
+    page.click(".choices a", "mispredicted")
+    assert page.rows("main")[0] == ["call", "right+0x10 → shared+0x0", "10", "✗ 50%", "3"]
+
+
+def test_the_exports_are_saved_for_the_chosen_group(page, drops, tmp_path):
+    page.open(drops.url, trigger=DROPS, group="SOCKET_RCVBUFF")
+    assert page.texts(".exports a") == ["text", "pprof", "bolt", "profgen", "json"]
+    text, pprof, report = (page.download(label, tmp_path / label)
+                           for label in ("text", "pprof", "json"))
+    assert "SOCKET_RCVBUFF  at" in text.read_text() and "NO_SOCKET  at" not in text.read_text()
+    assert pprof.name == f"{DROPS}.pb.gz"
+    assert b"udp_queue_rcv_one_skb" in gzip.decompress(pprof.read_bytes())
+    assert [path["count"] for path in json.loads(report.read_text())["paths"]] == [10]
+
+    # This host lacks the recorded kernel's file.
+    page.click(".exports a", "bolt")
+    page.wait_for(f"No {DROPS}.bolt.txt: link-time addresses need the same build", "#message")
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_both_schemes_are_readable(page, drops, scheme):
+    page.look(scheme)
+    for view in VIEWS:
+        page.open(drops.url, **view)
+        contrast, background = page.run(LOWEST_CONTRAST)
+        assert contrast >= 4.5 and (background > 0.5) == (scheme == "light"), view
+
+
+def test_a_phone_needs_no_sideways_scrolling(page, drops):
+    page.look(width=360)
+    for view in VIEWS:
+        page.open(drops.url, **view)
+        assert page.each("html", "e.scrollWidth - e.clientWidth") == [0], view
+
+
+@needs_public
+@pytest.mark.parametrize("name", ["perf.data.branch-3.8", "perf.data.branch_stack_spec",
+                                  "perf-kernel.data", "propeller_sample_1.perfdata1"])
+def test_nothing_overlaps_in_the_graph_of_a_real_machine(page, serve, name):
+    daemon = serve("--recording", PUBLIC / name, "--depth=16")
+    page.open(daemon.url, trigger=daemon.json("/api/v1/status")["triggers"][0]["name"])
+    boxes = page.each(".flow .frame", FRAME)
+    (width, height), = page.each(".flow .scroller > svg", "[e.clientWidth, e.clientHeight]")
+    assert len(boxes) > 5
+    for left, top, right, bottom in boxes:
+        assert 0 < left < right < width and 0 < top < bottom < height
+    for a, b in itertools.combinations(boxes, 2):
+        assert a[2] < b[0] or b[2] < a[0] or a[3] < b[1] or b[3] < a[1]
+    for x, y in itertools.chain(*page.each(".flow .band", POINTS)):
+        assert not [box for box in boxes if box[0] < x < box[2] and box[1] + 1 < y < box[3] - 1]
+    assert all(page.each(".flow text", "e.getBBox().width < e.ownerSVGElement.width.baseVal.value"))
