@@ -22,6 +22,8 @@ static int report_alone(const struct snapshot_search *search, const struct examp
 	example_restore(example, &snapshot);
 	tally_clear(scratch);
 	tally_add(scratch, &snapshot, &example->group);
+	if (tally_mend(scratch, search->stream->total ?: search->stream->tally))
+		return -ENOMEM;
 	return report_build(
 		&(struct report_request){ search->pipeline, &input, 1, .paths_only = true },
 		report);

@@ -102,3 +102,9 @@ void prometheus_metrics(FILE *out, const struct status *status, const struct rep
 		     "Captured hits by path. Paths past the cap on series are counted as other.");
 	fputs(path_series, out);
 }
+
+void prometheus_health(FILE *out, bool is_healthy)
+{
+	print_family(out, "brbed_healthy", "gauge", "Whether capture and reporting advance.");
+	fprintf(out, "brbed_healthy %d\n", is_healthy);
+}

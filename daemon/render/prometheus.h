@@ -12,5 +12,7 @@
 /* @path_series comes from series_text(). */
 void prometheus_metrics(FILE *out, const struct status *status, const struct report *report,
 			const char *path_series);
+/* Only a daemon has this one. */
+void prometheus_health(FILE *out, bool is_healthy);
 
 #endif /* BRBED_PROMETHEUS_H */

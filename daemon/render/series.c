@@ -1,9 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The series of brbed_path_hits_total. */
+#define XXH_INLINE_ALL
 #include <inttypes.h>
+#include <xxhash.h>
 
+#include "aggregate/table.h"
 #include "base/text.h"
 #include "render/series.h"
+
+#define CANDIDATES_MEMORY (256 * 1024)
 
 /* The final label text is the key, so two rows that read alike cannot break a scrape. */
 struct sample {
@@ -19,15 +24,18 @@ struct series {
 	size_t nr_paths; /* the samples that count against the cap */
 	size_t cap;
 	uint64_t overflowed;
+	struct table candidates; /* the hits of paths that have no series, by their labels' hash */
 };
 
 struct series *series_new(size_t max_series)
 {
-	struct series *series = calloc(1, sizeof(*series));
+	struct series *series __cleanup(series_free) = calloc(1, sizeof(*series));
 
-	if (series)
-		series->cap = max_series;
-	return series;
+	if (!series || table_init(&series->candidates, sizeof(struct row) + sizeof(uint64_t),
+				  sizeof(uint64_t), CANDIDATES_MEMORY))
+		return NULL;
+	series->cap = max_series;
+	return take_ptr(series);
 }
 
 void series_free(struct series *series)
@@ -37,6 +45,7 @@ void series_free(struct series *series)
 	for (size_t i = 0; i < series->nr_samples; i++)
 		free(series->samples[i].labels);
 	free(series->samples);
+	table_destroy(&series->candidates);
 	free(series);
 }
 
@@ -105,7 +114,34 @@ static int insert_sample(struct series *series, size_t at, const struct sample *
 	return 0;
 }
 
-/* Takes over @sample's labels. Returns -ENOSPC if it is new and the cap has been reached. */
+static size_t reserve_of(const struct series *series)
+{
+	return series->cap / 4;
+}
+
+static size_t room_left(const struct series *series)
+{
+	return series->cap - MIN(series->cap, series->nr_paths);
+}
+
+/*
+ * The reserve gets dearer as it runs out. So a flood of paths leaves some of it free, and a path
+ * that is more frequent than they were gets in without any live series having to end.
+ */
+static bool earns_series(struct series *series, const struct sample *sample)
+{
+	size_t reserve = reserve_of(series), left = room_left(series);
+	const struct row *candidate;
+	uint64_t key;
+
+	if (left > reserve || !left)
+		return left;
+	key = XXH3_64bits(sample->labels, strlen(sample->labels));
+	candidate = table_count(&series->candidates, &key, sample->count);
+	return candidate->count >= SERIES_FREQUENT_HITS * reserve * reserve / (left * left);
+}
+
+/* Takes over @sample's labels. Returns -ENOSPC if it is new and there is no room for it. */
 static int add_sample(struct series *series, struct sample sample)
 {
 	size_t at;
@@ -117,7 +153,7 @@ static int add_sample(struct series *series, struct sample sample)
 	if (at < series->nr_samples && !strcmp(series->samples[at].labels, sample.labels)) {
 		series->samples[at].count += sample.count;
 		series->samples[at].changed_ns = sample.changed_ns;
-	} else if (!sample.is_other && series->nr_paths >= series->cap) {
+	} else if (!sample.is_other && !earns_series(series, &sample)) {
 		err = -ENOSPC;
 	} else {
 		err = insert_sample(series, at, &sample);
@@ -170,7 +206,7 @@ int series_add(struct series *series, const struct report *window, uint64_t now_
 {
 	int err = 0;
 
-	if (series->nr_paths >= series->cap && now_ns >= SERIES_IDLE_NS)
+	if (room_left(series) <= reserve_of(series) && now_ns >= SERIES_IDLE_NS)
 		remove_samples(series, NULL, now_ns - SERIES_IDLE_NS);
 	for (size_t i = 0; i < window->nr_triggers && !err; i++)
 		err = add_trigger(series, &window->triggers[i], now_ns);

@@ -12,6 +12,8 @@
 
 /* A series that has stood still this long may give its room to a new path. */
 #define SERIES_IDLE_NS (30 * 60 * NS_PER_SEC)
+/* The last quarter of the cap is for paths with at least this many hits. */
+#define SERIES_FREQUENT_HITS 8
 
 struct series;
 

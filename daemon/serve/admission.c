@@ -3,9 +3,6 @@
 #include "serve/access.h"
 #include "serve/admission.h"
 
-/* Half of a connection's memory, so that there is room left to say so. */
-#define MAX_HEAD_SIZE (16 * 1024UL)
-
 static const char *header(struct MHD_Connection *connection, const char *name)
 {
 	return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);

@@ -7,6 +7,10 @@
 
 #include "serve/exchange.h"
 
+#define MAX_HEAD_SIZE (16 * 1024UL)
+/* libmicrohttpd keeps cookies twice, and needs room for the reply's headers too. */
+#define CONNECTION_MEMORY (2 * MAX_HEAD_SIZE + 8 * 1024)
+
 struct door {
 	bool on_loopback;
 	const char *token; /* or NULL */

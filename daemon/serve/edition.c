@@ -2,6 +2,9 @@
 /* What the main thread hands to the HTTP thread. */
 #include "serve/edition.h"
 
+/* The first report on a kernel with debug information can take some seconds. */
+#define STALLED_NS (30 * NS_PER_SEC)
+
 static void release(struct shelf *shelf, struct content *content)
 {
 	bool was_last;
@@ -64,4 +67,18 @@ void edition_borrow(struct shelf *shelf, struct edition *edition)
 void edition_return(struct shelf *shelf, struct edition *edition)
 {
 	release(shelf, take_ptr(edition->content));
+}
+
+const char *edition_illness(const struct edition *edition)
+{
+	const struct status *status = &edition->status;
+
+	if (monotonic_ns() - edition->checked_ns > STALLED_NS)
+		return "reporting has stalled";
+	if (edition->checked_ns > edition->captured_ns + STALLED_NS)
+		return "capture has stalled";
+	if (!status->cpus_recording &&
+	    (status->source == SOURCE_BRBE || status->source == SOURCE_LBR))
+		return "no CPU is recording; other perf users may hold every counter";
+	return NULL;
 }

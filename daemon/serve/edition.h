@@ -43,5 +43,7 @@ void shelf_destroy(struct shelf *shelf);
 
 void edition_borrow(struct shelf *shelf, struct edition *edition);
 void edition_return(struct shelf *shelf, struct edition *edition);
+/* What is wrong at this moment, or NULL while capture and reporting advance. */
+const char *edition_illness(const struct edition *edition);
 
 #endif /* BRBED_EDITION_H */

@@ -18,12 +18,15 @@
 /* A reload that replaces the server should not cut off a scrape. */
 #define FAREWELL_NS	 (500 * NS_PER_MS)
 #define FAREWELL_STEP_MS 20
+#define SHORTAGE_REST_US 100000
 #define TLS_PRIORITIES	 "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"
 
 /* One rendering of an edition's metrics, for all who ask for it. */
 struct scrape {
-	struct MHD_Response *response;
 	uint64_t checked_ns;
+	const char *illness;
+	size_t size;
+	struct MHD_Response *response;
 };
 
 struct http {
@@ -41,7 +44,7 @@ struct http {
 	struct clients clients;
 	struct scrape scrapes[2]; /* plain and gzipped */
 	size_t held;		  /* the bytes of all replies that are being sent */
-	size_t held_limit;
+	size_t reply_limit;
 };
 
 static struct client *client_of(struct MHD_Connection *connection)
@@ -77,14 +80,17 @@ static enum MHD_Result send_metrics(struct http *http, struct exchange *exchange
 				    const struct edition *edition)
 {
 	struct scrape *scrape = &http->scrapes[exchange->accepts_gzip];
+	const char *illness = edition_illness(edition);
 
-	if (!scrape->response || scrape->checked_ns != edition->checked_ns) {
+	if (!scrape->response || scrape->checked_ns != edition->checked_ns ||
+	    scrape->illness != illness) {
 		forget_scrape(scrape);
 		exchange_answer(exchange, edition, NULL);
 		if (exchange->status != HTTP_OK)
 			return send_exchange(http, exchange);
-		*scrape =
-			(struct scrape){ response_new(exchange, &http->held), edition->checked_ns };
+		*scrape = (struct scrape){ edition->checked_ns, illness, exchange->body.bytes.count,
+					   NULL };
+		scrape->response = response_new(exchange, &http->held);
 	}
 	return send_response(exchange->connection, HTTP_OK, scrape->response);
 }
@@ -106,7 +112,7 @@ static enum MHD_Result dispatch(struct http *http, struct exchange *exchange,
 {
 	unsigned int status = route_check(edition, &exchange->query, &exchange->reply.problem);
 
-	http->held_limit = edition->status.settings.reply_limit;
+	http->reply_limit = edition->status.settings.reply_limit;
 	if (status == HTTP_OK && query_is_quick(&exchange->query))
 		return send_quick(http, exchange, edition);
 	if (status == HTTP_OK)
@@ -180,6 +186,12 @@ static size_t unescape(void *context __maybe_unused,
 	return strstr(text, "%00") ? strlen(text) : MHD_http_unescape(text);
 }
 
+/* However large the metrics are, two scrapers must not push each other out. */
+static bool holds_too_much(const struct http *http)
+{
+	return http->held > http->reply_limit + 2 * (http->scrapes[0].size + http->scrapes[1].size);
+}
+
 /* Does all that can be done, and returns how many milliseconds may pass before the next turn. */
 static int take_turn(struct http *http)
 {
@@ -193,10 +205,22 @@ static int take_turn(struct http *http)
 	}
 	MHD_run(http->daemon);
 	wait_ms = clients_expire(&http->clients);
-	if (http->held > http->held_limit && clients_shed_reader(&http->clients))
+	if (holds_too_much(http) && clients_shed_reader(&http->clients))
 		return 0;
 	/* It has no timeouts of its own, so any means that it has work left. */
 	return MHD_get_timeout(http->daemon, &pending_ms) == MHD_YES ? 0 : wait_ms;
+}
+
+/* With no connection open, libmicrohttpd answers EMFILE by calling accept() again at once. */
+static void rest_if_out_of_descriptors(const struct http *http)
+{
+	int spare __cleanup(close) = -1;
+
+	if (http->clients.count)
+		return;
+	spare = fcntl(http->wake_fd, F_DUPFD_CLOEXEC, 0);
+	if (spare < 0)
+		usleep(SHORTAGE_REST_US);
 }
 
 static void wait_for_work(struct http *http, int wait_ms)
@@ -208,6 +232,7 @@ static void wait_for_work(struct http *http, int wait_ms)
 	};
 	eventfd_t count;
 
+	rest_if_out_of_descriptors(http);
 	if (poll(sources, ARRAY_SIZE(sources), wait_ms) > 0 && sources[1].revents)
 		eventfd_read(http->wake_fd, &count);
 }
@@ -247,6 +272,7 @@ static struct MHD_Daemon *start_daemon(struct http *http, int fd)
 	return MHD_start_daemon(flags, 0, NULL, NULL, on_request, http,
 				MHD_OPTION_LISTEN_SOCKET, fd,
 				MHD_OPTION_CONNECTION_LIMIT, CLIENTS_SLOTS,
+				MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_MEMORY,
 				MHD_OPTION_NOTIFY_CONNECTION, on_connection, http,
 				MHD_OPTION_NOTIFY_COMPLETED, on_completed, NULL,
 				MHD_OPTION_UNESCAPE_CALLBACK, unescape, NULL,
@@ -263,9 +289,12 @@ static int listen_on(struct http *http, const struct listener *listener, struct 
 		return error_set(error, -EIO, "cannot share the listening socket: %m");
 	http->door = (struct door){ listener->reach == REACH_LOOPBACK, http->secrets.token };
 	http->clients.use_tls = http->secrets.key;
+	errno = 0;
 	http->daemon = start_daemon(http, fd);
 	if (http->daemon)
 		return 0;
+	if (errno == ENOMEM || errno == EMFILE || errno == ENFILE)
+		return error_set(error, -EIO, "cannot start the HTTP server: %m");
 	return error_set(error, -EIO, "cannot start the HTTP server%s",
 			 http->secrets.key ?
 				 "; tls_cert and tls_key must be a matching pair of PEM files" :
@@ -295,7 +324,6 @@ int http_start(const struct listener *listener, const struct server_config *conf
 	if (!http)
 		return error_no_memory(error);
 	http->shelf = shelf;
-	http->held_limit = SIZE_MAX;
 	http->wake_fd = eventfd(0, EFD_CLOEXEC);
 	if (http->wake_fd < 0)
 		return error_set(error, -EIO, "cannot start the HTTP server: %m");

@@ -7,8 +7,6 @@
 
 #define DEFAULT_DIFF_WINDOW   (5 * 60)
 #define DEFAULT_DIFF_BASELINE (60 * 60)
-/* The first report on a kernel with debug information can take some seconds. */
-#define STALLED_NS (30 * NS_PER_SEC)
 
 struct call {
 	const struct edition *edition;
@@ -39,6 +37,7 @@ static unsigned int get_metrics(const struct call *call)
 	const struct edition *edition = call->edition;
 
 	call->reply->content_type = PROMETHEUS_CONTENT_TYPE;
+	prometheus_health(call->reply->body, !edition_illness(edition));
 	prometheus_metrics(call->reply->body, &edition->status, &edition->report,
 			   edition->content->path_series);
 	return HTTP_OK;
@@ -46,18 +45,10 @@ static unsigned int get_metrics(const struct call *call)
 
 static unsigned int get_health(const struct call *call)
 {
-	const struct edition *edition = call->edition;
-	const struct status *status = &edition->status;
-	struct error *problem = &call->reply->problem;
+	const char *illness = edition_illness(call->edition);
 
-	if (monotonic_ns() - edition->checked_ns > STALLED_NS)
-		return error_set(problem, HTTP_UNAVAILABLE, "reporting has stalled");
-	if (edition->checked_ns > edition->captured_ns + STALLED_NS)
-		return error_set(problem, HTTP_UNAVAILABLE, "capture has stalled");
-	if (!status->cpus_recording &&
-	    (status->source == SOURCE_BRBE || status->source == SOURCE_LBR))
-		return error_set(problem, HTTP_UNAVAILABLE,
-				 "no CPU is recording; other perf users may hold every counter");
+	if (illness)
+		return error_set(&call->reply->problem, HTTP_UNAVAILABLE, "%s", illness);
 	call->reply->content_type = "text/plain; charset=utf-8";
 	fputs("ok\n", call->reply->body);
 	return HTTP_OK;

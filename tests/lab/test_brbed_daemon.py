@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 """The daemon on BRBE, from a dropped packet to curl."""
 import re
+import runpy
 import subprocess
+from pathlib import Path
 
 import pytest
 from product import boot, documents, has_machinery, symbols, top_path, triggers
@@ -19,6 +21,27 @@ SCRIPTS = {
         get '/api/v1/triggers/skb:kfree_skb?limit=0'
         get '/api/v1/triggers/sched:sched_switch?limit=1'
         get /metrics | jq -Rs .""",
+    "history": """
+        printf '[server]\\nexpose = addresses, processes\\n' >exposed.conf
+        serve -c exposed.conf skb:kfree_skb --name t --by reason --stack --where 'comm == drops'
+        ./drops 100 0
+        retry holds /api/v1/triggers/t '.hits | add >= 100'
+        sleep 10
+        pause_end=$(date +%s)
+        ./drops 0 100
+        retry holds /api/v1/triggers/t '.hits | add >= 200'
+        get /api/v1/openapi.json
+        splits_at_pause() {
+            get "/api/v1/triggers/t/diff?window=$(($(date +%s) - pause_end + 5))s" >diff.json &&
+                jq -e '.window.snapshots > 80 and .baseline.snapshots > 80' diff.json >/dev/null
+        }
+        retry splits_at_pause
+        cat diff.json
+        get "/api/v1/triggers/t/snapshots?path=$(jq -r '.appeared[0].id' diff.json)"
+        get '/api/v1/triggers/t?window=1h'
+        get /api/v1/triggers/t
+        get /api/v1/status
+        grep ' sk_skb_reason_drop$' /proc/kallsyms | jq -R .""",
     "drops": f"head -1 /proc/kallsyms >&2; {DROPS}",
     "hotplug": """
         serve skb:kfree_skb --name t --where 'reason == NO_SOCKET'
@@ -96,6 +119,26 @@ def test_a_thousand_drops_give_a_path_through_udp_receive(served):
     assert not has_machinery(top)
     assert top["branches"][0]["type"] == "call" and "udp" in top["site"]
     assert top["branches"][0]["to"]["symbol"] == "sk_skb_reason_drop"
+
+
+def test_a_new_drop_path_shows_in_the_diff_with_whole_examples(guest):
+    openapi, diff, examples, window, whole, status, kallsyms = documents(guest["history"])
+    validate = runpy.run_path(Path(__file__).parents[1] / "live/api.py")["validate"]
+    for name, reply in (("Diff", diff), ("Snapshots", examples), ("Trigger", window),
+                        ("Status", status)):
+        validate(openapi, reply, {"$ref": f"#/components/schemas/{name}"})
+    new = diff["appeared"][0]
+    assert new["group"] == "SOCKET_RCVBUFF" and new["count"] >= 80
+    assert diff["vanished"][0]["group"] == "NO_SOCKET"
+    assert window["totals"] == whole["totals"]
+    assert {row["group"] for row in window["contrast"]} >= {"NO_SOCKET", "SOCKET_RCVBUFF"}
+
+    example = next(one for one in examples["snapshots"]
+                   if symbols(one)[:2 * len(new["branches"])] == symbols(new))
+    assert len(example["branches"]) > len(new["branches"])
+    assert example["comm"] == "drops" and example["stack"]
+    assert example["branches"][0]["to"]["address"] == "0x" + kallsyms.split()[0]
+    assert any(branch.get("cycles") for branch in example["branches"])
 
 
 def test_edges_add_up_to_the_totals(served):

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Holds the daemon's replies to the OpenAPI document that it serves."""
+"""For the tests of HTTP: replies held to the OpenAPI document, series, and configurations."""
 import json
 import re
+import subprocess
 from datetime import datetime
 from urllib.parse import parse_qs, urlsplit
 
@@ -18,6 +19,11 @@ def closed(node):
     return {**more, **{key: closed(value) for key, value in node.items()}}
 
 
+def validate(document, value, schema):
+    root = {**schema, "components": closed(document["components"])}
+    jsonschema.Draft202012Validator(root).validate(value)
+
+
 def no_doubles(pairs):
     assert len(dict(pairs)) == len(pairs), f"a member stands twice in {pairs}"
     return dict(pairs)
@@ -28,7 +34,7 @@ class Api:
 
     def __init__(self, daemon):
         self.daemon = daemon
-        self.document = closed(daemon.json("/api/v1/openapi.json"))
+        self.document = daemon.json("/api/v1/openapi.json")
         self.answered = set()
 
     def follow(self, node):
@@ -46,10 +52,6 @@ class Api:
         listed = map(self.follow, self.document["paths"][route]["get"].get("parameters", []))
         return {parameter["name"] for parameter in listed if parameter["in"] == "query"}
 
-    def validate(self, value, schema):
-        root = {**schema, "components": self.document["components"]}
-        jsonschema.Draft202012Validator(root).validate(value)
-
     def get(self, url, status=200):
         route = self.route_of(url)
         with self.daemon.request(url) as reply:
@@ -63,7 +65,7 @@ class Api:
         if not kind.endswith("json"):
             return body
         value = json.loads(body.decode(), object_pairs_hook=no_doubles)
-        self.validate(value, content["schema"])
+        validate(self.document, value, content["schema"])
         return value
 
 
@@ -72,6 +74,28 @@ def exposing(words, folder):
     config = folder / "expose.conf"
     config.write_text(f"[server]\nexpose = {words}\n")
     return "-c", config
+
+
+def protected(folder, token_text):
+    """Writes the files cert, key and token, and returns a configuration that names them."""
+    cert, key, token, config = (folder / name for name in ("cert", "key", "token", "tls.conf"))
+    subprocess.run(["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=t",
+                    "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", cert],
+                   check=True, capture_output=True)
+    token.write_text(token_text)
+    config.write_text(f"[server]\ntls_cert = {cert}\ntls_key = {key}\ntoken_file = {token}\n")
+    return config
+
+
+def path_series(daemon):
+    return {labels: int(count) for labels, count in
+            re.findall(r"^brbed_path_hits_total{(.*)} (\d+)$", daemon.text("/metrics"), re.M)}
+
+
+def memory_of(daemon, field):
+    """VmRSS or VmHWM of the process that serves, in MiB."""
+    with open(f"/proc/{daemon.worker}/status") as status:
+        return int(re.search(rf"{field}:\s+(\d+)", status.read())[1]) / 1024
 
 
 def seconds_of(text):

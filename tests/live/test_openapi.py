@@ -6,7 +6,7 @@ from pathlib import Path
 import jsonschema
 import perfdata as pd
 import pytest
-from api import Api, exposing
+from api import Api, exposing, validate
 from harness import SEEK, wait_until
 
 EXAMPLE = Path(__file__).resolve().parents[2] / "examples/udp-drops.data"
@@ -54,7 +54,7 @@ def test_the_document_is_sound_and_the_check_is_strict(live):
     trigger = live.get("/api/v1/triggers/t")
     trigger["paths"][0]["surprise"] = 1
     with pytest.raises(jsonschema.ValidationError, match="surprise"):
-        live.validate(trigger, {"$ref": "#/components/schemas/Trigger"})
+        validate(live.document, trigger, {"$ref": "#/components/schemas/Trigger"})
 
 
 @pytest.mark.parametrize("recording", [

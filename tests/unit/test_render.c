@@ -128,6 +128,23 @@ TEST(an_idle_series_makes_room_and_a_live_one_never_falls)
 		"brbed_path_hits_total{trigger=\"t\",group=\"\",path=\"other\",site=\"other\"} 5\n");
 }
 
+TEST(a_flood_of_paths_leaves_room_for_a_more_frequent_one)
+{
+	for (uint64_t hits_each = 1; hits_each <= 1000; hits_each *= 10) {
+		struct series *series __cleanup(series_free) = series_new(100);
+		char *text __cleanup(free) = NULL;
+
+		for (uint64_t id = 0; id < 20000; id++)
+			add_window(series, id, hits_each, 0);
+		assert_in_range(series_usage(series).used, 75, 99);
+		/* One hit at a time, so its hits must be remembered while it has no series. */
+		for (uint64_t i = 0; i < 10 * hits_each; i++)
+			add_window(series, 0xfeedfeed, 1, 0);
+		text = series_text(series);
+		assert_contains(text, "feedfeed");
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -135,6 +152,7 @@ int main(void)
 		cmocka_unit_test(text_is_oldest_first_with_calls_indented_and_loops_folded),
 		cmocka_unit_test(json_leaves_out_what_is_unknown_and_keeps_large_counts_whole),
 		cmocka_unit_test(an_idle_series_makes_room_and_a_live_one_never_falls),
+		cmocka_unit_test(a_flood_of_paths_leaves_room_for_a_more_frequent_one),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
