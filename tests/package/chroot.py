@@ -41,7 +41,7 @@ class Chroot:
                 ":".join(map(str, self.layers)), *words]
 
     def shell(self, script):
-        return run(*self.command("sh", "-ec", script), title=script.strip()[:30])
+        return run(*self.command("sh", "-ec", script), title="in a chroot")
 
     def install(self, package):
         shutil.copy(package, self.written)

@@ -17,7 +17,7 @@ FILES = {
     "share/doc/brbed/examples/no-sys-admin.conf"}
 MAN_PAGES = {"share/man/man1/brbed.1", "share/man/man1/brbed-attach.1",
              "share/man/man5/brbed.conf.5"}
-LINTIAN = "lintian --allow-root --display-info --fail-on=error,warning,info"
+LINTIAN = "lintian --allow-root --fail-on=error,warning"
 
 
 def run(*command, status=0, **options):

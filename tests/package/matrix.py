@@ -19,17 +19,20 @@ RELEASES = ("bookworm", "trixie")
 
 def builder_layers(release, architecture):
     control, bare = CHECKOUT / "debian/control", bare_system(release)
+    compiler = "build-essential" if architecture == "amd64" else "crossbuild-essential-arm64"
+    script = f"""
+        dpkg --add-architecture {architecture}
+        apt-get update
+        apt-get -y --no-install-recommends build-dep -a {architecture} /source
+        apt-get -y --no-install-recommends install {compiler}
+        apt-get clean"""
 
     def build(out):
         system = Chroot([bare], out)
         shutil.copytree(control.parent, system.written / "source/debian")
-        system.shell(f"""
-            dpkg --add-architecture {architecture}
-            apt-get update
-            apt-get -y --no-install-recommends build-dep -a {architecture} /source
-            apt-get clean""")
+        system.shell(script)
 
-    return [product(f"builder-{release}-{architecture}", [control], build) / "upper", bare]
+    return [product(f"builder-{release}-{architecture}", [control, script], build) / "upper", bare]
 
 
 def build_package(url, release, architecture, folder):
@@ -65,6 +68,7 @@ def test_arm64(privileged, url, release, tmp_path):
 
     trigger, = json.loads(traced.output())["triggers"]
     assert trigger["source"] == "brbe"
-    assert groups_of(trigger)["NO_SOCKET"] == 100
+    # An interrupt can leave a hit with no path, and so in no group.
+    assert trigger["hits"]["captured"] == 100 and groups_of(trigger).keys() == {"NO_SOCKET"}
     assert "udp_rcv" in json.dumps(trigger["paths"])
     assert "udp_rcv" in json.dumps(json.loads(attached.output())["edges"])

@@ -27,7 +27,7 @@ def contents(package, tmp_path_factory):
     return folder
 
 
-def test_lintian_has_nothing_to_say(package):
+def test_lintian_finds_no_fault(package):
     run(*LINTIAN.split(), *package.parent.glob("deb/*.changes"))
 
 
