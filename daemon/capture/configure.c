@@ -336,11 +336,15 @@ static int prepare(struct change *change)
 
 static void announce_fallback(const struct change *change)
 {
+	/* Most hosts have no recorder. One that is there but denied needs attention. */
+	enum log_level level =
+		change->rig->support.level == RECORDER_DENIED ? LEVEL_WARNING : LEVEL_INFO;
+
 	for (size_t i = 0; change->next.choice == CHOOSE_AUTO && i < change->next.nr_bindings;
 	     i++) {
 		if (change->next.bindings[i]->facts->source == SOURCE_CALLSTACK) {
-			log_info("capturing call stacks, not branch history: %s",
-				 change->rig->support.reason);
+			log_at(level, "capturing call stacks, not branch history: %s",
+			       change->rig->support.reason);
 			return;
 		}
 	}

@@ -52,8 +52,9 @@ static void explain_no_kallsyms(const struct errands *errands, int err)
 			"%s will have no names: /proc/kallsyms hides its addresses; seeing them takes CAP_SYSLOG, and kernel.kptr_restrict below 2",
 			what);
 	else
-		log_warning("%s will have no names: cannot read /proc/kallsyms: %s", what,
-			    strerror(-err));
+		log_warning(
+			"%s will have no names: cannot read /proc/kallsyms: %s; under systemd, leave ProtectKernelTunables off",
+			what, strerror(-err));
 }
 
 /* Without kallsyms the old names stay, except those of modules that have gone. */

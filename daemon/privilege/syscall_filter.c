@@ -84,8 +84,5 @@ int syscall_filter_load(void)
 	for (size_t i = 0; !err && i < ARRAY_SIZE(sometimes); i++)
 		err = seccomp_rule_add_array(filter, SCMP_ACT_ALLOW, sometimes[i].call, 1,
 					     &sometimes[i].only_if);
-	/* LeakSanitizer stops the threads with ptrace(). */
-	if (!err && has_sanitizer())
-		err = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(ptrace), 0);
 	return err ?: seccomp_load(filter);
 }
