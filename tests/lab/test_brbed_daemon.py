@@ -71,29 +71,6 @@ SCRIPTS = {
         wait $storm
         reload
         get '/api/v1/triggers?limit=1'""",
-    # The rest of a Debian boot would take minutes, so systemd gets no other unit.
-    "service": """
-        mkdir units
-        cp /usr/lib/systemd/system/brbed.service units
-        echo '[Unit]' | tee units/sysinit.target units/basic.target >units/shutdown.target
-        export container=lab SYSTEMD_UNIT_PATH=$PWD/units SYSTEMD_GENERATOR_PATH=$PWD/none
-        unshare --pid --fork --kill-child --mount-proc --cgroup sh -c '
-            mount -t tmpfs tmpfs /run
-            exec /usr/lib/systemd/systemd --unit=brbed.service' >serve.log 2>&1 &
-        init=$!
-        trap 'kill -KILL $init' EXIT
-        retry is_up
-        inside() { nsenter --target "$(pgrep -P $init)" --pid --mount "$@"; }
-        ./drops 300 0
-        retry holds /api/v1/triggers/packet_drops 'any(.groups[]; .group == "NO_SOCKET")'
-        get '/api/v1/triggers/packet_drops?group=NO_SOCKET&limit=1'
-        ps -o uid= -p "$(pgrep -of '^/usr/bin/brbed serve')"
-        printf '[trigger more]\\non = sched:sched_switch\\n' >/etc/brbed/conf.d/more.conf
-        inside systemctl reload brbed
-        retry holds /api/v1/triggers/more '.hits.captured > 0'
-        inside systemctl stop brbed
-        inside systemctl show --value -p Result brbed | jq -R .
-        rm /etc/brbed/conf.d/more.conf""",
 }
 
 
@@ -185,9 +162,3 @@ def test_reloads_count_each_hit_once_at_fexit_and_at_a_kprobe(guest):
     assert len(kept) == 2
     for trigger in kept:
         assert sum(trigger["hits"].values()) - trigger["hits"]["filtered"] == 300 * rounds
-
-
-def test_the_service_runs_it_under_systemd(guest):
-    drops, uid, result = documents(guest["service"])
-    assert drops["source"] == "brbe" and "udp" in top_path(drops, "NO_SOCKET")["site"]
-    assert uid != 0 and result == "success"

@@ -42,6 +42,7 @@ class Job:
     out: Path | None = None
     forward: Sequence[tuple[int, int]] = ()
     brbed: bool = True
+    systemd: bool = False
     timeout: float = 0
     console: Path | None = None
     known_warnings: Sequence[str] = ()
@@ -56,6 +57,8 @@ def _pack_input(job: Job, folder: Path) -> None:
         disks.install_brbed(stage)
     shutil.copy(LAB / "guest/init", stage / "lab")
     (stage / "lab/command").write_text(f"exec {shlex.join(job.command)}\n")
+    if job.systemd:
+        (stage / "lab/want-systemd").touch()
     if job.out:
         (stage / "lab/want-out").touch()
         (stage / "job/out").mkdir()

@@ -66,6 +66,7 @@ def _add_command_options(parser: argparse.ArgumentParser) -> None:
         help="forward a TCP port of the host's loopback to the guest's 10.0.2.15")
     add("--timeout", type=float, default=600, metavar="SECONDS",
         help="limit for boot and command; 0 is none (default: 600)")
+    add("--systemd", action="store_true", help="boot systemd, and run COMMAND as one of its units")
     add("--no-brbed", action="store_true", help="do not build and install the checkout's brbed")
     add("command", nargs="+", metavar="COMMAND")
 
@@ -94,7 +95,8 @@ def _parse() -> Job:
     return Job(command=given.command, machine=machine, kernel=given.kernel,
                kernel_patches=given.kernel_patch, append=given.append, copy=given.copy,
                out=given.out, forward=given.forward, brbed=not given.no_brbed,
-               timeout=given.timeout, console=given.console, known_warnings=given.known_warning)
+               systemd=given.systemd, timeout=given.timeout, console=given.console,
+               known_warnings=given.known_warning)
 
 
 def _unwind(number: int, _frame: FrameType | None) -> None:
