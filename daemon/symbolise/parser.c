@@ -2,7 +2,9 @@
 /* Starts the parser, asks it, and ends it when it misbehaves. */
 #include "symbolise/parser.h"
 
-#define START_RETRY_NS (60 * NS_PER_SEC)
+/* No file has a part in a start, so a slow one means only that the machine is busy. */
+#define START_TIMEOUT_NS (60 * NS_PER_SEC)
+#define START_RETRY_NS	 (60 * NS_PER_SEC)
 
 /*
  * Turns the process into the child before main() runs, so that whichever program links the
@@ -53,7 +55,7 @@ static int start(struct parser *parser)
 
 	if (monotonic_ns() < parser->retry_ns)
 		return -ECHILD;
-	parser->deadline_ns = monotonic_ns() + PARSER_TIMEOUT_MS * NS_PER_MS;
+	parser->deadline_ns = monotonic_ns() + START_TIMEOUT_NS;
 	err = sandbox_start(&parser->sandbox);
 	err = err ?: read_reply(parser, REQUEST_CLOSE);
 	err = err ?: parser->reply.err;

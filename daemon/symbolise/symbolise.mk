@@ -17,3 +17,5 @@ $(BUILD)/tests/symbols/driver: $(SYMBOLS_DRIVER_SOURCES:%.c=$(BUILD)/%.o)
 TIDY_STAMPS += $(BUILD)/tidy/tests/symbols/driver.ok
 
 test-live: $(BUILD)/tests/symbols/driver
+
+-include $(BUILD)/tests/symbols/driver.d
