@@ -8,6 +8,13 @@
 
 #include "base/text.h"
 
+/* Invisible, and they reorder the text that follows. */
+static bool is_bidi_control(wchar_t wide)
+{
+	return wide == 0x061c || wide == 0x200e || wide == 0x200f ||
+	       (wide >= 0x202a && wide <= 0x202e) || (wide >= 0x2066 && wide <= 0x2069);
+}
+
 /* main() selects C.UTF-8 for LC_CTYPE, whatever the environment says. */
 char *text_printable(char *out, size_t size, const char *bytes, size_t length)
 {
@@ -18,7 +25,7 @@ char *text_printable(char *out, size_t size, const char *bytes, size_t length)
 		mbstate_t state = {};
 		wchar_t wide;
 		ssize_t width = (ssize_t)mbrtowc(&wide, bytes, end - bytes, &state);
-		bool printable = width > 0 && iswprint(wide);
+		bool printable = width > 0 && iswprint(wide) && !is_bidi_control(wide);
 
 		if (used + (printable ? (size_t)width : strlen("\\xNN")) >= size)
 			break;
