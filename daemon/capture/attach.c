@@ -15,7 +15,7 @@ static int attach_link(const struct hook *hook, int program_fd, struct error *er
 		return fd;
 	if (fd == -ENOENT && hook->kind == TRIGGER_TRACEPOINT)
 		return error_set(error, fd, "this kernel has no such tracepoint");
-	if (fd == -EPERM || fd == -EMFILE || hook->kind == TRIGGER_TRACEPOINT)
+	if (fd == -EPERM || is_shortage(fd) || hook->kind == TRIGGER_TRACEPOINT)
 		return host_explain_bpf(fd, "attach its program", error);
 	return error_set(
 		error, -EOPNOTSUPP,
@@ -31,6 +31,8 @@ static int describe_probe(const struct hook *hook, struct perf_event_attr *attr,
 	long type = host_read_number(-1, "/sys/bus/event_source/devices/%s/type",
 				     in_kernel ? "kprobe" : "uprobe");
 
+	if (is_shortage(-errno))
+		return host_explain_perf(-errno, "create the probe", error);
 	if (type < 0)
 		return error_set(error, -EOPNOTSUPP, "this kernel was built without %s",
 				 in_kernel ? "CONFIG_KPROBE_EVENTS; use fentry: or fexit: instead" :
@@ -59,7 +61,7 @@ static int attach_probe(const struct hook *hook, int program_fd, struct error *e
 		return err;
 	fd = perf_open(&attr, sched_getcpu());
 	err = fd < 0 ? fd : perf_run_program(fd, program_fd);
-	if (err == -EPERM || err == -EACCES || err == -EMFILE)
+	if (err == -EPERM || err == -EACCES || is_shortage(err))
 		return host_explain_perf(err, "create the probe", error);
 	if (err)
 		return error_set(error, -EOPNOTSUPP,
@@ -68,27 +70,22 @@ static int attach_probe(const struct hook *hook, int program_fd, struct error *e
 	return take_fd(&fd);
 }
 
-static bool lacks_pmu(void)
-{
-	struct pmus pmus;
-
-	host_pmus(&pmus);
-	return !pmus.count;
-}
-
 static int attach_samples(const struct hook *hook, int program_fd, uint32_t branches,
 			  struct cpu_events **events, struct error *error)
 {
 	struct perf_event_attr attr = recorder_attr(branches);
 	bool of_cycles = !strcmp(hook->name, "cycles");
-	int err;
+	struct pmus pmus;
+	int err = host_pmus(&pmus);
 
+	if (err)
+		return host_explain_perf(err, "open the sampling event", error);
 	attr.config = of_cycles ? PERF_COUNT_HW_CPU_CYCLES : PERF_COUNT_HW_BRANCH_INSTRUCTIONS;
 	attr.sample_period = hook->address;
 	attr.pinned = false;
 	if (!branches)
 		attr.sample_type = attr.branch_sample_type = 0;
-	if (of_cycles && lacks_pmu()) {
+	if (of_cycles && !pmus.count) {
 		log_warning(
 			"with no PMU to count cycles, %s samples every %llu ns of CPU time instead",
 			hook->scope, attr.sample_period);

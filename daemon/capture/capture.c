@@ -2,6 +2,7 @@
 /* The life of live capture, from its start to its stop. Triggers come and go in streams.c. */
 #include <sys/mman.h>
 
+#include "base/text.h"
 #include "capture/recorder.h"
 #include "capture/streams.h"
 #include "privilege/client.h"
@@ -82,6 +83,7 @@ static void take_counts(struct capture *capture, const struct rig_counts *counts
 {
 	capture->cpus_online = counts->cpus_online;
 	capture->cpus_recording = cpu_mask_count(&counts->recording);
+	memcpy(capture->trouble, counts->trouble, sizeof(counts->trouble));
 	reader_set_recording(capture->reader, &counts->recording);
 	for (size_t i = 0; i < capture->feeds.count; i++) {
 		struct feed *feed = &capture->feeds.all[i];
@@ -99,18 +101,42 @@ void capture_stop(struct capture *capture)
 
 	rig_stop(capture->rig);
 	reader_stop(capture->reader);
-	reader_flush(capture->reader);
+	reader_finish(capture->reader);
 	rig_count(capture->rig, &counts);
 	take_counts(capture, &counts);
 }
 
-void capture_sync(struct capture *capture, void (*work)(void *context), void *context)
+/* Returns whether that is news. */
+static bool take_awaited(struct feed *feed, const char *module)
+{
+	struct stream *stream = feed->stream;
+	char text[MODULE_MAX_NAME + 128];
+
+	if (feed->awaits_module == !!*module)
+		return false;
+	snprintf(
+		text, sizeof(text),
+		"module %s has been unloaded; the trigger is attached again when the function is back",
+		module);
+	free(stream->failure);
+	stream->failure = *module ? strdup(text) : NULL;
+	feed->awaits_module = stream->failure;
+	if (*module)
+		log_warning("trigger %s: %s", stream->trigger.name, text);
+	else
+		log_info("trigger %s is attached again", stream->trigger.name);
+	return true;
+}
+
+bool capture_sync(struct capture *capture, void (*work)(void *context), void *context)
 {
 	uint64_t now_ns = monotonic_ns();
 	struct rig_counts counts;
 	/* They are totals, so the next time makes up for a failure. */
-	bool has_counts = !relay_count(capture->rig, &counts);
+	bool has_counts = !relay_count(capture->rig, &counts), has_news = false;
 
+	for (size_t i = 0; has_counts && i < capture->feeds.count; i++)
+		has_news |= take_awaited(&capture->feeds.all[i], counts.awaited[i]);
 	if (now_ns - capture->watched_ns >= WATCH_INTERVAL_NS) {
 		capture->watched_ns = now_ns;
 		watcher_refresh(capture->watcher);
@@ -120,6 +146,7 @@ void capture_sync(struct capture *capture, void (*work)(void *context), void *co
 		take_counts(capture, &counts);
 	work(context);
 	reader_unlock(capture->reader);
+	return has_news;
 }
 
 static void add_limits(struct capture *capture, struct status *status)
@@ -148,6 +175,9 @@ void capture_status(struct capture *capture, struct status *status)
 		.cpus_recording = capture->cpus_recording,
 	};
 	snprintf(status->reason, sizeof(status->reason), "%s", capture->plan.reason);
+	if (capture->trouble[0])
+		text_append(status->reason, sizeof(status->reason), ". %s", capture->trouble);
+	watcher_append_trouble(capture->watcher, status->reason, sizeof(status->reason));
 	for (size_t i = 0; i < capture->feeds.count; i++)
 		if (capture->feeds.all[i].stream->source == SOURCE_CALLSTACK)
 			status->source = SOURCE_CALLSTACK;

@@ -35,9 +35,10 @@ int capture_enlist(struct capture *capture);
 
 /*
  * Brings the streams' hits up to date, and runs @work while the capture thread keeps off them.
- * Call it a few times a second: it also notices CPUs and modules that come and go.
+ * Call it a few times a second: it also notices CPUs and modules that come and go. Returns
+ * whether a stream's failure has come or gone with them.
  */
-void capture_sync(struct capture *capture, void (*work)(void *context), void *context);
+bool capture_sync(struct capture *capture, void (*work)(void *context), void *context);
 
 void capture_status(struct capture *capture, struct status *status);
 /* When the capture thread last made progress, by monotonic_ns(). */

@@ -40,7 +40,7 @@ static int fail_binding(struct change *change, struct binding *binding, int err)
 		       sizeof(struct error));
 	error_prefix_trigger(change->error, trigger);
 	change->last_failure = err;
-	if (err == -ENOMEM || change->tolerance == TOLERATE_NONE ||
+	if (is_shortage(err) || change->tolerance == TOLERATE_NONE ||
 	    change->config->nr_triggers == 1 ||
 	    (change->tolerance == TOLERATE_KNOWN && !find_unchanged(change, trigger)))
 		return err;
@@ -59,7 +59,9 @@ static int choose_source(struct change *change, const struct trigger *trigger, e
 		return 0;
 	if (!rig->examined)
 		recorder_examine(change->config->server.allow_unsafe_kernel, &rig->support);
-	rig->examined = true;
+	rig->examined = !rig->support.shortage;
+	if (!rig->examined)
+		return error_set(change->error, rig->support.shortage, "%s", rig->support.reason);
 	if (rig->support.level >= needed)
 		*source = SOURCE_OF_THIS_CPU;
 	else if (change->next.choice == CHOOSE_BRANCHES)
@@ -110,10 +112,16 @@ static int resolve_binding(struct change *change, struct binding *binding)
 	if (err)
 		return err;
 	err = binding_resolve(binding, &rig->kernel, change->symboliser, trigger, change->error);
+	if (!err && binding_learn_words(binding, &rig->kernel))
+		err = error_no_memory(change->error);
+	/* Whatever was found or missed, it may not be the whole truth. */
+	if (rig->kernel.shortage)
+		err = host_explain_bpf(rig->kernel.shortage, "look it up in the kernel",
+				       change->error);
 	if (err)
 		return fail_binding(change, binding, err);
 	binding->flags = tag_flags(binding);
-	return binding_learn_words(binding, &rig->kernel) ? error_no_memory(change->error) : 0;
+	return 0;
 }
 
 static int add_binding(struct change *change, const struct trigger *trigger)

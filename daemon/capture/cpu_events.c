@@ -15,7 +15,10 @@ struct cpu_event {
 struct cpu_events {
 	struct perf_event_attr attr;
 	int program_fd;
+	struct cpu_mask online;
 	struct cpu_mask live;
+	int failure;
+	int failed_cpu;
 	int nr_cpus;
 	struct cpu_event cpus[];
 };
@@ -50,13 +53,18 @@ static void aim_at_pmu(struct perf_event_attr *attr, const struct pmus *pmus, in
 	}
 }
 
+static void forget(struct cpu_event *event)
+{
+	close_cleanup(&event->fd);
+	event->fd = -1;
+}
+
 static int reopen(struct cpu_events *events, const struct pmus *pmus, int cpu)
 {
 	struct cpu_event *event = &events->cpus[cpu];
 	struct perf_event_attr attr = events->attr;
 	int err;
 
-	close_cleanup(&event->fd);
 	aim_at_pmu(&attr, pmus, cpu);
 	*event = (struct cpu_event){ .fd = perf_open(&attr, cpu) };
 	if (event->fd < 0)
@@ -69,49 +77,56 @@ static int reopen(struct cpu_events *events, const struct pmus *pmus, int cpu)
 	return perf_clock_moved(event->fd, &event->running_ns) ? 0 : -EBUSY;
 }
 
-/* Returns why the last CPU that failed did. */
-static int refresh(struct cpu_events *events)
+static void revive(struct cpu_events *events)
 {
-	struct cpu_mask online;
 	bool have_pmus = false;
 	struct pmus pmus;
-	int failure = host_online_cpus(&online);
 
-	if (failure)
-		return failure;
 	events->live = (struct cpu_mask){};
+	events->failure = 0;
 	for (int cpu = 0; cpu < events->nr_cpus; cpu++) {
 		struct cpu_event *event = &events->cpus[cpu];
 		int err = 0;
 
 		/* Or the time that it ran before its CPU left would pass for a sign of life. */
-		if (!cpu_mask_has(&online, cpu)) {
-			close_cleanup(&event->fd);
-			event->fd = -1;
+		if (!cpu_mask_has(&events->online, cpu)) {
+			forget(event);
 			continue;
 		}
 		if (!perf_clock_moved(event->fd, &event->running_ns)) {
-			if (!have_pmus)
-				host_pmus(&pmus);
-			have_pmus = true;
-			err = reopen(events, &pmus, cpu);
+			forget(event);
+			err = have_pmus ? 0 : host_pmus(&pmus);
+			have_pmus = !err;
+			err = err ?: reopen(events, &pmus, cpu);
 		}
-		if (err)
-			failure = err;
-		else
+		if (!err) {
 			events->live.words[cpu / 64] |= 1ULL << cpu % 64;
+		} else if (!events->failure) {
+			events->failure = err;
+			events->failed_cpu = cpu;
+		}
 	}
-	return failure;
 }
 
 void cpu_events_refresh(struct cpu_events *events)
 {
-	refresh(events);
+	struct cpu_mask online;
+
+	/* With no descriptor to read the list, the events that have died must still show. */
+	if (!host_online_cpus(&online))
+		events->online = online;
+	revive(events);
 }
 
 const struct cpu_mask *cpu_events_live(const struct cpu_events *events)
 {
 	return &events->live;
+}
+
+int cpu_events_failure(const struct cpu_events *events, int *cpu)
+{
+	*cpu = events->failed_cpu;
+	return events->failure;
 }
 
 int cpu_events_open(const struct perf_event_attr *attr, int program_fd, struct cpu_events **result)
@@ -131,9 +146,12 @@ int cpu_events_open(const struct perf_event_attr *attr, int program_fd, struct c
 	while (events->nr_cpus < nr_cpus)
 		events->cpus[events->nr_cpus++].fd = -1;
 
-	err = refresh(events);
-	if (!cpu_mask_count(&events->live))
-		return err ?: -ENODEV;
+	err = host_online_cpus(&events->online);
+	if (err)
+		return err;
+	revive(events);
+	if (!cpu_mask_count(&events->live) || is_shortage(events->failure))
+		return events->failure ?: -ENODEV;
 	*result = take_ptr(events);
 	return 0;
 }

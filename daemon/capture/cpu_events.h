@@ -20,6 +20,8 @@ DEFINE_CLEANUP(struct cpu_events *, cpu_events_close)
 void cpu_events_refresh(struct cpu_events *events);
 /* The CPUs whose event was counting at the last look. */
 const struct cpu_mask *cpu_events_live(const struct cpu_events *events);
+/* Why the first online CPU that is not live is not, or 0 if all are. Sets @cpu to its number. */
+int cpu_events_failure(const struct cpu_events *events, int *cpu);
 
 /* The event that keeps a CPU recording the branches of @filter. It counts, and never samples. */
 struct perf_event_attr recorder_attr(uint32_t filter);

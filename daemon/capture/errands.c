@@ -2,12 +2,15 @@
 /* The watcher's thread. It sleeps until it is asked for something. */
 #include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/eventfd.h>
 
 #include "capture/errands.h"
+#include "capture/host.h"
 
 /* Surveys are dear, so after one the thread spends this many times as long without. */
 #define SURVEY_REST_FACTOR 4
+#define SURVEY_MAX_REST_NS (2 * NS_PER_SEC)
 
 struct errands {
 	struct sideband *sideband;
@@ -20,7 +23,9 @@ struct errands {
 	struct pins *pins; /* NULL until processes are followed */
 	struct mapping kernel;
 	uint64_t modules_digest;
-	bool told_hidden;
+	atomic_bool knows_kernel;
+	atomic_int kallsyms_err; /* at the last try */
+	atomic_int sideband_err;
 
 	/* Never held across a file operation. */
 	pthread_mutex_t lock;
@@ -43,23 +48,35 @@ static void hand_over(struct errands *errands, struct survey *surveys)
 	pthread_mutex_unlock(&errands->lock);
 }
 
-static void explain_no_kallsyms(const struct errands *errands, int err)
+bool errands_want_retry(const struct errands *errands)
 {
-	const char *what = errands->kernel.end ? "new modules" : "the kernel's code";
+	return errands->kallsyms_err || is_shortage(errands->sideband_err);
+}
+
+bool errands_explain_kallsyms(const struct errands *errands, char text[ERRANDS_MAX_TROUBLE])
+{
+	const char *what = errands->knows_kernel ? "new modules" : "the kernel's code";
+	int err = errands->kallsyms_err;
 
 	if (err == -EPERM)
-		log_warning(
+		snprintf(
+			text, ERRANDS_MAX_TROUBLE,
 			"%s will have no names: /proc/kallsyms hides its addresses; seeing them takes CAP_SYSLOG, and kernel.kptr_restrict below 2",
 			what);
-	else
-		log_warning(
-			"%s will have no names: cannot read /proc/kallsyms: %s; under systemd, leave ProtectKernelTunables off",
-			what, strerror(-err));
+	else if (err)
+		snprintf(text, ERRANDS_MAX_TROUBLE,
+			 "%s will have no names: cannot read /proc/kallsyms: %s%s", what,
+			 strerror(-err),
+			 is_shortage(err) ? "" :
+					    "; under systemd, leave ProtectKernelTunables off");
+	return err;
 }
 
 /* Without kallsyms the old names stay, except those of modules that have gone. */
 static int resurvey_kernel(struct errands *errands)
 {
+	bool was_failing = errands->kallsyms_err;
+	char trouble[ERRANDS_MAX_TROUBLE];
 	struct survey *survey;
 	int err;
 
@@ -67,9 +84,12 @@ static int resurvey_kernel(struct errands *errands)
 	err = survey_kernel(&errands->kernel, &survey);
 	if (!err || !survey_module_names(&survey))
 		hand_over(errands, survey);
-	if (err && err != -ENOMEM && !errands->told_hidden)
-		explain_no_kallsyms(errands, err);
-	errands->told_hidden = err;
+	errands->knows_kernel = errands->kernel.end;
+	errands->kallsyms_err = err;
+	if (!was_failing && err != -ENOMEM && errands_explain_kallsyms(errands, trouble))
+		log_warning("%s", trouble);
+	else if (was_failing && !err)
+		log_info("the kernel's symbols can be read again");
 	return err;
 }
 
@@ -86,11 +106,16 @@ static int resurvey_processes(struct errands *errands, uint32_t pid)
 /* Returns whether it had to survey. */
 static bool check(struct errands *errands, unsigned int which)
 {
-	/* What happened on a CPU before its events were opened is as good as lost. */
-	bool lost = which & ERRAND_DEVICES && sideband_listen(errands->sideband, errands->pins) > 0;
+	bool lost = which & ERRAND_RECOVER;
 
-	lost |= which & ERRAND_RECOVER;
-	if (!lost && survey_modules_digest() == errands->modules_digest)
+	if (which & ERRAND_DEVICES) {
+		int opened = sideband_listen(errands->sideband, errands->pins);
+
+		/* What happened on a CPU before its events were opened is as good as lost. */
+		lost |= opened > 0;
+		errands->sideband_err = MIN(opened, 0);
+	}
+	if (!lost && !errands->kallsyms_err && survey_modules_digest() == errands->modules_digest)
 		return false;
 	resurvey_kernel(errands);
 	if (lost && errands->pins)
@@ -108,8 +133,12 @@ static uint64_t work(struct errands *errands, unsigned int which, uint64_t stale
 	while (errands->pins && (pid = pins_work(errands->pins, stale_ns)))
 		resurvey_processes(errands, pid);
 	start_ns = monotonic_ns();
-	if (which & ~ERRAND_PINS && check(errands, which))
-		rest_until_ns = start_ns + (monotonic_ns() - start_ns) * (1 + SURVEY_REST_FACTOR);
+	if (which & ~ERRAND_PINS && check(errands, which)) {
+		uint64_t end_ns = monotonic_ns();
+
+		rest_until_ns =
+			end_ns + MIN((end_ns - start_ns) * SURVEY_REST_FACTOR, SURVEY_MAX_REST_NS);
+	}
 	pthread_mutex_unlock(&errands->work_lock);
 	return rest_until_ns;
 }

@@ -26,6 +26,12 @@ int errands_follow_processes(struct errands *errands, struct pins *pins, bool ex
 void errands_ask(struct errands *errands, unsigned int which);
 void errands_release_pins(struct errands *errands, uint64_t stale_ns);
 
+/* Whether the last check failed in a way that may pass, so that another is worth asking for. */
+bool errands_want_retry(const struct errands *errands);
+/* Returns false if kallsyms could be read the last time. For any thread. */
+#define ERRANDS_MAX_TROUBLE 256
+bool errands_explain_kallsyms(const struct errands *errands, char text[ERRANDS_MAX_TROUBLE]);
+
 /* The finished surveys, oldest first. Sets @is_checking while an ERRAND_DEVICES is under way. */
 struct survey *errands_collect(struct errands *errands, bool *is_checking);
 

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "capture/arch.h"
 #include "capture/hook.h"
+#include "capture/host.h"
 #include "capture/syscalls.h"
 
 static const char *const syscall_hooks[] = { "sys_enter", "sys_exit" };
@@ -41,6 +42,8 @@ static int add_hook(struct search *search, const char *scope, const char *name, 
 
 	snprintf(hook.name, sizeof(hook.name), "%s", name);
 	snprintf(hook.scope, sizeof(hook.scope), "%s", scope);
+	if (*scope && (hook.kind == TRIGGER_KPROBE || hook.kind == TRIGGER_KRETPROBE))
+		hook.module_load = host_module_load(scope);
 	for (size_t i = 0; i < list->count; i++)
 		if (hook_equal(&list->hooks[i], &hook))
 			return 0;
@@ -247,7 +250,7 @@ static int offer_function(void *context, const char *module __maybe_unused, cons
 static int each_function(struct search *search, function_fn visit)
 {
 	if (search->trigger->kind == TRIGGER_KPROBE || search->trigger->kind == TRIGGER_KRETPROBE)
-		return kernel_each_symbol(visit, search);
+		return kernel_each_symbol(search->kernel, visit, search);
 	if (!kernel_types(search->kernel, 0))
 		return kernel_no_btf("fentry or fexit", search->error);
 	return kernel_each_typed_function(search->kernel, visit, search);

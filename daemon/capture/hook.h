@@ -16,6 +16,7 @@ struct hook {
 	char scope[TRIGGER_MAX_TEXT]; /* a module, a uprobe's file, or a sample's trigger */
 	uint64_t address;	      /* a kprobe's address, a uprobe's offset, a sample's period */
 	uint32_t btf_id;	      /* what a program that needs kernel types attaches to, or 0 */
+	uint64_t module_load;	      /* for a kprobe in a module, the load that @address is of */
 };
 
 /*

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Facts about this machine and this process, and the errors that they explain. */
+#include <bpf/libbpf.h>
 #include <dirent.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <sys/capability.h>
@@ -17,25 +19,31 @@
 
 #define RELEASE(major, minor, patch) (((major)*1000L + (minor)) * 1000 + (patch))
 
-static char *read_first_line(const char *format, va_list args)
+/* It allocates nothing, so that a want of memory cannot pass for a missing file. */
+static int read_text(char *text, size_t size, const char *format, va_list args)
 {
-	char *path __cleanup(free) = NULL, *line __cleanup(free) = NULL;
-	FILE *file __cleanup(fclose) =
-		vasprintf(&path, format, args) < 0 ? NULL : fopen(path, "re");
-	size_t size;
+	int fd __cleanup(close) = -1;
+	char path[PATH_MAX];
+	ssize_t length;
 
-	return file && getline(&line, &size, file) >= 0 ? take_ptr(line) : NULL;
+	vsnprintf(path, sizeof(path), format, args);
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	length = fd < 0 ? -1 : read(fd, text, size - 1);
+	text[MAX(length, 0)] = '\0';
+	return length < 0 ? -errno : 0;
 }
 
 long host_read_number(long missing, const char *format, ...)
 {
-	char *line __cleanup(free) = NULL;
+	char text[32];
 	va_list args;
+	int err;
 
 	va_start(args, format);
-	line = read_first_line(format, args);
+	err = read_text(text, sizeof(text), format, args);
 	va_end(args);
-	return line ? strtol(line, NULL, 10) : missing;
+	errno = -err;
+	return err ? missing : strtol(text, NULL, 10);
 }
 
 int cpu_mask_parse(const char *text, struct cpu_mask *mask)
@@ -69,13 +77,14 @@ unsigned int cpu_mask_count(const struct cpu_mask *mask)
 
 static __printf(2, 3) int read_cpu_mask(struct cpu_mask *mask, const char *format, ...)
 {
-	char *line __cleanup(free) = NULL;
+	char text[HOST_MAX_CPUS * sizeof("8191")];
 	va_list args;
+	int err;
 
 	va_start(args, format);
-	line = read_first_line(format, args);
+	err = read_text(text, sizeof(text), format, args);
 	va_end(args);
-	return line ? cpu_mask_parse(line, mask) : -ENOENT;
+	return err ?: cpu_mask_parse(text, mask);
 }
 
 int host_online_cpus(struct cpu_mask *mask)
@@ -84,42 +93,55 @@ int host_online_cpus(struct cpu_mask *mask)
 }
 
 /* A core's PMU lists its `cpus`, except on x86 with one kind of core, where it is called cpu. */
-static bool read_pmu(const char *name, struct pmu *pmu)
+static int read_pmu(const char *name, struct pmu *pmu)
 {
-	if (text_copy(pmu->name, sizeof(pmu->name), name))
-		return false;
-	if (!strcmp(name, "cpu"))
-		memset(&pmu->cpus, 0xff, sizeof(pmu->cpus));
-	else if (read_cpu_mask(&pmu->cpus, PMU_FOLDER "/%s/cpus", name))
-		return false;
-	pmu->type = host_read_number(0, PMU_FOLDER "/%s/type", name);
+	int err = text_copy(pmu->name, sizeof(pmu->name), name);
+
+	memset(&pmu->cpus, 0xff, sizeof(pmu->cpus));
+	if (!err && strcmp(name, "cpu") != 0)
+		err = read_cpu_mask(&pmu->cpus, PMU_FOLDER "/%s/cpus", name);
+	if (err)
+		return err;
 	pmu->records = host_read_number(0, PMU_FOLDER "/%s/caps/branches", name);
 	pmu->has_long_counters = host_read_number(-1, PMU_FOLDER "/%s/format/long", name) >= 0;
-	return true;
+	pmu->type = host_read_number(0, PMU_FOLDER "/%s/type", name);
+	return -errno;
 }
 
-void host_pmus(struct pmus *pmus)
+int host_pmus(struct pmus *pmus)
 {
 	DIR *folder = opendir(PMU_FOLDER);
+	int err = folder ? 0 : -errno;
 	struct dirent *entry;
 
 	pmus->count = 0;
-	if (!folder)
-		return;
-	while (pmus->count < HOST_MAX_PMUS && (entry = readdir(folder)))
-		pmus->count += read_pmu(entry->d_name, &pmus->all[pmus->count]);
-	closedir(folder);
+	while (folder && !is_shortage(err) && pmus->count < HOST_MAX_PMUS &&
+	       (entry = readdir(folder))) {
+		err = read_pmu(entry->d_name, &pmus->all[pmus->count]);
+		pmus->count += !err;
+	}
+	if (folder)
+		closedir(folder);
+	return is_shortage(err) ? err : 0;
+}
+
+uint64_t host_module_load(const char *module)
+{
+	char path[PATH_MAX];
+	struct stat info;
+
+	/* sysfs does not use an inode's number again. */
+	snprintf(path, sizeof(path), "/sys/module/%s/initstate", module);
+	return stat(path, &info) ? 0 : info.st_ino;
 }
 
 bool host_has_capability(int capability)
 {
-	cap_flag_value_t value = CAP_CLEAR;
-	cap_t held = cap_get_proc();
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct held[_LINUX_CAPABILITY_U32S_3] = {};
 
-	if (held)
-		cap_get_flag(held, capability, CAP_EFFECTIVE, &value);
-	cap_free(held);
-	return value == CAP_SET;
+	capget(&header, held);
+	return held[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
 }
 
 bool host_may_trace(void)
@@ -177,6 +199,9 @@ int host_explain_bpf(int err, const char *action, struct error *error)
 {
 	const char *cause = NULL;
 
+	/* The objects are built in, so libelf can fail on them for one reason only. */
+	if (err == -LIBBPF_ERRNO__LIBELF)
+		err = -ENOMEM;
 	if (err == -EPERM || err == -EACCES)
 		cause = "permission is denied although the capabilities are held; a user namespace, a seccomp filter, kernel lockdown or a security module forbids it, so run brbed on the host itself";
 	else if (err == -ENOSYS)

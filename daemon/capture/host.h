@@ -25,7 +25,13 @@ int cpu_mask_parse(const char *text, struct cpu_mask *mask);
 unsigned int cpu_mask_count(const struct cpu_mask *mask);
 int host_online_cpus(struct cpu_mask *mask);
 
-/* The first line of a file under /proc or /sys, as a number; or @missing. */
+/* Whether @err says that memory or descriptors ran out, and so says nothing about the host. */
+static inline bool is_shortage(int err)
+{
+	return err == -ENOMEM || err == -EMFILE || err == -ENFILE;
+}
+
+/* The first line of a file under /proc or /sys, as a number; or @missing, with errno set. */
 long host_read_number(long missing, const char *format, ...) __printf(2, 3);
 
 /* A kind of core's performance monitor. Hybrid machines have several. */
@@ -42,7 +48,11 @@ struct pmus {
 	struct pmu all[HOST_MAX_PMUS];
 };
 
-void host_pmus(struct pmus *pmus);
+/* Fails only in a shortage. */
+int host_pmus(struct pmus *pmus);
+
+/* A number that is new each time that the module is loaded, or 0 while it is not. */
+uint64_t host_module_load(const char *module);
 
 bool host_has_capability(int capability);
 /* CAP_SYS_ADMIN stands in for both CAP_BPF and CAP_PERFMON. */

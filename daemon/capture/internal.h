@@ -33,6 +33,7 @@ struct rig {
 	uint32_t last_program_id;
 	uint64_t refreshed_ns;
 	uint32_t cpus_online;
+	char trouble[RIG_MAX_TROUBLE]; /* as last logged */
 };
 
 struct probe *setup_find_probe(const struct setup *setup, const struct hook *hook);

@@ -9,6 +9,7 @@
 #include <xxhash.h>
 
 #include "base/text.h"
+#include "capture/host.h"
 #include "capture/kernel.h"
 #include "symbolise/kallsyms.h"
 
@@ -29,6 +30,13 @@ void kernel_destroy(struct kernel *kernel)
 	if (kernel->tracefs_tried && kernel->tracefs >= 0)
 		close(kernel->tracefs);
 	*kernel = (struct kernel){};
+}
+
+/* For a call that has just failed. */
+static void note_shortage(struct kernel *kernel)
+{
+	if (is_shortage(-errno))
+		kernel->shortage = -errno;
 }
 
 /* A module's types are numbered on from the kernel's. */
@@ -81,16 +89,21 @@ static void load_types(struct kernel *kernel, const char *file, const char *modu
 	struct module_types loaded = {};
 	char path[PATH_MAX];
 
-	if (!types)
+	if (!types) {
+		note_shortage(kernel);
 		return;
+	}
 	kernel->types = types;
 	snprintf(path, sizeof(path), BTF_FOLDER "/%s", file);
 	loaded.name = strdup(module);
-	loaded.btf = btf__parse_raw_split(path, *module ? types[0].btf : NULL);
-	if (loaded.name && loaded.btf && index_types(&loaded))
+	if (loaded.name)
+		loaded.btf = btf__parse_raw_split(path, *module ? types[0].btf : NULL);
+	if (loaded.btf && index_types(&loaded)) {
 		types[kernel->nr_types++] = loaded;
-	else
-		module_types_destroy(&loaded);
+		return;
+	}
+	note_shortage(kernel);
+	module_types_destroy(&loaded);
 }
 
 static void load_module_types(struct kernel *kernel)
@@ -99,8 +112,10 @@ static void load_module_types(struct kernel *kernel)
 	struct dirent *entry;
 
 	kernel->modules_loaded = true;
-	if (!folder)
+	if (!folder) {
+		note_shortage(kernel);
 		return;
+	}
 	/* No module's name has a dot. */
 	while ((entry = readdir(folder)))
 		if (!strchr(entry->d_name, '.') && strcmp(entry->d_name, "vmlinux") != 0)
@@ -201,6 +216,8 @@ FILE *kernel_open_tracing(struct kernel *kernel, const char *format, ...)
 	if (!kernel->tracefs_tried)
 		kernel->tracefs = open_tracefs();
 	kernel->tracefs_tried = true;
+	if (is_shortage(kernel->tracefs))
+		kernel->shortage = kernel->tracefs;
 	if (kernel->tracefs < 0)
 		return NULL;
 	va_start(args, format);
@@ -210,6 +227,8 @@ FILE *kernel_open_tracing(struct kernel *kernel, const char *format, ...)
 	file = fd < 0 ? NULL : fdopen(fd, "r");
 	if (file)
 		take_fd(&fd);
+	else
+		note_shortage(kernel);
 	return file;
 }
 
@@ -258,13 +277,15 @@ int kernel_each_tracepoint(struct kernel *kernel, tracepoint_fn visit, void *con
 	return stop;
 }
 
-int kernel_each_symbol(function_fn visit, void *context)
+int kernel_each_symbol(struct kernel *kernel, function_fn visit, void *context)
 {
 	FILE *symbols __cleanup(fclose) = fopen("/proc/kallsyms", "re");
 	char text[KALLSYMS_MAX_LINE];
 	struct kallsyms_line line;
 	int stop = 0;
 
+	if (!symbols)
+		note_shortage(kernel);
 	while (symbols && !stop && fgets(text, sizeof(text), symbols))
 		if (kallsyms_parse_line(text, &line) && strchr("tTW", line.type))
 			stop = visit(context, line.owner, line.name, line.address);

@@ -24,6 +24,7 @@ struct kernel {
 	bool modules_loaded;
 	bool tracefs_tried;
 	int tracefs;
+	int shortage; /* set once something seemed missing only for want of memory or descriptors */
 };
 
 void kernel_destroy(struct kernel *kernel);
@@ -56,7 +57,7 @@ int kernel_each_tracepoint(struct kernel *kernel, tracepoint_fn visit, void *con
 /* By BTF, with the type's id. The module is "" for the kernel itself. */
 int kernel_each_typed_function(struct kernel *kernel, function_fn visit, void *context);
 /* By kallsyms, with the address, or 0 if that is hidden. */
-int kernel_each_symbol(function_fn visit, void *context);
+int kernel_each_symbol(struct kernel *kernel, function_fn visit, void *context);
 
 /* A file of tracefs, or NULL. */
 FILE *kernel_open_tracing(struct kernel *kernel, const char *format, ...) __printf(2, 3);

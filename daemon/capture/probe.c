@@ -2,6 +2,7 @@
 /* One program on one hook, taking one snapshot for all the triggers there. */
 #include <bpf/bpf.h>
 
+#include "base/text.h"
 #include "capture/probe.h"
 
 struct probe *probe_new(const struct hook *hook)
@@ -56,6 +57,36 @@ bool probe_equal(const struct probe *a, const struct probe *b)
 	       !memcmp(a->bindings, b->bindings, sizeof(a->bindings));
 }
 
+/* The address is good for one load of the module only. After that, the kernel has to find it. */
+static int attach_in_module(struct probe *probe, struct error *error)
+{
+	struct hook hook = probe->hook;
+
+	probe->module_load = host_module_load(hook.scope);
+	if (!probe->module_load)
+		return 0;
+	if (probe->module_load != hook.module_load) {
+		hook.address = 0;
+		hook.name[0] = '\0';
+		text_append(hook.name, sizeof(hook.name), "%s:%s", hook.scope, probe->hook.name);
+	}
+	return attach(&hook, probe->program_fd, 0, &probe->link, error);
+}
+
+void probe_refresh(struct probe *probe)
+{
+	struct error error;
+
+	if (probe->link.samples)
+		cpu_events_refresh(probe->link.samples);
+	if (!probe->hook.module_load ||
+	    (probe->link.fd >= 0 && host_module_load(probe->hook.scope) == probe->module_load))
+		return;
+	hook_link_close(&probe->link);
+	if (attach_in_module(probe, &error))
+		log_debug("%s", error.text);
+}
+
 int probe_attach(struct probe *probe, struct programs *programs, struct error *error)
 {
 	const struct binding *first = probe->bindings[0];
@@ -64,6 +95,8 @@ int probe_attach(struct probe *probe, struct programs *programs, struct error *e
 	probe->program_fd = programs_load(programs, &probe->plan, branches, error);
 	if (probe->program_fd < 0)
 		return probe->program_fd;
+	if (probe->hook.module_load)
+		return attach_in_module(probe, error);
 	return attach(&probe->hook, probe->program_fd, branches ? first->trigger.branches : 0,
 		      &probe->link, error);
 }

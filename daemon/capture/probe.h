@@ -14,6 +14,7 @@ struct probe {
 	int program_fd;
 	struct hook_link link;
 	uint64_t misses_seen;
+	uint64_t module_load; /* that the link was made in, where the hook has one */
 };
 
 struct probe *probe_new(const struct hook *hook);
@@ -26,6 +27,12 @@ bool probe_equal(const struct probe *a, const struct probe *b);
 
 /* The program handles no hit until plan.gate is given to plan.id. */
 int probe_attach(struct probe *probe, struct programs *programs, struct error *error);
+
+/*
+ * Revives what has died. A sample's event does with its CPU, and a kprobe with its module, which
+ * unlike other hooks it does not keep loaded. The link's descriptor is -1 while that is away.
+ */
+void probe_refresh(struct probe *probe);
 
 /* How many more hits the kernel has skipped, because the program was already running. */
 uint64_t probe_new_misses(struct probe *probe);

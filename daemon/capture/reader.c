@@ -6,12 +6,16 @@
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 
+#include "capture/deferred.h"
 #include "capture/reader.h"
+#include "normalise/perf_abi.h"
 
 #define TICK_MS 100
 /* libbpf would read for as long as records keep coming, and starve everything else. */
 #define BATCH_RECORDS 512
 #define BATCH_IS_OVER (-EAGAIN)
+/* A share of the memory limit: an eighth of the ring or more. */
+#define BUSY_BATCH_SHARE 256
 
 struct route {
 	struct stream *stream;
@@ -35,9 +39,12 @@ struct reader {
 	pthread_mutex_t lock;
 	struct route routes[MAX_SLOTS];
 	struct cpu_mask recording;
+	uint64_t drained_ns;
 	uint64_t mapped_until_ns;
 	uint64_t newest_ns;
 	unsigned int batch_left;
+	size_t batch_bytes;
+	struct deferred deferred;
 };
 
 void reader_lock(struct reader *reader)
@@ -99,38 +106,118 @@ static void deliver(struct reader *reader, const struct record_tag *tag,
 	pipeline_feed(reader->pipeline, stream, raw, &group);
 }
 
-static int on_record(void *context, void *data, size_t size)
+static void deliver_all(struct reader *reader, const struct record_header *header,
+			const struct raw_snapshot *raw)
 {
-	const struct record_header *header = data;
-	struct reader *reader = context;
-	struct raw_snapshot raw;
-	const struct record_tag *tags = record_unpack(data, size, &raw);
+	const struct record_tag *tags = (const void *)(header + 1);
 
-	if (!tags)
-		return 0;
-	if (raw.time_ns > reader->mapped_until_ns)
-		reader->mapped_until_ns = watcher_drain(reader->watcher);
 	for (unsigned int i = 0; i < header->nr_tags; i++)
 		if (header->wanted >> i & 1)
-			deliver(reader, &tags[i], &raw);
-	reader->newest_ns = raw.time_ns;
-	return --reader->batch_left ? 0 : BATCH_IS_OVER;
+			deliver(reader, &tags[i], raw);
 }
 
-/* Returns whether there may be more. */
+/* Whether it ran through kernel code that is in no mapping, as a new module's is at first. */
+static bool has_unknown_code(const struct reader *reader, const struct raw_snapshot *raw)
+{
+	const struct mapping *last = NULL;
+
+	for (uint32_t i = 0; i < raw->nr_records + raw->nr_kernel_frames; i++) {
+		uint64_t address =
+			i < raw->nr_records ? raw->records[i].to : raw->frames[i - raw->nr_records];
+
+		if (!address_is_kernel(address) ||
+		    (last && address - last->start < last->end - last->start))
+			continue;
+		last = mappings_find(reader->pipeline->mappings, PID_KERNEL, raw->time_ns, address);
+		if (!last)
+			return true;
+	}
+	return false;
+}
+
+/* Delivers the records whose code is known by now, or would be if it were a module's. */
+static void release_deferred(struct reader *reader, uint64_t mapped_until_ns)
+{
+	struct raw_snapshot raw;
+	const void *record;
+	size_t size;
+
+	while ((record = deferred_first(&reader->deferred, &size)) &&
+	       record_unpack(record, size, &raw)) {
+		if (raw.time_ns + WATCHER_LEAD_NS > mapped_until_ns &&
+		    has_unknown_code(reader, &raw))
+			return;
+		deliver_all(reader, record, &raw);
+		deferred_pop(&reader->deferred);
+	}
+}
+
+static void drain(struct reader *reader)
+{
+	reader->drained_ns = monotonic_ns();
+	reader->mapped_until_ns = watcher_drain(reader->watcher);
+}
+
+static int on_record(void *context, void *data, size_t size)
+{
+	struct reader *reader = context;
+	struct raw_snapshot raw;
+	bool is_new;
+
+	if (!record_unpack(data, size, &raw))
+		return 0;
+	is_new = raw.time_ns > reader->drained_ns;
+	if (is_new)
+		drain(reader);
+	if (!has_unknown_code(reader, &raw) || !deferred_push(&reader->deferred, data, size))
+		deliver_all(reader, data, &raw);
+	reader->newest_ns = raw.time_ns;
+	reader->batch_bytes += size;
+	return --reader->batch_left && !is_new ? 0 : BATCH_IS_OVER;
+}
+
+/* It ends with the first record that came after it began. Returns whether there may be more. */
 static bool read_batch(struct reader *reader)
 {
 	reader->batch_left = BATCH_RECORDS;
+	reader->batch_bytes = 0;
 	return ring_buffer__consume(reader->ring) == BATCH_IS_OVER;
 }
 
-void reader_flush(struct reader *reader)
+/*
+ * A batch makes system calls, and a trigger on those would always leave a few records for the next.
+ * So after a small one the thread sleeps, until the next tick or until the ring fills.
+ */
+static bool is_busy(const struct reader *reader)
+{
+	return !reader->batch_left ||
+	       reader->batch_bytes >= reader->pipeline->options.memory_limit / BUSY_BATCH_SHARE;
+}
+
+static void read_up_to_now(struct reader *reader)
 {
 	/* Records are stamped a moment before they take their place in the ring. */
 	uint64_t until_ns = monotonic_ns() + NS_PER_MS;
 
 	while (read_batch(reader) && reader->newest_ns < until_ns)
 		continue;
+}
+
+void reader_flush(struct reader *reader)
+{
+	read_up_to_now(reader);
+	release_deferred(reader, UINT64_MAX);
+}
+
+void reader_finish(struct reader *reader)
+{
+	uint64_t end_ns = monotonic_ns();
+	size_t size;
+
+	read_up_to_now(reader);
+	while (deferred_first(&reader->deferred, &size) && watcher_drain(reader->watcher) < end_ns)
+		usleep(TICK_MS * 1000 / 10);
+	release_deferred(reader, UINT64_MAX);
 }
 
 /* Whole tokens only: the time that a fraction took stays on the clock for the next refill. */
@@ -148,7 +235,8 @@ static void tick(struct reader *reader)
 {
 	uint64_t now_ns = monotonic_ns();
 
-	reader->mapped_until_ns = watcher_drain(reader->watcher);
+	drain(reader);
+	release_deferred(reader, reader->mapped_until_ns);
 	for (uint32_t slot = 0; slot < MAX_SLOTS; slot++)
 		if (reader->routes[slot].stream && reader->routes[slot].stream->trigger.rate)
 			refill(&reader->routes[slot], &reader->shared->buckets[slot], now_ns);
@@ -166,7 +254,7 @@ static void *run(void *context)
 
 		reader_lock(reader);
 		tick(reader);
-		more = read_batch(reader);
+		more = read_batch(reader) && is_busy(reader);
 		reader_unlock(reader);
 		if (more)
 			continue;

@@ -31,6 +31,8 @@ void reader_route(struct reader *reader, uint32_t slot, struct stream *stream);
 void reader_set_recording(struct reader *reader, const struct cpu_mask *cpus);
 /* Reads, on the caller's thread, all that was in the ring when it was called. */
 void reader_flush(struct reader *reader);
+/* The same once the thread has stopped, but first waits for the names of a module that is new. */
+void reader_finish(struct reader *reader);
 
 /* Splits a ring record into its parts. Returns the tags, or NULL if the sizes do not add up. */
 const struct record_tag *record_unpack(const void *data, size_t size, struct raw_snapshot *raw);

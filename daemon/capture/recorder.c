@@ -85,6 +85,12 @@ static __printf(3, 4) void conclude(struct recorder_support *support, enum recor
 	va_end(args);
 }
 
+static void conclude_denied(struct recorder_support *support, int err, const struct error *error)
+{
+	support->shortage = is_shortage(err) ? err : 0;
+	conclude(support, RECORDER_DENIED, "%.1000s", error->text);
+}
+
 static void conclude_no_hook(struct recorder_support *support)
 {
 	conclude(
@@ -102,8 +108,8 @@ static void test_helper(struct recorder_support *support, const struct cpu_mask 
 	struct error error;
 
 	if (!selftest) {
-		host_explain_bpf(-errno, "load the self-test", &error);
-		conclude(support, RECORDER_DENIED, "%.1000s", error.text);
+		conclude_denied(support, host_explain_bpf(-errno, "load the self-test", &error),
+				&error);
 		return;
 	}
 	for (int cpu = 0; cpu < HOST_MAX_CPUS; cpu++) {
@@ -158,12 +164,15 @@ static uint32_t fewest_records(const struct pmus *pmus)
 static bool examine_hardware(bool allow_unsafe_kernel, struct recorder_support *support)
 {
 	struct utsname system;
+	struct error error;
 	struct pmus pmus;
+	int err = host_pmus(&pmus);
 
-	host_pmus(&pmus);
 	uname(&system);
 	support->records = fewest_records(&pmus);
-	if (!pmus.count)
+	if (err)
+		conclude_denied(support, host_explain_perf(err, "list the PMUs", &error), &error);
+	else if (!pmus.count)
 		conclude(
 			support, RECORDER_NO_PMU,
 			"this machine has no PMU (performance monitor), as is usual in a virtual machine; branch history needs bare metal, or a hypervisor that passes the PMU through");
@@ -189,11 +198,14 @@ void recorder_examine(bool allow_unsafe_kernel, struct recorder_support *support
 {
 	struct cpu_events *events __cleanup(cpu_events_close) = NULL;
 	struct error error;
+	int err;
 
+	*support = (struct recorder_support){};
 	if (!examine_hardware(allow_unsafe_kernel, support))
 		return;
-	if (recorder_arm(PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_KERNEL, &events, &error))
-		conclude(support, RECORDER_DENIED, "%.1000s", error.text);
+	err = recorder_arm(PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_KERNEL, &events, &error);
+	if (err)
+		conclude_denied(support, err, &error);
 	else
 		test_helper(support, cpu_events_live(events));
 }

@@ -26,6 +26,7 @@ struct recorder_support {
 	enum recorder_level level;
 	uint32_t records;  /* the fewest of any kind of core */
 	char reason[1024]; /* what stops it at this level and the cure, or how it was proved */
+	int shortage;	   /* the error, if it was only a want of memory or descriptors */
 };
 
 void recorder_examine(bool allow_unsafe_kernel, struct recorder_support *support);

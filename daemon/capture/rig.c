@@ -82,21 +82,6 @@ ssize_t rig_describe(const struct rig *rig, size_t index, const struct trigger_f
 	return sizeof(**facts) + (*facts)->words.count * sizeof(struct group_word);
 }
 
-static void refresh_cpus(struct rig *rig)
-{
-	struct setup *setup = &rig->setup;
-	struct cpu_mask online;
-
-	rig->refreshed_ns = monotonic_ns();
-	if (!host_online_cpus(&online))
-		rig->cpus_online = cpu_mask_count(&online);
-	for (size_t i = 0; i < setup->nr_probes; i++)
-		if (setup->probes[i]->link.samples)
-			cpu_events_refresh(setup->probes[i]->link.samples);
-	if (setup->recorder)
-		cpu_events_refresh(setup->recorder);
-}
-
 /* The events that keep CPUs recording: the helper's, or else those of a sample with branches. */
 static const struct cpu_events *recording_events(const struct setup *setup)
 {
@@ -106,13 +91,77 @@ static const struct cpu_events *recording_events(const struct setup *setup)
 	return setup->recorder;
 }
 
+static const char *why_not_recording(int err)
+{
+	if (err == -EBUSY)
+		return "other perf users hold its counters";
+	if (err == -EOPNOTSUPP || err == -ENOENT || err == -EINVAL)
+		return "it has no branch recorder, or none that takes this filter";
+	return strerror(-err);
+}
+
+static void report_trouble(struct rig *rig)
+{
+	const struct cpu_events *events = recording_events(&rig->setup);
+	int cpu, err = events ? cpu_events_failure(events, &cpu) : 0;
+	char trouble[RIG_MAX_TROUBLE] = "";
+
+	/* A CPU that is just leaving. */
+	if (err == -ENODEV)
+		return;
+	if (err)
+		snprintf(trouble, sizeof(trouble), "CPU %d is not recording, and %u of %u are: %s",
+			 cpu, cpu_mask_count(cpu_events_live(events)), rig->cpus_online,
+			 why_not_recording(err));
+	if (!strcmp(trouble, rig->trouble))
+		return;
+	memcpy(rig->trouble, trouble, sizeof(trouble));
+	if (err)
+		log_warning("%s", trouble);
+	else if (events)
+		log_info("every CPU is recording again");
+}
+
+static void refresh(struct rig *rig)
+{
+	struct setup *setup = &rig->setup;
+	struct cpu_mask online;
+
+	rig->refreshed_ns = monotonic_ns();
+	if (!host_online_cpus(&online))
+		rig->cpus_online = cpu_mask_count(&online);
+	for (size_t i = 0; i < setup->nr_probes; i++)
+		probe_refresh(setup->probes[i]);
+	if (setup->recorder)
+		cpu_events_refresh(setup->recorder);
+	report_trouble(rig);
+}
+
+/* NULL if some hook of @binding is attached, or it has none. */
+static const char *awaited_module(const struct setup *setup, const struct binding *binding)
+{
+	const char *module = NULL;
+
+	for (size_t i = 0; !binding_has_failed(binding) && i < binding->hooks.count; i++) {
+		const struct hook *hook = &binding->hooks.hooks[i];
+
+		if (!binding->bound[i].usable)
+			continue;
+		if (!hook->module_load || setup_find_probe(setup, hook)->link.fd >= 0)
+			return NULL;
+		module = hook->scope;
+	}
+	return module;
+}
+
 void rig_count(struct rig *rig, struct rig_counts *counts)
 {
 	const struct cpu_events *events = recording_events(&rig->setup);
 
 	if (!rig->cpus_online || monotonic_ns() - rig->refreshed_ns >= REFRESH_INTERVAL_NS)
-		refresh_cpus(rig);
+		refresh(rig);
 	*counts = (struct rig_counts){ .cpus_online = rig->cpus_online };
+	memcpy(counts->trouble, rig->trouble, sizeof(rig->trouble));
 	if (events)
 		counts->recording = *cpu_events_live(events);
 
@@ -124,6 +173,8 @@ void rig_count(struct rig *rig, struct rig_counts *counts)
 		for (int outcome = 0; outcome < NR_OUTCOMES; outcome++)
 			counts->hits[i][outcome] -= binding->before[outcome];
 		counts->hits[i][OUTCOME_MISSED] += binding->skipped;
+		text_copy(counts->awaited[i], MODULE_MAX_NAME,
+			  awaited_module(&rig->setup, binding) ?: "");
 	}
 }
 

@@ -11,9 +11,12 @@
 #include "capture/host.h"
 #include "config/config.h"
 #include "state.h"
+#include "symbolise/kallsyms.h"
 
 /* So that a reload always finds a gate for the new beside the old. */
 #define CAPTURE_MAX_HOOKS (MAX_GATES / 2)
+
+#define RIG_MAX_TROUBLE 256
 
 struct rig;
 
@@ -69,11 +72,14 @@ ssize_t rig_describe(const struct rig *rig, size_t index, const struct trigger_f
 struct rig_counts {
 	uint32_t cpus_online;
 	struct cpu_mask recording;
+	char trouble[RIG_MAX_TROUBLE]; /* why an online CPU is not recording, or empty */
 	/* In the configuration's order, since each was attached. Hits that reach the ring are not here. */
 	uint64_t hits[CONFIG_MAX_TRIGGERS][NR_OUTCOMES];
+	/* For a trigger whose hooks have all gone with their modules, one of those; else empty. */
+	char awaited[CONFIG_MAX_TRIGGERS][MODULE_MAX_NAME];
 };
 
-/* Call it a few times a second: it also revives the events of CPUs that have come back. */
+/* Call it a few times a second: it also revives the events of CPUs and modules that are back. */
 void rig_count(struct rig *rig, struct rig_counts *counts);
 
 /* One line, such as "2 of 3 triggers attached, source brbe". */

@@ -5,6 +5,8 @@
 /* A daemon leaves room for this many triggers, so that a reload can add some. */
 #define MIN_SHARES	  16
 #define MIN_STREAM_MEMORY (64 * 1024)
+/* What it holds whatever the limit: mostly the kernel's symbols. */
+#define DAEMON_OWN_MEMORY (12 << 20)
 
 struct change {
 	struct capture *capture;
@@ -31,11 +33,20 @@ void feeds_release(struct feeds *feeds, const struct feeds *kept)
 			stream_free(feeds->all[i].stream);
 }
 
-/* Tallies get half of the limit. The rest is for the ring, the reports and the names. */
+/* The rest is for the ring, the reports and the names, and a daemon's history and replies. */
+static size_t memory_for_tallies(const struct change *change)
+{
+	size_t limit = change->config->server.memory_limit;
+
+	if (!change->capture->pipeline->options.in_windows)
+		return limit / 2;
+	return (limit - DAEMON_OWN_MEMORY) / 8 * 3;
+}
+
 static size_t memory_for_new_stream(const struct change *change)
 {
 	const struct config *config = change->config;
-	size_t total = config->server.memory_limit / 2, left = total, nr_new = 0;
+	size_t total = memory_for_tallies(change), left = total, nr_new = 0;
 	size_t shares = MAX(config->nr_triggers,
 			    change->capture->pipeline->options.in_windows ? MIN_SHARES : 1);
 

@@ -12,6 +12,7 @@ struct feed {
 	struct stream *stream;
 	uint32_t slot;
 	uint64_t seen[NR_OUTCOMES]; /* of the rig's counts */
+	bool awaits_module;	    /* which is then the stream's failure */
 };
 
 struct feeds {
@@ -32,6 +33,7 @@ struct capture {
 	uint64_t watched_ns;
 	uint32_t cpus_online;
 	uint32_t cpus_recording;
+	char trouble[RIG_MAX_TROUBLE];
 };
 
 /* Frees the streams of @feeds that @kept does not have. */

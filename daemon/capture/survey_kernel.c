@@ -73,7 +73,8 @@ uint64_t survey_modules_digest(void)
 {
 	FILE *file __cleanup(fclose) = open_system_stream("/proc/modules");
 	struct module module;
-	uint64_t digest = 0;
+	/* A list that cannot be read must not pass for an empty one. */
+	uint64_t digest = !file;
 
 	while (next_module(file, &module)) {
 		struct object build = module_object(&module);

@@ -4,17 +4,20 @@
  * as they change. It does not report modules or CPUs, but it counts their uevents, so a change in
  * that count sends the errands' thread to look.
  */
+#include <ctype.h>
 #include <signal.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/sysmacros.h>
 
+#include "base/text.h"
 #include "capture/errands.h"
 #include "capture/watcher.h"
 #include "symbolise/files.h"
 
 /* For how long watcher_drain() holds time back, so that a new module's first hits are named. */
-#define MAX_HOLD_NS NS_PER_SEC
+#define MAX_HOLD_NS (30 * NS_PER_SEC)
+#define RETRY_NS    (5 * NS_PER_SEC)
 /* A sweep visits every mapping, so the more there are the rarer it is. */
 #define SWEEP_MIN_NS	     NS_PER_SEC
 #define SWEEP_MAX_NS	     (MAPPINGS_HISTORY_NS / 2)
@@ -69,6 +72,7 @@ struct watcher {
 	uint64_t complete_ns; /* as last returned */
 	uint64_t swept_ns;
 	uint64_t sweep_ns; /* of the next */
+	uint64_t retry_ns; /* of the next; watcher_refresh() alone uses it */
 };
 
 static void take_ksymbol(struct watcher *watcher, const struct ksymbol_record *record,
@@ -165,7 +169,8 @@ static void take_record(void *context, struct perf_event_header *record, uint64_
 
 static int apply(struct watcher *watcher, struct survey *survey, uint64_t since_ns)
 {
-	int err = survey_apply(survey, watcher->objects, watcher->mappings, since_ns);
+	uint64_t lead_ns = survey->pid == PID_KERNEL ? MIN(since_ns, WATCHER_LEAD_NS) : 0;
+	int err = survey_apply(survey, watcher->objects, watcher->mappings, since_ns - lead_ns);
 
 	for (size_t i = 0; i < survey->findings.count; i++) {
 		const struct finding *found = &survey->findings.items[i];
@@ -333,8 +338,23 @@ int watcher_fd(const struct watcher *watcher)
 
 void watcher_refresh(struct watcher *watcher)
 {
-	if (!watcher->uevents)
-		errands_ask(watcher->errands, ERRAND_DEVICES);
+	uint64_t now_ns = monotonic_ns();
+
+	if (watcher->uevents &&
+	    (now_ns < watcher->retry_ns || !errands_want_retry(watcher->errands)))
+		return;
+	watcher->retry_ns = now_ns + RETRY_NS;
+	errands_ask(watcher->errands, ERRAND_DEVICES);
+}
+
+void watcher_append_trouble(const struct watcher *watcher, char *text, size_t size)
+{
+	char trouble[ERRANDS_MAX_TROUBLE];
+
+	if (!errands_explain_kallsyms(watcher->errands, trouble))
+		return;
+	trouble[0] = toupper(trouble[0]);
+	text_append(text, size, ". %s", trouble);
 }
 
 void watcher_usage(const struct watcher *watcher, struct table_usage usage[WATCHER_NR_TABLES])

@@ -25,18 +25,25 @@ int watcher_follow_processes(struct watcher *watcher, bool existing, struct erro
 /*
  * For the capture thread: applies the changes that are waiting, without touching a file. Returns
  * the time, by monotonic_ns(), up to which the mappings are now complete. That is the present,
- * except for up to a second while a new module is being read.
+ * except for up to 30 seconds while a new module is being read.
+ *
+ * The kernel announces a module only once that has started. So its mapping, when it comes, holds
+ * from WATCHER_LEAD_NS before the time that was last returned.
  */
 uint64_t watcher_drain(struct watcher *watcher);
+#define WATCHER_LEAD_NS NS_PER_SEC
 
 /* Readable when watcher_drain() should be called before the next tick. */
 int watcher_fd(const struct watcher *watcher);
 
 /*
- * For any thread, about once a second. The watcher notices modules and CPUs by itself, except where
- * /sys is missing; there this makes it look. It never waits.
+ * For one thread, about once a second. The watcher notices modules and CPUs by itself, except where
+ * /sys is missing; there this makes it look, as it does after a failure. It never waits.
  */
 void watcher_refresh(struct watcher *watcher);
+
+/* Appends a sentence to @text while kallsyms cannot be read. For any thread. */
+void watcher_append_trouble(const struct watcher *watcher, char *text, size_t size);
 
 /* For the capture thread. */
 #define WATCHER_NR_TABLES 2

@@ -73,7 +73,7 @@ static void check_kallsyms(void)
 	long restriction = host_read_number(0, "/proc/sys/kernel/kptr_restrict");
 	int seen = 0;
 
-	if (kernel_each_symbol(has_address, &seen) > 0)
+	if (kernel_each_symbol(&(struct kernel){}, has_address, &seen) > 0)
 		say(YES, "kallsyms", "kernel addresses can be named");
 	else if (!seen)
 		say(NO, "kallsyms",

@@ -110,7 +110,7 @@ static int list_matches(struct listing *listing, const char *glob, struct error 
 		return kernel_each_typed_function(&listing->kernel, list_function, listing);
 	case TRIGGER_KPROBE:
 	case TRIGGER_KRETPROBE:
-		return kernel_each_symbol(list_function, listing);
+		return kernel_each_symbol(&listing->kernel, list_function, listing);
 	default:
 		return list_user_functions(listing, error);
 	}

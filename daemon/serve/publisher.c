@@ -91,7 +91,8 @@ static int publish_live(struct publisher *publisher)
 	struct report *report;
 	int err;
 
-	capture_sync(publisher->capture, seal, publisher);
+	if (capture_sync(publisher->capture, seal, publisher))
+		publisher->is_stale = true;
 	publisher->is_stale |= annotator_has_news(pipeline->annotator);
 	err = file_sealed(publisher);
 	if (err || !publisher->is_stale)

@@ -146,6 +146,9 @@ static int read_lines(struct kallsyms *kallsyms, FILE *file, bool with_kernel)
 		if (!kallsyms_parse_line(text, &line))
 			continue;
 		nr_symbols++;
+		/* The daemon keeps looking while they are hidden, so that must be quick to tell. */
+		if (!line.address && !strcmp(line.name, "_stext"))
+			return -EPERM;
 		if (!line.address || toupper(line.type) == 'A' || symbol_is_label(line.name))
 			continue;
 		nr_shown++;

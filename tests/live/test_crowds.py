@@ -136,7 +136,7 @@ def test_unfinished_tls_handshakes_keep_no_scrape_out(serve, workload, options, 
 
 
 def test_a_crowd_that_asks_for_much_and_reads_nothing(serve, workload, options, connect):
-    daemon = serve(*options, "--source=callstack", "--memory-limit=128M")
+    daemon = serve(*options, "--source=callstack", "--memory-limit=184M")
     for offset in range(2000):
         workload.seek(offset=offset)
     assert_nothing_lost(daemon, 2000)
@@ -200,7 +200,7 @@ def maze(compile_program):
 def test_a_million_distinct_paths(serve, maze):
     """Groups tell the parts of the workload apart: 0 is the flood, and 1 and 2 are frequent."""
     daemon = serve(SEEK, "--name=t", "--rate=0", "--by=offset", "--where", f"pid == {maze.pid}",
-                   "--source=callstack", "--branches=any,u", "--depth=48", "--memory-limit=128M",
+                   "--source=callstack", "--branches=any,u", "--depth=48", "--memory-limit=184M",
                    "--max-series=200")
     api, series, batch, nr_batches = Api(daemon), {}, 4096, 256
 

@@ -1,0 +1,123 @@
+# SPDX-License-Identifier: GPL-2.0
+"""More hits than the daemon can take, and hits that its own work makes."""
+import re
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from footprint import family, memory
+from harness import SEEK, passed_filter, wait_until
+
+MIB = 1 << 20
+STORM_SECONDS = 8
+# Each of them fires while the daemon reads its ring, reports, answers or sleeps.
+OWN_WORK = ("raw_syscalls:sys_enter", "raw_syscalls:sys_exit", "sched:sched_switch",
+            "sched:sched_waking", "kmem:kmem_cache_alloc", "kmem:kfree", "timer:hrtimer_start",
+            "net:net_dev_queue")
+
+
+@pytest.fixture
+def storm(compile_program):
+    """programs/wander.c, which stops when it is asked for its count."""
+    def start():
+        started.append(subprocess.Popen(["sh", "-c", f"read go; exec {program}"], bufsize=0,
+                                        stdin=subprocess.PIPE, stdout=subprocess.PIPE))
+        return started[-1]
+    program, started = compile_program("wander.c", "-fno-omit-frame-pointer"), []
+    yield start
+    for process in started:
+        process.kill()
+        process.wait()
+
+
+def sections(count, pid, rate=0):
+    return "".join(f"[trigger t{n}]\non = {SEEK}\nwhere = pid == {pid} && fd == 999\nby = offset\n"
+                   f"branches = any,u,k\ndepth = 16\nrate = {rate}\n" for n in range(count))
+
+
+def hits_in_metrics(metrics, name):
+    return {outcome: int(count) for outcome, count in
+            re.findall(f'^brbed_hits_total{{trigger="{name}",outcome="(\\w+)"}} (\\d+)', metrics,
+                       re.MULTILINE)}
+
+
+@pytest.mark.parametrize("limit", [16, 256])
+def test_a_storm_stays_under_the_ceiling_and_is_accounted_for(serve, storm, tmp_path, limit):
+    """Sixteen triggers take all the memory that there is for tables, and each hit is a new row."""
+    process, config = storm(), tmp_path / "storm.conf"
+    config.write_text(f"[server]\nmemory_limit = {limit}M\n" + sections(16, process.pid))
+    daemon = serve("-c", config)
+    process.stdin.write(b"go\n")
+    peak, captured, end = 0, [], time.monotonic() + STORM_SECONDS
+
+    def watch():
+        nonlocal peak
+        captured.append(hits_in_metrics(daemon.text("/metrics"), "t0")["captured"])
+        peak = max(peak, memory(daemon))
+        return time.monotonic() > end and daemon.json("/api/v1/triggers/t0?limit=1")
+
+    wait_until(lambda: (report := watch()) and report.get("max_undercount"), "full tables", 90)
+    assert daemon.reload() == "reloaded"
+    daemon.text("/healthz")
+    total = int(process.communicate()[0])
+
+    def settled():
+        metrics = daemon.text("/metrics")
+        hits = [hits_in_metrics(metrics, f"t{n}") for n in range(16)]
+        return min(map(passed_filter, hits)) >= total and hits
+
+    for hits in wait_until(settled, "the last hits"):
+        assert hits["captured"] + hits["lost"] == passed_filter(hits) == total
+        assert hits["captured"] and hits["lost"]
+    print(f"{total} hits, {hits['captured']} captured, {peak / MIB:.1f} of {limit} MiB")
+    assert captured == sorted(captured) and len(set(captured)) > 1
+    assert peak <= limit * MIB
+
+
+def test_a_signal_ends_the_daemon_in_a_storm(serve, storm, tmp_path):
+    process, config = storm(), tmp_path / "storm.conf"
+    config.write_text(sections(4, process.pid))
+    daemon = serve("-c", config)
+    process.stdin.write(b"go\n")
+    wait_until(lambda: hits_in_metrics(daemon.text("/metrics"), "t0")["lost"], "a full ring")
+    assert daemon.stop() == 0 and process.poll() is None
+
+
+def switches(pid):
+    """The kernel's own count of the times that the process's threads left a CPU."""
+    return sum(int(count) for status in Path(f"/proc/{pid}/task").glob("*/status")
+               for count in re.findall(r"ctxt_switches:\s+(\d+)", status.read_text()))
+
+
+def cpu_seconds(pid):
+    return sum(int(stat.read_text().split()[0])
+               for stat in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
+
+
+def test_hits_of_its_own_making_neither_feed_on_themselves_nor_go_uncounted(serve, tmp_path):
+    config = tmp_path / "own.conf"
+    config.write_text(f"[trigger none]\non = {SEEK}\nwhere = pid == 0\n")
+    daemon = serve("-c", config)
+    worker, = (pid for pid, name in family(daemon).items() if name == "brbed-worker")
+    config.write_text("".join(f"[trigger {on}]\non = {on}\nwhere = pid == {worker}\nrate = 0\n"
+                              for on in OWN_WORK))
+    at_most = -switches(worker)
+    assert daemon.reload() == "reloaded"
+    at_least = -switches(worker)
+
+    def all_hits():
+        metrics = daemon.text("/metrics")
+        return {on: hits_in_metrics(metrics, on) for on in OWN_WORK}
+
+    wait_until(lambda: all_hits()["net:net_dev_queue"]["captured"] > 20, "its own replies")
+    wait_until(lambda: not daemon.json("/api/v1/status")["lines_pending"], "its names")
+    worked = cpu_seconds(worker)
+    time.sleep(3)
+    assert cpu_seconds(worker) - worked < 1, "it keeps itself busy"
+
+    at_least += switches(worker)
+    wait_until(lambda: passed_filter(all_hits()["sched:sched_switch"]) >= at_least, "its switches")
+    hits = all_hits()
+    assert passed_filter(hits["sched:sched_switch"]) <= at_most + switches(worker)
+    assert all(hits[on]["captured"] for on in OWN_WORK), hits
