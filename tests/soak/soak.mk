@@ -1,0 +1,17 @@
+# SPDX-License-Identifier: GPL-2.0
+# The tests that take too long for CI. See docs/faults.md.
+
+SOAK_MINUTES ?= 30
+
+## make soak        load the daemon for 30 minutes, and check that it does not grow
+soak: test-deps
+	@$(PARALLEL_MAKE) all
+	PYTHONPATH=tests/live $(PYTHON) tests/soak/soak.py $(BUILD)/brbed $(SOAK_MINUTES)
+
+## make test-allocations  fail every allocation in turn, where `make test` fails one at each site
+test-allocations: test-deps
+	@$(PARALLEL_MAKE) all
+	BRBED_BUILD=$(abspath $(BUILD)) BRBED_FAILURES_PER_SITE=1000000 $(PYTHON) -m pytest -s \
+		tests/live/test_shortages.py -k allocation
+
+.PHONY: soak test-allocations
