@@ -58,7 +58,7 @@ interface Contrast {
 	in_group: number;
 	snapshots: number;
 	elsewhere?: number;
-	elsewhere_snapshots?: number;
+	elsewhere_snapshots: number;
 	role: string;
 	text?: string;
 }

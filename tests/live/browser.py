@@ -25,6 +25,8 @@ class Browser:
         options = webdriver.ChromeOptions()
         for flag in FLAGS:
             options.add_argument(flag)
+        # A test's daemon has a certificate that the test made.
+        options.set_capability("acceptInsecureCerts", True)
         options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
         self.driver = webdriver.Chrome(service=Service("/usr/bin/chromedriver"), options=options)
 

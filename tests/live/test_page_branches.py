@@ -3,6 +3,7 @@
 import gzip
 import itertools
 import json
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -28,7 +29,7 @@ LOWEST_CONTRAST = """
         const colour = getComputedStyle(e).backgroundColor;
         return colour === 'rgba(0, 0, 0, 0)' ? behind(e.parentElement) : colour;
     };
-    const ratios = [...document.body.querySelectorAll(':not(title, noscript)')]
+    const ratios = [...document.body.querySelectorAll(':not(title)')]
         .filter(e => [...e.childNodes].some(child => child.nodeValue?.trim())).map(e => {
             const ink = getComputedStyle(e)[e instanceof SVGElement ? 'fill' : 'color'];
             const [a, b] = [ink, behind(e)].map(luminance);
@@ -87,6 +88,17 @@ def test_a_box_leads_to_its_path_and_on_to_whole_snapshots(page, fork):
     assert "left" not in page.text(".snapshots")
 
 
+def test_a_stray_path_is_drawn_only_when_it_is_chosen(page, serve, tmp_path):
+    event = Event()
+    (tmp_path / "stray.data").write_bytes(pd.file_mode([event], [
+        event.mmap("/left", LEFT, 0x1000), event.mmap("/right", RIGHT, 0x1000),
+        *(event.sample([(at, at + 8)]) for at in [LEFT] * 101 + [RIGHT])]))
+    page.open(serve("--recording", tmp_path / "stray.data").url, trigger="cycles")
+    assert page.texts(".flow .function") == ["cycles", "left"]
+    page.click(".paths a", "right")
+    assert page.texts(".flow .function") == ["cycles", "left", "right"]
+
+
 def test_edges_can_be_sorted(page, fork):
     page.open(fork.url, trigger="cycles", view="edges")
     assert page.rows("main")[0] == ["cond", "shared+0x20 → shared+0x40", "40", "", "7"]
@@ -107,6 +119,20 @@ def test_the_exports_are_saved_for_the_chosen_group(page, drops, tmp_path):
     # This host lacks the recorded kernel's file.
     page.click(".exports a", "bolt")
     page.wait_for(f"No {DROPS}.bolt.txt: link-time addresses need the same build", "#message")
+
+
+def test_a_program_at_hand_gives_source_lines_and_a_profile(page, serve, seeks, tmp_path):
+    symbols = subprocess.check_output(["nm", seeks], text=True).split()
+    at, main = (int(symbols[symbols.index(name) - 2], 16) for name in ("seek_once", "main"))
+    line = Path(subprocess.check_output(["addr2line", "-e", seeks, hex(at)], text=True).split()[0])
+    event = Event()
+    (tmp_path / "seeks.data").write_bytes(pd.file_mode([event], [
+        event.mmap(str(seeks), LEFT, 0x10000),
+        *[event.sample([(LEFT + at, LEFT + main, pd.flags(kind=CALL))])] * 3]))
+    page.open(serve("--recording", tmp_path / "seeks.data", "--symfs=/").url, trigger="cycles")
+    page.wait_for(f"call {line.name}", ".flow")
+    assert f"live/programs/{line.name}" in page.text(".path")
+    assert f"B {at:x} {main:x} 3 0" in page.download("bolt", tmp_path / "saved").read_text()
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])

@@ -118,6 +118,17 @@ function assignPorts(item, links, port, otherEnd) {
 	}
 }
 
+/**
+ * Widens the lowest box until all that leads to it can come straight down.
+ * @param {Item} base
+ */
+function widen(base) {
+	for (const link of base.above) {
+		link.endX = link.startX;
+		base.width = Math.max(base.width, link.upper.x + link.upper.width - base.x);
+	}
+}
+
 /** @param {Link} link */
 const span = ({ startX, endX, width }) =>
 	({ x: Math.min(startX, endX) - width / 2, width: Math.abs(startX - endX) + width });
@@ -170,7 +181,7 @@ function route(links, height) {
 }
 
 /**
- * The arrows must form no cycle.
+ * All arrows must lead on to the first box, and form no cycle.
  * @param {Size[]} boxes
  * @param {Arrow[]} arrows
  */
@@ -191,13 +202,15 @@ export function layOut(boxes, arrows) {
 		assignPorts(item, item.below, 'startX', 'lower');
 		assignPorts(item, item.above, 'endX', 'upper');
 	}
+	widen(items[0]);
 
 	const height = drop(layers) + MARGIN;
 
 	return {
 		width: Math.max(...layers.flat().map(item => item.x + item.width)) + MARGIN,
 		height,
-		corners: items.map(({ x, top }) => ({ x, y: height - top })),
+		frames: items.map(item =>
+			({ x: item.x, y: height - item.top, width: item.width, height: item.height })),
 		routes: ways.map(links => route(links, height)),
 	};
 }

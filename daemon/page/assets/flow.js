@@ -99,12 +99,10 @@ function drawRow(row, index, width) {
 /**
  * It takes no focus: the list of paths has the same links, in an order that suits a keyboard.
  * @param {Row[]} rows
- * @param {{ x: number, y: number }} corner
+ * @param {{ x: number, y: number, width: number, height: number }} frame
  * @param {Attributes} attributes
  */
-function drawBox(rows, corner, attributes) {
-	const frame = { ...corner, ...sizeOf(rows) };
-
+function drawBox(rows, frame, attributes) {
 	return svg('a.box', { ...attributes, tabindex: -1 }, svg('rect.frame', { ...frame, rx: 6 }),
 		svg('svg', frame, rows.map((row, index) => drawRow(row, index, frame.width))));
 }
@@ -138,7 +136,7 @@ export function flowGraph(state, trigger, paths, chosen, mispredicts) {
 	const rows = boxes.map(box => rowsOf(box, trigger.on, mispredicts));
 	const scale = MAX_ARROW / Math.max(...arrows.map(arrow => hitsOf(arrow.paths)));
 	const widths = arrows.map(arrow => Math.max(MIN_ARROW, scale * hitsOf(arrow.paths)));
-	const { width, height, corners, routes } =
+	const { width, height, frames, routes } =
 		layOut(rows.map(sizeOf), arrows.map((arrow, i) => ({ ...arrow, width: widths[i] })));
 	const label = `${counted(paths.size, 'path')} to ${trigger.on}`;
 	const drawnArrows = arrows.map((arrow, i) => svg('g.arrow',
@@ -146,7 +144,7 @@ export function flowGraph(state, trigger, paths, chosen, mispredicts) {
 		svg('title', counted(hitsOf(arrow.paths), 'hit')),
 		svg('path.band', { d: routes[i], 'stroke-width': widths[i] }),
 		rows[arrow.from].at(-1)?.mispredicted && svg('path.mispredicted', { d: routes[i] })));
-	const drawnBoxes = boxes.map(([first], i) => drawBox(rows[i], corners[i], {
+	const drawnBoxes = boxes.map(([first], i) => drawBox(rows[i], frames[i], {
 		href: linkToPath(state, first.paths[0]),
 		class: classNames(first.paths.includes(chosen) && 'chosen', !first.step && 'hook'),
 	}));

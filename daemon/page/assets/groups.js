@@ -2,14 +2,19 @@
 // A trigger's groups, each with the lines that decide it and the evidence for them.
 import { html } from './dom.js';
 import { linkTo, linkToMore, NO_PATH } from './state.js';
-import { badge, bar, code, measure, sourceLine } from './widgets.js';
-import { count, counted, groupName, percent, placeDetails, placeText, sum } from './words.js';
+import { badge, bar, code, measure } from './widgets.js';
+import {
+	count, counted, groupName, lineText, percent, placeDetails, placeText, sum, viaText,
+} from './words.js';
 
+// With fewer snapshots on either side, a perfect split is well within chance.
+const FEW_SNAPSHOTS = 5;
 const ROLES = new Map([
-	['origin', ['origin', 'The group’s value began here.']],
-	['differs', ['differs', 'The groups go different ways here.']],
+	['origin', ['begins here', 'The group’s value began here.']],
+	['differs', ['groups part here', 'The groups go different ways here.']],
 	['passes_on', ['passes it on', 'A caller that hands the value up.']],
-	['leads_there', ['leads there', 'On the way to the event.']],
+	['leads_there', ['on the way', 'It leads to the event, and may not be its cause.']],
+	['aftermath', ['came after', 'The decision lies further back than the history reaches.']],
 ]);
 
 /**
@@ -17,26 +22,28 @@ const ROLES = new Map([
  * @param {Contrast} row
  */
 function evidence(row) {
-	const own = ` of ${counted(row.snapshots, 'snapshot')} here`;
+	const own = ` here, in ${counted(row.snapshots, 'snapshot')}`;
 
 	if (row.elsewhere === undefined) {
 		return html('div.evidence', measure(row.in_group, own, 'weak'),
 			html('div.dim', badge('not compared', 'caution'), ' no other group reaches it'));
 	}
 	return html('div.evidence', measure(row.in_group, own, 'decides'),
-		measure(row.elsewhere, ` of ${count(row.elsewhere_snapshots ?? 0)} elsewhere`, 'weak'));
+		measure(row.elsewhere, ` of ${count(row.elsewhere_snapshots)} elsewhere`, 'weak'));
 }
 
 /** @param {Contrast} row */
 function decidingLine(row) {
 	const [role, meaning] = ROLES.get(row.role) ?? [];
+	const line = lineText(row.at), place = placeText(row.at);
+	const few = Math.min(row.snapshots, row.elsewhere_snapshots || Infinity) < FEW_SNAPSHOTS;
 
 	return html('li.deciding', { class: row.basis },
 		html('div.condition',
-			html('div.where', sourceLine(row.at),
-				html('code.place', { title: placeDetails(row.at) }, placeText(row.at)),
+			html('div.where', html('code.line', line || place),
 				html('b.direction', row.taken ? 'taken' : 'not taken'),
-				role && badge(role, '', meaning)),
+				role && badge(role, '', meaning), few && badge('too few to rely on', 'caution')),
+			line && html('code.dim', { title: placeDetails(row.at) }, place, viaText(row.at)),
 			row.text && html('code.text', row.text.trim())),
 		evidence(row));
 }

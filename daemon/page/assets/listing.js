@@ -3,7 +3,7 @@
 import { html } from './dom.js';
 import { sameFunction, stepsOf } from './steps.js';
 import { badge, note, sourceLine, table } from './widgets.js';
-import { count, groupName, offsetText, placeDetails, placeText } from './words.js';
+import { count, offsetText, placeDetails, placeText } from './words.js';
 
 const MAX_INDENT = 12;
 
@@ -23,26 +23,26 @@ export function branchCells({ type, from, to, kind, indent = 0 }) {
 }
 
 /** @param {Contrast} row */
-function decidesBadge({ basis, group }) {
+function decidesBadge({ basis }) {
 	if (basis === 'compared')
-		return badge(`decides ${groupName(group)}`, 'decides');
-	return badge(`may decide ${groupName(group)}`, 'caution', 'No other group reaches it.');
+		return badge('decides', 'decides');
+	return badge('may decide', 'caution', 'No other group reaches it.');
 }
 
 /** @param {Step[]} steps @param {(step: Step) => string | Nothing} mispredict */
 function branchListing(steps, mispredict) {
 	const timed = steps.some(step => step.cycles), hasLines = steps.some(step => step.from?.line);
-	const headings = ['Type', 'Branch, oldest first', hasLines && 'Line', timed && '#Cycles',
-		'Notes'];
+	const headings = ['Type', 'Branch, oldest first', timed && '#Cycles', 'Notes',
+		hasLines && 'Line'];
 
 	return table('Branches', headings, steps.map(step => {
 		const mark = step.kind === 'branch' && mispredict(step);
 
 		return html('tr', { class: step.decides?.basis }, branchCells(step),
-			hasLines && html('td', sourceLine(step.from)),
 			timed && html('td.number', step.cycles ? count(step.cycles) : ''),
 			html('td.notes', step.decides && decidesBadge(step.decides),
-				mark && html('span.mispredict', mark)));
+				mark && html('span.mispredict', mark)),
+			hasLines && html('td', sourceLine(step.from)));
 	}));
 }
 

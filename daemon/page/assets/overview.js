@@ -22,13 +22,14 @@ function topSites(state, trigger) {
 
 /** @param {State} overview @param {Status} status @param {Trigger} trigger */
 async function card(overview, status, trigger) {
-	const { name, attached, groups } = trigger, state = { ...overview, trigger: name };
-	const chart = attached && isLive(status) && await rateChart(name, state.window);
+	const { name, groups } = trigger, state = { ...overview, trigger: name };
+	const wasHit = Object.values(trigger.hits).some(Boolean);
+	const chart = wasHit && isLive(status) && await rateChart(name, state.window);
 
 	return html('section.summary', { 'data-key': name },
 		html('div.heading', html('h2', html('a', { href: linkTo(state) }, code(name))),
 			definition(trigger, status)),
-		attached && html('div.card', chart, outcomes(trigger)),
+		wasHit && html('div.card', chart, outcomes(trigger)),
 		silence(state, trigger) ??
 			(groups ? groupList(state, trigger, LISTED) : topSites(state, trigger)));
 }

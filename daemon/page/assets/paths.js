@@ -9,6 +9,8 @@ import { bar, code, groupTag, note, pathTags, section } from './widgets.js';
 import { count, counted, percent } from './words.js';
 
 const DRAWN_PATHS = 6;
+// A stray history, as after a context switch, would take as much room as one that matters.
+const STRAY_SHARE = 0.01;
 
 /**
  * A long name gives way, and the offset that tells its sites apart stays.
@@ -41,6 +43,9 @@ function pathList(state, { paths, groups, totals }, chosen) {
  * @param {Mispredicts} mispredicts
  */
 function pathDetails(state, path, deciding, mispredicts) {
+	const own = deciding.filter(row => row.group === path.group);
+	const isOutOfSight = own.length > 0 && !stepsOf(path, own).some(step => step.decides);
+
 	return html('section.path',
 		html('div.heading', html('h2', 'Path ', code(path.id)),
 			html('span.dim', `${counted(path.count, 'hit')} at `, code(path.site)),
@@ -51,7 +56,20 @@ function pathDetails(state, path, deciding, mispredicts) {
 			const share = mispredicts(step, [path.group]);
 
 			return share > 0 && `✗ ${percent(share)} mispredicted`;
-		}));
+		}),
+		isOutOfSight && note('The group’s deciding line is not among these branches. ',
+			'The example snapshots reach further back.'));
+}
+
+/**
+ * @param {Path[]} paths The most frequent first.
+ * @param {Path} chosen
+ */
+function pathsToDraw(paths, chosen) {
+	const most = new Map([...paths].reverse().map(path => [path.group, path.count]));
+	const frequent = paths.filter(path => path.count >= STRAY_SHARE * Number(most.get(path.group)));
+
+	return [...new Set([...frequent.slice(0, DRAWN_PATHS), chosen])];
 }
 
 /** @param {State} state */
@@ -70,11 +88,11 @@ export function pathsView(state, trigger) {
 	const wanted = paths.find(({ id, group }) =>
 		id === state.path && (state.path_group === null || group === state.path_group));
 	const chosen = wanted ?? paths[0];
-	const drawn = paths.filter((path, index) => index < DRAWN_PATHS || path === chosen);
+	const drawn = pathsToDraw(paths, chosen);
 	const deciding = decidingLines(trigger), mispredicts = mispredictShares(trigger.edges);
 	const marked = deciding.filter(row => drawn.some(path => path.group === row.group));
 	const steps = new Map(drawn.map(path => [path, stepsOf(path, marked)]));
-	const remark = `of the ${DRAWN_PATHS} most frequent paths, and the chosen one`;
+	const remark = `of ${counted(drawn.length, 'path')}; choose a rarer one to add it`;
 
 	return [
 		state.path !== null && !wanted && missingPath(state),

@@ -19,11 +19,12 @@ export function sameFunction(a, b) {
 }
 
 /**
- * The best of the contrast's rows for each group.
+ * The best of the contrast's rows for each group, unless it only came after the decision.
  * @param {Trigger} trigger
  */
 export function decidingLines({ contrast = [] }) {
-	return contrast.filter((row, i) => row.group !== contrast[i - 1]?.group);
+	return contrast.filter((row, i) => row.group !== contrast[i - 1]?.group)
+		.filter(row => row.role !== 'aftermath');
 }
 
 /**

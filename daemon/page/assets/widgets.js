@@ -2,7 +2,7 @@
 // Small parts that several views use.
 import { html, svg } from './dom.js';
 import { linkTo } from './state.js';
-import { groupName, lineText, percent, placeDetails } from './words.js';
+import { groupName, lineText, percent, placeDetails, viaText } from './words.js';
 
 const SHORT_ID = 8;
 
@@ -49,15 +49,10 @@ export function measure(share, text, kind) {
 	return html('div.measure', bar(share, kind), html('span', html('b', percent(share)), text));
 }
 
-/**
- * For inlined code, also the line of the real function that it stands for.
- * @param {End} place
- */
+/** @param {End} place */
 export function sourceLine(place) {
-	const outermost = lineText(place?.inlined_in?.at(-1), 1);
-
 	return lineText(place) && html('code.line', { title: placeDetails(place) }, lineText(place),
-		outermost && html('span.dim', ` via ${outermost}`));
+		html('span.dim', viaText(place)));
 }
 
 /**

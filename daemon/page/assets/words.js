@@ -85,6 +85,16 @@ export function lineText(place, components = FILE_COMPONENTS) {
 }
 
 /**
+ * For inlined code, the line of the real function that it stands for.
+ * @param {End} place
+ */
+export function viaText(place) {
+	const outermost = lineText(place?.inlined_in?.at(-1), 1);
+
+	return outermost && ` via ${outermost}`;
+}
+
+/**
  * All that is known of a place, for a tooltip.
  * @param {End} place
  */
