@@ -70,6 +70,7 @@ enum condition_role {
 	ROLE_LEADS_THERE, /* it is on the way to the outcome, and no more is known */
 	ROLE_DIFFERS,	  /* the other groups go the other way */
 	ROLE_PASSES_ON,	  /* it reacts to an outcome that began earlier */
+	ROLE_AFTERMATH,	  /* it came after the decision, which is out of sight */
 	ROLE_ORIGIN,	  /* the code shows that it committed to the group's value */
 };
 

@@ -45,6 +45,7 @@ const char *role_name(enum condition_role role)
 		[ROLE_LEADS_THERE] = "leads_there",
 		[ROLE_DIFFERS] = "differs",
 		[ROLE_PASSES_ON] = "passes_on",
+		[ROLE_AFTERMATH] = "aftermath",
 		[ROLE_ORIGIN] = "origin",
 	};
 

@@ -73,7 +73,7 @@ static void count_group(struct contrast *contrast, const struct group *group)
 
 static double points_for(const struct suspect *suspect, size_t position)
 {
-	if (position)
+	if (position || suspect->role == ROLE_AFTERMATH)
 		return CONTRAST_MAX_ROWS - position;
 	return suspect->role == ROLE_ORIGIN ? ORIGIN_POINTS : GUESS_POINTS;
 }
@@ -88,8 +88,8 @@ static void vote(struct contrast *contrast, uint64_t weight)
 		bool way = suspect->moment->is_taken;
 
 		row->points[way] += points;
-		if (points > row->best_points[way]) {
-			row->best_points[way] = points;
+		if (weight > row->role_weight[way]) {
+			row->role_weight[way] = weight;
 			row->role[way] = suspect->role;
 		}
 	}

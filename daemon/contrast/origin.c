@@ -61,22 +61,32 @@ static int find_on_trail(const struct exploration *exploration, place_t place)
 
 static bool joins_with_value(const struct value *value, int index, const struct holders *holders)
 {
-	const struct holders *real = &value->before[index];
+	const struct holders *real = value_before(value, index);
 
-	return index <= value->birth || !holds_any(real) || real->registers & holders->registers ||
+	return !holds_any(real) || real->registers & holders->registers ||
 	       (real->in_memory && holders->in_memory);
 }
 
 static bool returns_value(const struct exploration *exploration, const struct holders *holders)
 {
-	const struct holders *real = &exploration->value->before[exploration->last];
+	const struct holders *real = value_before(exploration->value, exploration->last);
 
 	if (exploration->trail->moments[exploration->last].instruction.operation != OP_RETURN)
 		return false;
 	return real->registers & REG_RESULT ? holders->registers & REG_RESULT : holders->in_memory;
 }
 
-static void execute(const struct value *value, struct holders *holders,
+/* To choose between two errors is not what makes code fail, unless other groups show that it is. */
+static bool is_as_good(const struct exploration *exploration, int32_t number)
+{
+	int32_t wanted = exploration->value->number;
+
+	if (exploration->trail->moments[exploration->condition].standing != STANDING_UNSEEN)
+		return number == wanted;
+	return number == wanted || (is_errno(number) && is_errno(wanted));
+}
+
+static void execute(const struct exploration *exploration, struct holders *holders,
 		    const struct instruction *instruction)
 {
 	holders_step(holders, instruction);
@@ -84,7 +94,7 @@ static void execute(const struct value *value, struct holders *holders,
 		holders_skip_call(holders);
 	if (instruction->operation == OP_SELECT && !(holders->derived & REG_FLAGS))
 		holders->registers &= ~instruction->writes;
-	if (instruction->operation == OP_CONSTANT && instruction->value == value->number)
+	if (instruction->operation == OP_CONSTANT && is_as_good(exploration, instruction->value))
 		holders->registers |= instruction->writes;
 }
 
@@ -107,7 +117,7 @@ static bool keeps_value(struct exploration *exploration, struct fork fork)
 			return false;
 		if (next.operation == OP_JUMP)
 			return true;
-		execute(exploration->value, &fork.holders, &next);
+		execute(exploration, &fork.holders, &next);
 	}
 	return false;
 }
@@ -123,10 +133,9 @@ static bool could_lose_value(struct trail *trail, const struct value *value, int
 {
 	struct exploration exploration = { trail, value, condition, last,
 					   .budget = MAX_INSTRUCTIONS };
-	struct holders none = {};
 
 	add_fork(&exploration, other_way(&trail->moments[condition]),
-		 condition > value->birth ? &value->before[condition] : &none);
+		 value_before(value, condition));
 	for (int i = 0; i < exploration.nr_forks; i++)
 		if (!keeps_value(&exploration, exploration.forks[i]))
 			return true;
@@ -142,28 +151,50 @@ static bool calls_at_once(struct trail *trail, place_t place)
 	return operation == OP_CALL;
 }
 
-/* A function's last condition, which compares a word of its stack and else calls for help. */
+/* The moment before @index, in its frame, that last wrote any of @registers. */
+static int find_writer(const struct trail *trail, int index, uint32_t registers)
+{
+	do
+		index = trail_previous(trail, index);
+	while (index != NO_MOMENT && !(trail->moments[index].instruction.writes & registers));
+	return index;
+}
+
+static bool compares_stack_with_guard(const struct trail *trail, int condition)
+{
+	int comparison = find_writer(trail, condition, REG_FLAGS), on_stack = 0;
+	uint32_t left = comparison == NO_MOMENT ? 0 : trail->moments[comparison].instruction.reads;
+
+	for (; left; left &= left - 1) {
+		int writer = find_writer(trail, comparison, left & -left);
+		const struct instruction *load = &trail->moments[MAX(writer, 0)].instruction;
+
+		if (writer == NO_MOMENT || load->operation != OP_LOAD || load->size != 8)
+			return false;
+		on_stack += load->base >= REG_NUMBER_FP ? 1 : -1;
+	}
+	return comparison != NO_MOMENT && trail->moments[comparison].instruction.reads && !on_stack;
+}
+
+/* The stack protector's call never returns, but looks like any other. */
 static bool checks_canary(struct trail *trail, int condition, int last)
 {
 	const struct moment *moments = trail->moments;
-	bool loads_from_stack = false;
 
 	for (int i = condition + 1; i < last; i++)
 		if (moments[i].is_condition || moments[i].depth_change)
 			return false;
-	for (int i = MAX(condition - CANARY_DISTANCE, 0); i < condition; i++)
-		loads_from_stack |= moments[i].instruction.operation == OP_LOAD &&
-				    moments[i].instruction.size == 8 &&
-				    moments[i].instruction.base >= REG_NUMBER_FP;
-	return loads_from_stack && moments[condition].instruction.reads == REG_FLAGS &&
+	return moments[condition].instruction.reads == REG_FLAGS &&
 	       moments[last].instruction.operation == OP_RETURN &&
+	       compares_stack_with_guard(trail, condition) &&
 	       calls_at_once(trail, other_way(&moments[condition]));
 }
 
 static bool tests_value(const struct value *value, const struct moment *moment, int index)
 {
-	return index > value->birth && moment->instruction.reads & (value->before[index].registers |
-								    value->before[index].derived);
+	const struct holders *holders = value_before(value, index);
+
+	return moment->instruction.reads & (holders->registers | holders->derived);
 }
 
 static int last_of_frame(const struct trail *trail, const struct value *value)
@@ -175,11 +206,12 @@ static int last_of_frame(const struct trail *trail, const struct value *value)
 	return last;
 }
 
-int origin_of(struct trail *trail, const struct value *value)
+int origin_of(struct trail *trail, const struct value *value, int newest)
 {
 	int last = last_of_frame(trail, value);
 
-	for (int i = last; i != NO_MOMENT && i != value->selection; i = trail_previous(trail, i)) {
+	for (int i = MIN(last, newest); i != NO_MOMENT && i != value->selection;
+	     i = trail_previous(trail, i)) {
 		const struct moment *moment = &trail->moments[i];
 
 		if (moment->is_condition && moment->standing != STANDING_CLEARED &&

@@ -5,7 +5,10 @@
 
 #include "contrast/value.h"
 
-/* Its moment in the function that loaded @value, or NO_MOMENT. The standings must be marked. */
-int origin_of(struct trail *trail, const struct value *value);
+/*
+ * Its moment in the function that loaded @value, no later than @newest, or NO_MOMENT. The standings
+ * must be marked.
+ */
+int origin_of(struct trail *trail, const struct value *value, int newest);
 
 #endif /* BRBED_ORIGIN_H */

@@ -27,8 +27,8 @@ struct condition_row {
 	struct support ways[2]; /* not taken, and taken */
 	/* The ranking's, for one group. */
 	double points[2];
-	double best_points[2];
-	uint8_t role[2];
+	uint8_t role[2]; /* as the weightiest history has it */
+	uint64_t role_weight[2];
 };
 
 struct shares {

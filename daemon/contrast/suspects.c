@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Orders the conditions of one history: by the code where it is at hand, and else by their shape. */
+/* Orders the conditions of one history: by the code where that is at hand, and else by shape. */
 #include "contrast/origin.h"
 #include "contrast/shares.h"
 #include "contrast/suspects.h"
-#include "normalise/perf_abi.h"
 
 static bool is_suspect(const struct moment *moment)
 {
@@ -20,36 +19,48 @@ static void add(struct suspects *suspects, const struct moment *moment, enum con
 		suspects->all[suspects->count++] = (struct suspect){ moment, role };
 }
 
-static enum condition_role plain_role(const struct moment *moment)
+static void add_plain(struct suspects *suspects, const struct moment *moment)
 {
-	return moment->standing == STANDING_UNSEEN ? ROLE_LEADS_THERE : ROLE_DIFFERS;
+	add(suspects, moment,
+	    moment->standing == STANDING_UNSEEN ? ROLE_LEADS_THERE : ROLE_DIFFERS);
 }
 
-static bool is_errno(int32_t number)
+/* Whether the moment @index uses a constant that a callee returned, which is then the value. */
+static bool finds_answer(struct suspects *suspects, const struct trail *trail, int index)
 {
-	return number < 0 && number >= -MAX_ERRNO;
+	int source = index == NO_MOMENT ? NO_MOMENT : value_source(trail, index);
+
+	return source != NO_MOMENT && value_find_result(&suspects->value, trail, source);
 }
 
 /*
  * A condition that tests a callee's errno only renames it, and ranks below the callee's own. One
- * that tests any other answer, such as false or NULL, is where that became an error.
+ * that tests any other answer, such as false or NULL, is where that became an error. Next comes
+ * the one before, since the origin may be nested in the condition that a reader would blame.
  */
-static void add_origins(struct suspects *suspects, struct trail *trail, enum condition_role role)
+static void add_origins(struct suspects *suspects, struct trail *trail, bool is_first)
 {
 	struct value *value = &suspects->value;
-	int origin = origin_of(trail, value);
-	int user = origin == NO_MOMENT ? value->selection : origin;
-	int source = user == NO_MOMENT ? NO_MOMENT : value_source(trail, user);
-	bool has_answer = source != NO_MOMENT && value_find_result(value, trail, source);
+	int origin = origin_of(trail, value, value->end);
+	int outer = origin == NO_MOMENT ? NO_MOMENT :
+					  origin_of(trail, value, trail_previous(trail, origin));
+	bool is_sure = is_first && !value->is_older;
+	bool has_answer =
+		finds_answer(suspects, trail, origin == NO_MOMENT ? value->selection : origin);
 	bool renames = has_answer && (is_errno(value->number) || origin == NO_MOMENT);
 
 	if (renames)
-		add_origins(suspects, trail, role);
-	if (origin != NO_MOMENT)
+		add_origins(suspects, trail, is_first);
+	if (origin == NO_MOMENT)
+		return;
+	if (is_sure)
 		add(suspects, &trail->moments[origin],
-		    renames && suspects->count && role == ROLE_ORIGIN ? ROLE_PASSES_ON : role);
+		    suspects->count ? ROLE_PASSES_ON : ROLE_ORIGIN);
+	add_plain(suspects, &trail->moments[origin]);
 	if (has_answer && !renames)
-		add_origins(suspects, trail, ROLE_LEADS_THERE);
+		add_origins(suspects, trail, false);
+	else if (outer != NO_MOMENT)
+		add_plain(suspects, &trail->moments[outer]);
 }
 
 static int previous_condition(const struct trail *trail, int index)
@@ -86,39 +97,34 @@ static int earlier_cause(const struct trail *trail, int index)
 }
 
 /* Follows an outcome back from the moment @index, through the callers that only passed it up. */
-static void add_chain(struct suspects *suspects, const struct trail *trail, int index)
+static void add_chain(struct suspects *suspects, const struct trail *trail, int index, bool is_code)
 {
 	int found = newest_suspect(trail, index), cause;
 	size_t count = suspects->count;
 
 	if (found == NO_MOMENT)
 		return;
+	if (is_code && finds_answer(suspects, trail, found) && !is_errno(suspects->value.number))
+		add_plain(suspects, &trail->moments[found]);
 	cause = earlier_cause(trail, found);
 	if (cause != NO_MOMENT)
-		add_chain(suspects, trail, cause);
-	add(suspects, &trail->moments[found],
-	    suspects->count > count ? ROLE_PASSES_ON : plain_role(&trail->moments[found]));
+		add_chain(suspects, trail, cause, is_code);
+	if (suspects->count > count)
+		add(suspects, &trail->moments[found], ROLE_PASSES_ON);
+	add_plain(suspects, &trail->moments[found]);
 }
 
-static int oldest_difference(const struct trail *trail)
+/* Where to start looking back from, with no value to follow. */
+static int parting_of_ways(const struct trail *trail)
 {
+	int last = trail->count - 1, entry = trail_oldest(trail, last);
+
 	for (int i = 0; i < trail->count; i++)
 		if (trail->moments[i].is_condition &&
 		    trail->moments[i].standing == STANDING_DIFFERS)
 			return i;
-	return NO_MOMENT;
-}
-
-/* The function that holds a tracepoint is as a rule told the outcome, and does not decide it. */
-static int last_free_moment(const struct trail *trail)
-{
-	int last = trail->count - 1, first = last, earlier;
-
-	if (trail->setting->at_return)
-		return last;
-	while ((earlier = trail_previous(trail, first)) != NO_MOMENT)
-		first = earlier;
-	return first && trail->moments[first - 1].depth_change > 0 ? first - 1 : last;
+	/* The function that holds a tracepoint is as a rule told the outcome. */
+	return entry && trail_is_entry(trail, entry) ? entry - 1 : last;
 }
 
 static void add_the_rest(struct suspects *suspects, const struct trail *trail)
@@ -134,21 +140,45 @@ static void add_the_rest(struct suspects *suspects, const struct trail *trail)
 			    has_origin || value_source(trail, i) != NO_MOMENT ? ROLE_PASSES_ON :
 										ROLE_DIFFERS);
 	}
+	for (int i = first; i != NO_MOMENT; i = trail_previous(trail, i))
+		if (is_suspect(&trail->moments[i]))
+			add_plain(suspects, &trail->moments[i]);
 	for (int i = first; i >= 0; i--)
 		if (is_suspect(&trail->moments[i]))
-			add(suspects, &trail->moments[i], plain_role(&trail->moments[i]));
+			add_plain(suspects, &trail->moments[i]);
+}
+
+/* Nearest to the unseen cause are the function that holds the value, and then its callers. */
+static void add_aftermath(struct suspects *suspects, const struct trail *trail, int oldest)
+{
+	for (int i = oldest, depth = 0; i < trail->count; i++) {
+		if (!depth && is_suspect(&trail->moments[i]))
+			add(suspects, &trail->moments[i], ROLE_AFTERMATH);
+		depth = MAX(depth + trail->moments[i].depth_change, 0);
+	}
+	for (int i = 0; i < trail->count && !suspects->count; i++)
+		if (is_suspect(&trail->moments[i]))
+			add(suspects, &trail->moments[i], ROLE_AFTERMATH);
 }
 
 void suspects_list(struct suspects *suspects, struct trail *trail, const int32_t *number)
 {
-	int start = oldest_difference(trail);
+	struct value *value = &suspects->value;
+	int start = parting_of_ways(trail);
 
 	suspects->count = 0;
-	if (number && value_find(&suspects->value, trail, *number, trail->setting->by_result)) {
-		start = suspects->value.birth;
-		add_origins(suspects, trail, ROLE_ORIGIN);
+	if (number && value_find(value, trail, *number, trail->setting->by_result)) {
+		int oldest = trail_oldest(trail, value->birth);
+		bool is_cut = value->selection == NO_MOMENT && !trail_is_entry(trail, oldest);
+
+		start = value->birth;
+		add_origins(suspects, trail, true);
+		if (!suspects->count && is_cut) {
+			add_aftermath(suspects, trail, oldest);
+			return;
+		}
 	}
 	if (!suspects->count)
-		add_chain(suspects, trail, start == NO_MOMENT ? last_free_moment(trail) : start);
+		add_chain(suspects, trail, start, number);
 	add_the_rest(suspects, trail);
 }

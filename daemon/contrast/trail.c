@@ -156,11 +156,10 @@ static void number_frames(struct trail *trail)
 /* What ran before a function was called is its caller's business, and not why it returned. */
 static void start_in_last_frame(struct trail *trail)
 {
-	int first = trail->count - 1, earlier;
+	int first = trail_oldest(trail, trail->count - 1);
 
-	while ((earlier = trail_previous(trail, first)) != NO_MOMENT)
-		first = earlier;
-	if (first && trail->moments[first - 1].depth_change > 0) {
+	if (trail_is_entry(trail, first)) {
+		trail->starts_at_entry = true;
 		trail->moments += first;
 		trail->count -= first;
 	}
@@ -170,6 +169,7 @@ void trail_follow(struct trail *trail, const struct history *history)
 {
 	trail->moments = trail->storage + TRAIL_MAX_MOMENTS;
 	trail->count = 0;
+	trail->starts_at_entry = false;
 	prepend(trail, (struct moment){ history->hook,
 					.instruction = trail_decode(trail, history->hook) });
 	for (uint32_t step = 0; step < history->length; step++) {
@@ -187,9 +187,18 @@ int trail_previous(const struct trail *trail, int index)
 {
 	uint16_t frame = trail->moments[index].frame;
 
-	if (index && trail->moments[index - 1].depth_change > 0)
+	if (trail_is_entry(trail, index))
 		return NO_MOMENT;
 	while (index-- && trail->moments[index].frame != frame)
 		continue;
+	return index;
+}
+
+int trail_oldest(const struct trail *trail, int index)
+{
+	int earlier;
+
+	while ((earlier = trail_previous(trail, index)) != NO_MOMENT)
+		index = earlier;
 	return index;
 }

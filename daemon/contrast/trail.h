@@ -37,6 +37,7 @@ struct trail {
 	const struct machine_code *code;     /* the piece that was last needed */
 	struct moment *moments;		     /* oldest first; the last is the hook, if known */
 	int count;
+	bool starts_at_entry;
 	struct moment storage[TRAIL_MAX_MOMENTS];
 };
 
@@ -50,6 +51,15 @@ struct instruction trail_decode(struct trail *trail, place_t place);
 
 /* The moment before @index in the same frame, past the calls that it made, or NO_MOMENT. */
 int trail_previous(const struct trail *trail, int index);
+
+/* The oldest moment in the frame of @index. */
+int trail_oldest(const struct trail *trail, int index);
+
+/* Whether @index is the first moment of a function whose call is in sight. */
+static inline bool trail_is_entry(const struct trail *trail, int index)
+{
+	return index ? trail->moments[index - 1].depth_change > 0 : trail->starts_at_entry;
+}
 
 /* Whether the moment before @index is the return from a function that this frame called. */
 static inline bool trail_follows_return(const struct trail *trail, int index)

@@ -21,7 +21,7 @@ struct journey {
 /* A function saves and restores its caller's registers without caring what they hold. */
 static bool is_spill(const struct instruction *store)
 {
-	return store->base == REG_NUMBER_SP && store->size == 8 &&
+	return store->operation == OP_STORE && store->base == REG_NUMBER_SP && store->size == 8 &&
 	       !(store->reads & ~(REGS_CALLEE_SAVED | REG(30)));
 }
 
@@ -35,7 +35,7 @@ static bool is_at(const struct holders *holders, const struct instruction *acces
 static void step_store(struct holders *holders, const struct instruction *store)
 {
 	for (int item = 0; item < 2; item++) {
-		if (REG(store->data[item]) & holders->registers && !is_spill(store)) {
+		if (REG(store->data[item]) & holders->registers) {
 			holders->in_memory = true;
 			holders->base = store->base;
 			holders->offset = store->value + item * store->size;
@@ -96,7 +96,8 @@ static void step_return(struct journey *journey)
 
 static void step(struct journey *journey, const struct moment *moment)
 {
-	holders_step(&journey->holders, &moment->instruction);
+	if (!journey->depth || !is_spill(&moment->instruction))
+		holders_step(&journey->holders, &moment->instruction);
 	journey->was_stored |= journey->holders.in_memory;
 	if (moment->depth_change > 0) {
 		journey->callers[journey->depth++] = journey->holders;
@@ -121,20 +122,27 @@ static void observe(struct value *value, struct journey *journey, const struct t
 			     moment->frame == trail->moments[value->end].frame;
 }
 
+static void travel(struct value *value, const struct trail *trail, struct journey *journey,
+		   int first)
+{
+	journey->depth = journey->was_stored = journey->was_used = 0;
+	value->selection = NO_MOMENT;
+	for (int i = first; i <= value->end; i++) {
+		observe(value, journey, trail, i);
+		if (i < value->end)
+			step(journey, &trail->moments[i]);
+	}
+}
+
 static enum arrival follow(struct value *value, const struct trail *trail, int birth,
 			   bool is_result)
 {
 	struct journey journey;
 
 	journey.holders = (struct holders){ .registers = trail->moments[birth].instruction.writes };
-	journey.depth = journey.was_stored = journey.was_used = 0;
 	value->birth = birth;
-	value->selection = NO_MOMENT;
-	for (int i = birth + 1; i <= value->end; i++) {
-		observe(value, &journey, trail, i);
-		if (i < value->end)
-			step(&journey, &trail->moments[i]);
-	}
+	value->is_older = false;
+	travel(value, trail, &journey, birth + 1);
 	if (journey.holders.registers & (is_result ? REG_RESULT : ~0U))
 		return is_result || journey.was_used ? ARRIVAL_USED : ARRIVAL_HELD;
 	return journey.was_stored ? ARRIVAL_STORED : ARRIVAL_NONE;
@@ -189,10 +197,62 @@ static enum arrival search(struct value *value, const struct trail *trail, const
 	return best && birth != value->birth ? follow(value, trail, birth, is_result) : best;
 }
 
+/* Takes @holders from after the instruction to before it. Returns false if it made the value. */
+static bool step_back(struct holders *holders, const struct instruction *instruction)
+{
+	int item = !(REG(instruction->data[0]) & holders->registers);
+
+	if (instruction->operation == OP_STORE &&
+	    (is_at(holders, instruction, 0) || is_at(holders, instruction, 1)))
+		*holders = (struct holders){
+			.registers = REG(instruction->data[!is_at(holders, instruction, 0)])
+		};
+	else if (!(instruction->writes & holders->registers))
+		return instruction->operation != OP_UNKNOWN;
+	else if (instruction->operation == OP_COPY)
+		holders->registers = instruction->reads;
+	else if (instruction->operation == OP_LOAD && instruction->base >= REG_NUMBER_FP)
+		*holders =
+			(struct holders){ .in_memory = true,
+					  .base = instruction->base,
+					  .offset = instruction->value + item * instruction->size };
+	else
+		return false;
+	return true;
+}
+
+/* Follows the result back to a function that held it already when the history begins. */
+static bool find_older(struct value *value, const struct trail *trail)
+{
+	struct journey journey;
+	int index = value->end;
+
+	journey.holders = (struct holders){ .registers = REG_RESULT };
+	for (;;) {
+		bool is_returned = trail_follows_return(trail, index) &&
+				   journey.holders.registers & REG_RESULT;
+		int earlier = is_returned ? index - 1 : trail_previous(trail, index);
+
+		if (earlier == NO_MOMENT)
+			break;
+		if (!step_back(&journey.holders, &trail->moments[earlier].instruction))
+			return false;
+		index = earlier;
+	}
+	if (trail_is_entry(trail, index))
+		return false;
+	value->birth = index;
+	value->is_older = true;
+	travel(value, trail, &journey, index);
+	return true;
+}
+
 bool value_find(struct value *value, const struct trail *trail, int32_t number, bool is_result)
 {
 	value->end = trail->count - 1;
-	return search(value, trail, &number, is_result) != ARRIVAL_NONE;
+	value->number = number;
+	return search(value, trail, &number, is_result) ||
+	       (is_result && is_errno(number) && find_older(value, trail));
 }
 
 bool value_find_result(struct value *value, const struct trail *trail, int end)

@@ -4,6 +4,7 @@
 #define BRBED_VALUE_H
 
 #include "contrast/trail.h"
+#include "normalise/perf_abi.h"
 
 /* Where the value is. */
 struct holders {
@@ -16,11 +17,24 @@ struct holders {
 
 struct value {
 	int32_t number;
+	bool is_older; /* it was loaded out of sight, and `birth` is its function's oldest moment */
 	int birth;     /* the moment that loads it */
 	int end;       /* the moment by which it must have arrived */
 	int selection; /* a moment that chose it over another without a branch, or NO_MOMENT */
-	struct holders before[TRAIL_MAX_MOMENTS]; /* each moment from birth + 1 to end */
+	struct holders before[TRAIL_MAX_MOMENTS]; /* each moment up to `end` */
 };
+
+static inline bool is_errno(int32_t number)
+{
+	return number < 0 && number >= -MAX_ERRNO;
+}
+
+static inline const struct holders *value_before(const struct value *value, int index)
+{
+	static const struct holders none;
+
+	return index > value->birth - value->is_older ? &value->before[index] : &none;
+}
 
 /* Applies one instruction other than a call or a return. */
 void holders_step(struct holders *holders, const struct instruction *instruction);

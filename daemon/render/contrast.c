@@ -40,7 +40,8 @@ void json_print_contrast(struct json *json, const struct report_trigger *trigger
 	for (size_t i = 0; i < trigger->nr_conditions; i++) {
 		if (!view_has_group(view, trigger->conditions[i].group))
 			continue;
-		fputs(printed++ ? ",\n" : "\n", json->out);
+		if (!json_begin_row(json, printed++))
+			break;
 		print_json_row(json, &trigger->conditions[i]);
 	}
 	fputs("]", json->out);
@@ -109,6 +110,7 @@ static void print_grounds(const struct page *page, const struct evidence *eviden
 		[ROLE_LEADS_THERE] = "on the way there",
 		[ROLE_DIFFERS] = "the groups part here",
 		[ROLE_PASSES_ON] = "passes it on",
+		[ROLE_AFTERMATH] = "the cause lies further back than the history reaches",
 		[ROLE_ORIGIN] = "it begins here",
 	};
 	uint64_t others = evidence->elsewhere_snapshots;

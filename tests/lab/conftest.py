@@ -1,6 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Options that point the kernel's tests at another build of it."""
+"""The kernel's files, and options that point the kernel's tests at another build of it."""
 import pytest
+
+from brbelab import linux
+from brbelab.cache import run
 
 pytest.register_assert_rewrite("lab", "guest_programs", "hook_module")
 
@@ -29,3 +32,16 @@ def kernel(request, kernel_variant):
     if kernel_variant == "debug":
         options += [f"--known-warning={DRIVER_SHIFT}", "--timeout=3600"]
     return options
+
+
+@pytest.fixture(scope="session")
+def kernel_files(tmp_path_factory):
+    """What the guest has under /boot and /lib/modules."""
+    folder = tmp_path_factory.mktemp("kernel")
+    run("/usr/sbin/debugfs", "-R", f"rdump /boot /lib {folder}", linux.kernel("patched").disk)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def vmlinux(kernel_files):
+    return next(kernel_files.glob("boot/vmlinux-*"))

@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 import lab
-from brbelab import linux
 from symbols import (DRIVER, ROOT, Driver, build_id, code_shift, compare_with_llvm, functions,
                      llvm_frames, output, position, random_addresses)
 
@@ -64,19 +63,6 @@ SCRIPTS = {
         taskset -c 1 sh -c './caller; true'
         report""",
 }
-
-
-@pytest.fixture(scope="module")
-def kernel_files(tmp_path_factory):
-    """What the guest has under /boot and /lib/modules."""
-    folder = tmp_path_factory.mktemp("kernel")
-    output("/usr/sbin/debugfs", "-R", f"rdump /boot /lib {folder}", linux.kernel("patched").disk)
-    return folder
-
-
-@pytest.fixture(scope="module")
-def vmlinux(kernel_files):
-    return next(kernel_files.glob("boot/vmlinux-*"))
 
 
 @pytest.fixture(scope="module")

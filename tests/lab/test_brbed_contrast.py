@@ -1,0 +1,124 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Deciding lines: of a program whose answers are known, and live from the daemon."""
+import re
+
+import pytest
+
+import lab
+from failures import cases
+from product import WORKLOADS, boot, documents, top_path, triggers
+from symbols import output
+
+SOURCE = WORKLOADS / "verdicts.c"
+TRACE = "brbed trace uretprobe:$PWD/verdicts:submit --by ret"
+JSON = f"{TRACE} --format json --depth 1"
+SCRIPTS = {
+    "short": f"{JSON} -- ./verdicts",
+    "long": f"{JSON} -- ./verdicts long",
+    "alone": f"{JSON} --where 'ret == -EINVAL' -- ./verdicts",
+    "text": f"mkdir -p {SOURCE.parent}; cp verdicts.c {SOURCE}; {TRACE} -- ./verdicts",
+    "long text": f"{TRACE} -- ./verdicts long",
+    "served": """
+        serve uretprobe:$PWD/verdicts:submit --by ret --name submit --rate 0
+        ./verdicts
+        retry holds /api/v1/triggers/submit '.hits.captured == 300 and .contrast[0].at.line'
+        get '/api/v1/triggers?group=-EINVAL'""",
+    "interrupts": """
+        perf record -q -o /dev/null -e cpu-clock -F 2000 -a -- \\
+            brbed trace fexit:__arm64_sys_read --by ret --format json --limit 1000 -- \\
+            ./failures read_write_only 3000""",
+}
+
+
+@pytest.fixture(scope="module")
+def program():
+    return lab.cross_compile("verdicts", [SOURCE])
+
+
+@pytest.fixture(scope="module")
+def guest(program):
+    return boot(SCRIPTS, copy=[program, SOURCE, cases.build()])
+
+
+def line_of(mark):
+    (number,) = [number for number, line in enumerate(SOURCE.read_text().splitlines(), 1)
+                 if line.endswith(f"/* {mark} */")]
+    return number
+
+
+def ranking(result, group):
+    (trigger,) = triggers(result)
+    return [row for row in trigger["contrast"] if row["group"] == group]
+
+
+def lines(rows):
+    return [row["at"]["line"] for row in rows]
+
+
+def test_two_causes_rank_by_their_shares_above_the_callers(guest):
+    rows = ranking(guest["short"], "-EINVAL")
+    assert lines(rows[:2]) == [line_of("flags"), line_of("size")]
+    assert [row["role"] for row in rows[:2]] == ["origin", "origin"]
+    assert [row["in_group"] for row in rows[:2]] == pytest.approx([0.75, 0.25], abs=0.08)
+    assert [(row["basis"], row["elsewhere"]) for row in rows[:2]] == [("compared", 0)] * 2
+    assert 180 <= rows[0]["elsewhere_snapshots"] <= 200 and 65 <= rows[0]["snapshots"] <= 75
+    assert rows[lines(rows).index(line_of("inner caller"))]["role"] == "passes_on"
+
+
+def test_a_value_that_is_set_beforehand_is_not_blamed_on_the_clean_up(guest):
+    assert lines(ranking(guest["short"], "-EPERM"))[0] == line_of("user")
+
+
+def test_each_way_is_the_one_that_the_edges_and_the_disassembly_show(guest, program):
+    (trigger,) = triggers(guest["short"])
+    listing = output("aarch64-linux-gnu-objdump", "-d", "--prefix-addresses", program)
+    conditions = re.findall(r"<(\w+)\+(0x\w+)> (?:b\.\w+|[ct]bn?z)\s", listing)
+    taken = {(edge["group"], edge["from"].get("symbol"), edge["from"].get("offset"))
+             for edge in trigger["edges"] if edge["from"]}
+    sure = [row for row in trigger["contrast"] if row["group"] == "-EPERM"]
+    assert {row["taken"] for row in trigger["contrast"]} == {True, False} and sure
+    for row in trigger["contrast"]:
+        assert (row["at"]["symbol"], row["at"]["offset"]) in conditions
+    for row in sure:
+        if row["at"]["symbol"] != "unlock":
+            assert row["taken"] == (("-EPERM", row["at"]["symbol"], row["at"]["offset"]) in taken)
+
+
+def test_what_good_runs_no_longer_hold_is_not_compared(guest):
+    first = ranking(guest["long"], "-EPERM")[0]
+    assert (first["at"]["line"], first["basis"]) == (line_of("user"), "group_only")
+    assert "elsewhere" not in first and first["elsewhere_snapshots"] == 0
+
+
+def test_a_group_on_its_own_is_ranked_too(guest):
+    rows = ranking(guest["alone"], "-EINVAL")
+    assert lines(rows[:2]) == [line_of("flags"), line_of("size")]
+    assert {row["basis"] for row in rows} == {"group_only"}
+
+
+def test_the_text_report_starts_with_the_lines_in_words(guest):
+    text = guest["text"].output()
+    assert re.search(rf"^-EINVAL: \S*verdicts\.c:{line_of('flags')} in check, (not )?taken in "
+                     r"\d\d% of these and 0% of the rest\n"
+                     r" +if \(request->flags & 0x40\) /\* flags \*/\n"
+                     r" +it begins here; seen in \d+ snapshots, against \d+ of other groups$",
+                     text, re.MULTILINE)
+    assert text.index("\n-EPERM: ") < text.index("\n0: ") < text.index("\nby ret:")
+    assert re.search(rf"^-EPERM: \S*:{line_of('user')} in admit, .* of these; not compared",
+                     guest["long text"].output(), re.MULTILINE)
+
+
+def test_the_daemon_ranks_alike_but_shows_no_user_file(guest):
+    (document,) = documents(guest["served"])
+    rows = document["triggers"][0]["contrast"]
+    assert rows[0]["at"]["symbol"] == "check" and rows[0]["role"] == "origin"
+    assert {row["group"] for row in rows} == {"-EINVAL"}
+    assert not any("text" in row for row in rows)
+
+
+def test_interrupts_do_not_split_a_path(guest):
+    (trigger,) = triggers(guest["interrupts"])
+    paths = [path for path in trigger["paths"] if path["group"] == "-EBADF"]
+    assert any(edge["type"] == "eret" and edge["to"] and edge["group"] == "-EBADF"
+               for edge in trigger["edges"])
+    assert len(paths) == 1 and top_path(trigger, "-EBADF")["mended"] > 0

@@ -1,0 +1,124 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The benchmark of contrast: real failures of the kernel, against the lines that cause them.
+
+The guest records, and this machine reports, since reading debug information is slow there.
+`make bench-contrast` prints the table that docs/contrast.md sums up.
+"""
+import base64
+import gzip
+import json
+
+import pytest
+
+from brbelab import linux
+from brbelab.cache import CHECKOUT
+from failures import cases
+from product import boot, top_path
+from symbols import functions, llvm_frames, output
+
+ROUNDS = 40
+SETS = {"tuning": cases.TUNING}
+CASES = [case for members in SETS.values() for case in members]
+FIRST, TOP_THREE = 14 / 20, 17 / 20
+
+
+def record(records, folder):
+    scripts = {case.name: f"brbed trace {case.trigger} --by {case.by} -o case.data -- "
+                          f"./failures {case.name} {ROUNDS} >/dev/null; gzip <case.data | base64"
+               for case in CASES}
+    for name, result in boot(scripts, f"--records={records}", copy=[cases.build()]).items():
+        (folder / name).write_bytes(gzip.decompress(base64.b64decode(result.output())))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def recordings(tmp_path_factory):
+    output("make", "-s", "-C", CHECKOUT, "build/brbed")
+    return {records: record(records, tmp_path_factory.mktemp(f"records{records}-"))
+            for records in (64, 32)}
+
+
+def report(file, *options):
+    (trigger,) = json.loads(output(CHECKOUT / "build/brbed", "report", file, "--format=json",
+                                   *options))["triggers"]
+    return trigger
+
+
+def rank(case, rows):
+    """Of the true line among the group's rows, from 1, or None. It may be an inlined caller."""
+    for number, frames in enumerate(rows, 1):
+        if any(file.endswith(case.file) and case.first <= line <= case.last
+               for file, line in frames):
+            return number
+    return None
+
+
+def rows_of(case, trigger):
+    return [row for row in trigger["contrast"] if row["group"] == case.group]
+
+
+def rank_with_code(case, file, vmlinux):
+    places = [row["at"] for row in rows_of(case, report(file, "--vmlinux", vmlinux, "--limit=1"))]
+    return rank(case, [[(frame.get("file", ""), frame.get("line", 0))
+                        for frame in (place, *place.get("inlined_in", []))] for place in places])
+
+
+def rank_without_code(case, file, vmlinux, starts):
+    """brbed sees the records alone, and LLVM then says which lines it meant."""
+    places = [row["at"] for row in rows_of(case, report(file, "--limit=1"))]
+    addresses = [starts[place["symbol"]] + int(place["offset"], 16) for place in places]
+    return rank(case, [[(frame["FileName"], frame["Line"]) for frame in frames]
+                       for frames in llvm_frames(vmlinux, addresses)])
+
+
+def score(title, ranks, capsys):
+    """Returns the shares that are first and in the top three."""
+    first, near = [sum(0 < (number or 0) <= worst for number in ranks.values())
+                   for worst in (1, 3)]
+    misses = [f"{name} ({number or 'absent'})" for name, number in ranks.items() if number != 1]
+    with capsys.disabled():
+        print(f"\n{title}: {first} of {len(ranks)} first, {near} in the top three. "
+              f"Not first: {', '.join(misses) or 'none'}")
+    return first / len(ranks), near / len(ranks)
+
+
+def test_the_true_lines_are_those_of_the_source():
+    linux.kernel("patched")
+    for case in CASES:
+        source = (linux.Tree("patched").source / case.file).read_text().splitlines()
+        assert case.text in source[case.first - 1], case.name
+
+
+@pytest.mark.parametrize("name", SETS)
+def test_the_true_line_is_found(recordings, vmlinux, capsys, name):
+    shares = {records: score(f"{name}, {records} records",
+                             {case.name: rank_with_code(case, folder / case.name, vmlinux)
+                              for case in SETS[name]}, capsys)
+              for records, folder in recordings.items()}
+    assert shares[64][0] >= FIRST and shares[64][1] >= TOP_THREE
+
+
+@pytest.mark.parametrize("name", SETS)
+def test_the_records_alone_find_most(recordings, vmlinux, capsys, name):
+    starts = {symbol: address for address, _, symbol in functions(vmlinux)}
+    ranks = {case.name: rank_without_code(case, recordings[64] / case.name, vmlinux, starts)
+             for case in SETS[name]}
+    assert score(f"{name}, 64 records, no vmlinux", ranks, capsys)[1] > 0.5
+
+
+def overflows(case, file):
+    """Whether the good call's history no longer holds its start."""
+    trigger = report(file, "--depth=64", "--limit=1000")
+    good = next(row["group"] for row in trigger["groups"] if not row["group"].startswith("-"))
+    return not any(branch["to"] and branch["to"].get("symbol") == case.trigger.split(":")[1]
+                   and branch["type"].endswith("call")
+                   for branch in top_path(trigger, good)["branches"])
+
+
+@pytest.mark.parametrize("name", SETS)
+def test_half_of_the_good_runs_overflow_the_buffer(recordings, capsys, name):
+    count = sum(overflows(case, recordings[64] / case.name) for case in SETS[name]
+                if case.by == "ret")
+    with capsys.disabled():
+        print(f"\n{name}: the good call overflows 64 records in {count} of {len(SETS[name])}")
+    assert 2 * count >= len(SETS[name])
