@@ -7,7 +7,7 @@ brbed and without looking at machine code.
 A case's true line is the `if`, with all its lines, that guards the statement where the error or
 the drop reason first arises, and not a caller that passes it on. Where a value is set beforehand,
 it is the `if` that leaves with that value. Of nested conditions, it is the one at which the good
-twin goes the other way. Two cases that span two conditions say why.
+twin goes the other way. A case that departs from this says why.
 """
 from dataclasses import dataclass
 from pathlib import Path
@@ -93,4 +93,48 @@ TUNING = [
          "net/ipv4/ip_input.c", 560, 560, "ip_fast_csum((u8 *)iph, iph->ihl)"),
     drop("ip_other_host", "OTHERHOST",
          "net/ipv4/ip_input.c", 514, 514, "if (skb->pkt_type == PACKET_OTHERHOST)"),
+]
+
+# Written without sight of the ranking, and first run when it was finished.
+HELD_OUT = [
+    call("chdir_link_loop", "chdir", "-ELOOP",
+         "fs/namei.c", 1987, 1987, "nd->total_link_count++ >= MAXSYMLINKS"),
+    call("umount_busy", "umount", "-EBUSY",
+         "fs/namespace.c", 2010, 2010, "if (!propagate_mount_busy(mnt, 2))"),
+    call("getxattr_small_buffer", "getxattr", "-ERANGE",
+         "fs/xattr.c", 1348, 1348, "if (size < xattr->size)"),
+    call("ftruncate_sealed", "ftruncate", "-EPERM",
+         "mm/shmem.c", 1373, 1374, "newsize < oldsize && (info->seals & F_SEAL_SHRINK)"),
+    call("fcntl_shrink_full_pipe", "fcntl", "-EBUSY",
+         "fs/pipe.c", 1393, 1393, "if (nr_slots < n)"),
+    call("mprotect_read_only_file", "mprotect", "-EACCES",
+         "mm/mprotect.c", 972, 972, "(newflags & ~(newflags >> 4)) & VM_ACCESS_FLAGS"),
+    call("mlock_over_limit", "mlock", "-ENOMEM",
+         "mm/mlock.c", 654, 654, "(locked <= lock_limit) || capable(CAP_IPC_LOCK)"),
+    call("shmget_larger", "shmget", "-EINVAL",
+         "ipc/shm.c", 822, 822, "if (shp->shm_segsz < params->u.size)"),
+    call("timer_no_signal", "timer_create", "-EINVAL",
+         "kernel/time/posix-timers.c", 511, 511, "if (!new_timer->it_pid)"),
+    call("wait_twice", "wait4", "-ECHILD",
+         "kernel/exit.c", 1686, 1687, "if ((wo->wo_type < PIDTYPE_MAX) &&"),
+    call("setpriority_too_high", "setpriority", "-EACCES",
+         "kernel/sys.c", 243, 243, "niceval < task_nice(p) && !can_nice(p, niceval)"),
+    call("prlimit_raise_hard", "prlimit64", "-EPERM",
+         "kernel/sys.c", 1529, 1530, "if (new_rlim->rlim_max > rlim->rlim_max &&"),
+    call("socket_raw_unprivileged", "socket", "-EPERM",
+         "net/ipv4/af_inet.c", 321, 322, "if (sock->type == SOCK_RAW && !kern &&"),
+    call("accept_not_listening", "accept4", "-EINVAL",
+         "net/ipv4/inet_connection_sock.c", 674, 674, "if (sk->sk_state != TCP_LISTEN)"),
+    call("sendmsg_closed_descriptor", "sendmsg", "-EBADF",
+         "net/core/scm.c", 115, 115, "if (fd < 0 || !(file = fget_raw(fd)))"),
+    drop("udp_bad_checksum", "UDP_CSUM",
+         "net/ipv4/udp.c", 2671, 2671, "if (udp4_csum_init(skb, uh))"),
+    drop("ip_truncated", "PKT_TOO_SMALL",
+         "net/ipv4/ip_input.c", 564, 564, "if (skb->len < len)"),
+    drop("ip_martian_source", "IP_INVALID_SOURCE",
+         "net/ipv4/route.c", 2353, 2353, "if (ipv4_is_zeronet(saddr))"),
+    drop("unknown_ethertype", "UNHANDLED_PROTO",
+         "net/core/dev.c", 6310, 6310, "if (pt_prev)"),
+    drop("tcp_closed_port", "NO_SOCKET",
+         "net/ipv4/tcp_ipv4.c", 2123, 2123, "if (!sk)"),
 ]

@@ -11,6 +11,7 @@
 #include <netpacket/packet.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include "failures.h"
 
@@ -117,18 +118,23 @@ static void open_packet_socket(void)
 					 .sll_halen = ETH_ALEN };
 }
 
-static void set_ip_checksum(struct iphdr *ip)
+static uint16_t checksum(const void *data, size_t size)
 {
-	uint16_t words[sizeof(*ip) / 2];
+	uint16_t words[sizeof(struct packet) / 2];
 	uint32_t sum = 0;
 
-	ip->check = 0;
-	memcpy(words, ip, sizeof(words));
-	for (size_t i = 0; i < sizeof(*ip) / 2; i++)
+	memcpy(words, data, size);
+	for (size_t i = 0; i < size / 2; i++)
 		sum += words[i];
 	while (sum >> 16)
 		sum = (sum & 0xffff) + (sum >> 16);
-	ip->check = ~sum;
+	return ~sum;
+}
+
+static void set_ip_checksum(struct iphdr *ip)
+{
+	ip->check = 0;
+	ip->check = checksum(ip, sizeof(*ip));
 }
 
 static struct packet good_packet(void)
@@ -176,11 +182,82 @@ static long ip_other_host(bool bad)
 	return receive(bad);
 }
 
+static long udp_bad_checksum(bool bad)
+{
+	struct packet packet = good_packet(), summed = packet;
+
+	/* An IP header with only the fields of UDP's pseudo-header has the same sum as that. */
+	summed.ip = (struct iphdr){ .tot_len = packet.udp.len,
+				    .protocol = IPPROTO_UDP,
+				    .saddr = packet.ip.saddr,
+				    .daddr = packet.ip.daddr };
+	packet.udp.check = checksum(&summed, sizeof(summed));
+	if (bad)
+		packet.payload[0] ^= 1;
+	inject(&packet, sizeof(packet), &next_hop);
+	return receive(bad);
+}
+
+static long ip_truncated(bool bad)
+{
+	struct packet packet = good_packet();
+
+	inject(&packet, bad ? sizeof(packet) - 8 : sizeof(packet), &next_hop);
+	return receive(bad);
+}
+
+static long ip_martian_source(bool bad)
+{
+	struct packet packet = good_packet();
+
+	if (bad)
+		packet.ip.saddr = htonl(INADDR_ANY);
+	set_ip_checksum(&packet.ip);
+	inject(&packet, sizeof(packet), &next_hop);
+	return receive(bad);
+}
+
+static long unknown_ethertype(bool bad)
+{
+	struct packet packet = good_packet();
+	struct sockaddr_ll to = next_hop;
+
+	if (bad)
+		to.sll_protocol = htons(ETH_P_LLDP);
+	inject(&packet, sizeof(packet), &to);
+	return receive(bad);
+}
+
+static void listen_on_tcp(void)
+{
+	isolate_network();
+	receiver = bound_socket(SOCK_STREAM, PORT);
+	must(listen(receiver, 1));
+}
+
+/* This sender is told, by a reset. */
+static long tcp_closed_port(bool bad)
+{
+	struct sockaddr_in to = ipv4_address(INADDR_LOOPBACK, bad ? CLOSED_PORT : PORT);
+	int fd = must(socket(AF_INET, SOCK_STREAM, 0));
+	long result = connect(fd, (struct sockaddr *)&to, sizeof(to));
+
+	if (!result)
+		must(close(must(accept(receiver, NULL, NULL))));
+	must(close(fd));
+	return result;
+}
+
 const struct failure drop_failures[] = {
 	{ "udp_closed_port", EAGAIN, open_sockets, udp_closed_port },
 	{ "udp_buffer_full", EAGAIN, fill_receiver, udp_buffer_full },
 	{ "udp_filtered", EAGAIN, filter_long_datagrams, udp_filtered },
 	{ "ip_bad_checksum", EAGAIN, open_packet_socket, ip_bad_checksum },
 	{ "ip_other_host", EAGAIN, open_packet_socket, ip_other_host },
+	{ "udp_bad_checksum", EAGAIN, open_packet_socket, udp_bad_checksum },
+	{ "ip_truncated", EAGAIN, open_packet_socket, ip_truncated },
+	{ "ip_martian_source", EAGAIN, open_packet_socket, ip_martian_source },
+	{ "unknown_ethertype", EAGAIN, open_packet_socket, unknown_ethertype },
+	{ "tcp_closed_port", ECONNREFUSED, listen_on_tcp, tcp_closed_port },
 	{},
 };

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Timers and epoll. */
+#include <signal.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/timerfd.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "failures.h"
@@ -46,8 +48,20 @@ static long epoll_add_twice(bool bad)
 	return result;
 }
 
+static long timer_no_signal(bool bad)
+{
+	struct sigevent event = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = bad ? 0 : SIGALRM };
+	timer_t id;
+	long result = timer_create(CLOCK_MONOTONIC, &event, &id);
+
+	if (!result)
+		must(timer_delete(id));
+	return result;
+}
+
 const struct failure event_failures[] = {
 	{ "timerfd_no_carry", EINVAL, make_timer, timerfd_no_carry },
 	{ "epoll_add_twice", EEXIST, watch_one, epoll_add_twice },
+	{ "timer_no_signal", EINVAL, NULL, timer_no_signal },
 	{},
 };

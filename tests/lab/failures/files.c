@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "failures.h"
@@ -57,9 +58,37 @@ static long flock_held(bool bad)
 	return result;
 }
 
+static long ftruncate_sealed(bool bad)
+{
+	int fd = must(memfd_create("buffer", MFD_ALLOW_SEALING));
+	long result;
+
+	must(write(fd, "contents\n", 9));
+	must(fcntl(fd, F_ADD_SEALS, bad ? F_SEAL_SHRINK : F_SEAL_GROW));
+	result = ftruncate(fd, 0);
+	must(close(fd));
+	return result;
+}
+
+static long fcntl_shrink_full_pipe(bool bad)
+{
+	static const char contents[4 * 4096];
+	int ends[2];
+	long result;
+
+	must(pipe(ends));
+	must(write(ends[1], contents, sizeof(contents)));
+	result = fcntl(ends[1], F_SETPIPE_SZ, bad ? sizeof(contents) / 2 : sizeof(contents));
+	must(close(ends[0]));
+	must(close(ends[1]));
+	return result;
+}
+
 const struct failure file_failures[] = {
 	{ "read_write_only", EBADF, make_file, read_write_only },
 	{ "write_broken_pipe", EPIPE, ignore_sigpipe, write_broken_pipe },
 	{ "flock_held", EAGAIN, hold_shared_lock, flock_held },
+	{ "ftruncate_sealed", EPERM, NULL, ftruncate_sealed },
+	{ "fcntl_shrink_full_pipe", EBUSY, NULL, fcntl_shrink_full_pipe },
 	{},
 };

@@ -2,6 +2,7 @@
 /* System V IPC, in a namespace that takes the objects with it. */
 #include <sched.h>
 #include <sys/msg.h>
+#include <sys/shm.h>
 
 #include "failures.h"
 
@@ -32,7 +33,22 @@ static long msgrcv_small_buffer(bool bad)
 	return result;
 }
 
+#define SEGMENT_KEY  1
+#define SEGMENT_SIZE 65536UL
+
+static void make_segment(void)
+{
+	must(unshare(CLONE_NEWIPC));
+	must(shmget(SEGMENT_KEY, SEGMENT_SIZE, IPC_CREAT | 0600));
+}
+
+static long shmget_larger(bool bad)
+{
+	return shmget(SEGMENT_KEY, bad ? 2 * SEGMENT_SIZE : SEGMENT_SIZE, IPC_CREAT | 0600);
+}
+
 const struct failure ipc_failures[] = {
 	{ "msgrcv_small_buffer", E2BIG, fill_queue, msgrcv_small_buffer },
+	{ "shmget_larger", EINVAL, make_segment, shmget_larger },
 	{},
 };

@@ -2,6 +2,7 @@
 /* Mappings. */
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "failures.h"
@@ -45,8 +46,41 @@ static long mremap_no_room(bool bad)
 	return (long)grown;
 }
 
+static long mprotect_read_only_file(bool bad)
+{
+	int fd = must(open("file", bad ? O_RDONLY : O_RDWR));
+	void *start = mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, fd, 0);
+	long result;
+
+	must(start);
+	result = mprotect(start, getpagesize(), PROT_READ | PROT_WRITE);
+	must(munmap(start, getpagesize()));
+	must(close(fd));
+	return result;
+}
+
+#define LOCK_LIMIT 65536UL
+
+static void limit_locking(void)
+{
+	must(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ LOCK_LIMIT, LOCK_LIMIT }));
+	become_nobody();
+}
+
+static long mlock_over_limit(bool bad)
+{
+	size_t size = bad ? 2 * LOCK_LIMIT : LOCK_LIMIT;
+	char *start = map_anonymous(size);
+	long result = mlock(start, size);
+
+	must(munmap(start, size));
+	return result;
+}
+
 const struct failure memory_failures[] = {
 	{ "mmap_read_only_file", EACCES, make_file, mmap_read_only_file },
 	{ "mremap_no_room", ENOMEM, NULL, mremap_no_room },
+	{ "mprotect_read_only_file", EACCES, make_file, mprotect_read_only_file },
+	{ "mlock_over_limit", ENOMEM, limit_locking, mlock_over_limit },
 	{},
 };

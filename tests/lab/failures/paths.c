@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "failures.h"
@@ -56,10 +57,52 @@ static long rename_across_mounts(bool bad)
 	return rename("draft", bad ? "mount/final" : "folder/final");
 }
 
+static void make_links(void)
+{
+	must(symlink("loop", "loop"));
+	must(symlink(".", "here"));
+}
+
+static long chdir_link_loop(bool bad)
+{
+	return chdir(bad ? "loop" : "here");
+}
+
+static long umount_busy(bool bad)
+{
+	long result;
+	int fd;
+
+	must(mount("tmpfs", "folder", "tmpfs", 0, NULL));
+	fd = must(open(bad ? "folder" : "file", O_RDONLY));
+	result = umount("folder");
+	must(close(fd));
+	if (result)
+		must(umount("folder"));
+	return result;
+}
+
+static char attribute[200];
+
+static void set_attribute(void)
+{
+	make_tree_and_mount();
+	create_file("mount/file");
+	must(setxattr("mount/file", "user.note", attribute, sizeof(attribute), 0));
+}
+
+static long getxattr_small_buffer(bool bad)
+{
+	return getxattr("mount/file", "user.note", attribute, bad ? 64 : sizeof(attribute));
+}
+
 const struct failure path_failures[] = {
 	{ "open_exclusive", EEXIST, make_tree, open_exclusive },
 	{ "rmdir_not_empty", ENOTEMPTY, make_tree, rmdir_not_empty },
 	{ "stat_through_file", ENOTDIR, make_tree, stat_through_file },
 	{ "rename_across_mounts", EXDEV, make_tree_and_mount, rename_across_mounts },
+	{ "chdir_link_loop", ELOOP, make_links, chdir_link_loop },
+	{ "umount_busy", EBUSY, make_tree_and_mount, umount_busy },
+	{ "getxattr_small_buffer", ERANGE, set_attribute, getxattr_small_buffer },
 	{},
 };

@@ -2,7 +2,9 @@
 /* Signals, scheduling and credentials. */
 #include <sched.h>
 #include <signal.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "failures.h"
@@ -74,9 +76,54 @@ static long setresuid_regain_root(bool bad)
 	return setresuid(-1, bad ? 0 : other, -1);
 }
 
+/* The bad call waits again for the child that the good call has reaped. */
+static long wait_twice(bool bad)
+{
+	static pid_t child;
+
+	if (!bad) {
+		child = must(fork());
+		if (!child)
+			_exit(0);
+	}
+	return waitpid(child, NULL, 0);
+}
+
+/* RLIMIT_NICE counts down from 20, so this allows nice values from 0 up. */
+static void limit_priority(void)
+{
+	must(setrlimit(RLIMIT_NICE, &(struct rlimit){ 20, 20 }));
+	become_nobody();
+}
+
+static long setpriority_too_high(bool bad)
+{
+	int other = !getpriority(PRIO_PROCESS, 0);
+
+	return setpriority(PRIO_PROCESS, 0, bad ? -5 : other);
+}
+
+#define FILE_LIMIT 1024UL
+
+static void limit_files(void)
+{
+	must(setrlimit(RLIMIT_NOFILE, &(struct rlimit){ FILE_LIMIT, FILE_LIMIT }));
+	become_nobody();
+}
+
+static long prlimit_raise_hard(bool bad)
+{
+	struct rlimit limit = { FILE_LIMIT, bad ? 2 * FILE_LIMIT : FILE_LIMIT };
+
+	return prlimit(0, RLIMIT_NOFILE, &limit, NULL);
+}
+
 const struct failure process_failures[] = {
 	{ "kill_other_user", EPERM, start_children, kill_other_user },
 	{ "affinity_absent_cpu", EINVAL, NULL, affinity_absent_cpu },
 	{ "setresuid_regain_root", EPERM, keep_two_users, setresuid_regain_root },
+	{ "wait_twice", ECHILD, NULL, wait_twice },
+	{ "setpriority_too_high", EACCES, limit_priority, setpriority_too_high },
+	{ "prlimit_raise_hard", EPERM, limit_files, prlimit_raise_hard },
 	{},
 };
