@@ -17,7 +17,7 @@ from product import boot, top_path
 from symbols import functions, llvm_frames, output
 
 ROUNDS = 40
-SETS = {"tuning": cases.TUNING}
+SETS = {"tuning": cases.TUNING, "held out": cases.HELD_OUT}
 CASES = [case for members in SETS.values() for case in members]
 FIRST, TOP_THREE = 14 / 20, 17 / 20
 
