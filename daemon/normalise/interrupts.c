@@ -47,7 +47,6 @@ void set_interrupts_aside(const struct branch_record *records, struct snapshot *
 	uint32_t returned_from = 0; /* the oldest exception that is known to have ended */
 	bool has_own = false;
 
-	snapshot->interrupted = false;
 	for (uint32_t i = 0; i < snapshot->nr_branches; i++) {
 		const struct branch *branch = &snapshot->branches[i];
 

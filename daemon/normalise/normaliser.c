@@ -180,6 +180,7 @@ bool normalise(struct normaliser *normaliser, const struct normalise_rules *rule
 					   filter_is_contiguous(rules->recorded));
 	snapshot->hook = PLACE_HIDDEN;
 	snapshot->nr_probe_branches = 0;
+	snapshot->interrupted = false;
 	decode_records(&locator, rules, raw, stale, snapshot);
 	locate_frames(&locator, rules->wanted, raw, snapshot);
 	has_data = rules->source == SOURCE_CALLSTACK ? snapshot->nr_frames : snapshot->nr_branches;

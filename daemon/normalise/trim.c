@@ -39,9 +39,13 @@ static void mark(struct trim *trim, int first, int end)
 /* Whether the branches after @older and before @newer ran on the machinery's behalf. */
 static bool is_probe_callee(const struct trim *trim, int newer, int older)
 {
-	if (!(trim->to[newer] & CODE_PROBE) || (trim->to[newer] & CODE_ENTRY))
+	if (!(trim->to[newer] & CODE_PROBE))
 		return false;
-	if (!(trim->to[newer] & CODE_TRAMPOLINE) || trim->branches[newer].type == BRANCH_ERET)
+	if (trim->branches[newer].type == BRANCH_ERET)
+		return true;
+	if (trim->to[newer] & CODE_ENTRY)
+		return false;
+	if (!(trim->to[newer] & CODE_TRAMPOLINE))
 		return true;
 	return older < trim->count && (trim->to[older] & CODE_ENTRY);
 }
@@ -128,6 +132,18 @@ static int mark_inlined_tracepoint(struct trim *trim, int length)
 	return length;
 }
 
+/* Whether the oldest records are a handler that broke into a probe, and go with the probe. */
+static bool ends_in_interrupt(const struct trim *trim)
+{
+	for (int i = trim->count - 1; i >= 0 && trim->probe[i]; i--) {
+		if (branch_is_exception(trim->branches[i].type))
+			return false;
+		if (trim->branches[i].type == BRANCH_ERET)
+			return trim->branches[i].to != PLACE_HIDDEN;
+	}
+	return false;
+}
+
 static void remove_marked(const struct trim *trim, struct snapshot *snapshot)
 {
 	uint32_t kept = 0;
@@ -142,6 +158,7 @@ static void remove_marked(const struct trim *trim, struct snapshot *snapshot)
 	}
 	snapshot->nr_probe_branches = trim->count - kept;
 	snapshot->nr_branches = kept;
+	snapshot->interrupted = ends_in_interrupt(trim);
 }
 
 void trim_branches(struct machinery *machinery, const struct normalise_rules *rules,

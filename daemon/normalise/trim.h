@@ -6,7 +6,7 @@
 #include "normalise/machinery.h"
 #include "normalise/normaliser.h"
 
-/* Sets snapshot->hook and snapshot->nr_probe_branches. Takes RECORD_MAX_BRANCHES at most. */
+/* Sets its hook, nr_probe_branches and interrupted. Takes RECORD_MAX_BRANCHES at most. */
 void trim_branches(struct machinery *machinery, const struct normalise_rules *rules,
 		   const struct raw_snapshot *raw, struct snapshot *snapshot);
 void trim_frames(struct machinery *machinery, struct snapshot *snapshot);

@@ -26,8 +26,9 @@ struct notes_header {
 
 /* A sample's raw data. The name of its group follows, with a NUL. */
 struct sample_note {
-	uint32_t nr_probe_branches;
-	uint64_t hook; /* a run-time address, or 0 */
+	uint16_t nr_probe_branches;
+	uint16_t interrupted; /* 1 or 0; the records that showed it may have been trimmed */
+	uint64_t hook;	      /* a run-time address, or 0 */
 	uint64_t gaps; /* bit N: the code did not run straight from record N + 1 to record N */
 	uint64_t group[2];
 } __attribute__((packed));

@@ -74,6 +74,7 @@ static void restore_trimming(const struct replay *replay, const struct raw_snaps
 		mappings_find(replay->pipeline->mappings, raw->pid, raw->time_ns, hook);
 
 	snapshot->hook = mapping_place(mapping, hook);
+	snapshot->interrupted |= replay->note.interrupted;
 	for (uint32_t i = 0; i < snapshot->nr_branches; i++) {
 		struct branch *branch = &snapshot->branches[i];
 

@@ -177,6 +177,7 @@ static void write_snapshot(struct snapshot_sink *sink, const struct stream *stre
 
 	memset(&kept, 0, offsetof(struct kept, records));
 	kept.note.nr_probe_branches = snapshot->nr_probe_branches;
+	kept.note.interrupted = snapshot->interrupted;
 	memcpy(kept.note.group, group->word, sizeof(group->word));
 	keep_records(&kept, raw, snapshot);
 	keep_frames(&kept, pipeline, raw, snapshot);

@@ -81,6 +81,18 @@ TEST(a_cut_path_that_fits_none_gains_nothing)
 	assert_int_equal(toy_report(&toy)->paths[0].nr_branches, 0);
 }
 
+TEST(an_interrupt_that_struck_a_probe_cuts_the_path_too)
+{
+	struct toy toy __cleanup(toy_end) = start();
+
+	FEED(&toy, NEWEST, MIDDLE, OLDEST);
+	FEED(&toy, NEWEST, MIDDLE, RECORD(IND_CALL, AT(TRAMPOLINE, 0x40), AT(LOOKUP, 0x8)),
+	     RECORD(RET, AT(PROG_ENTER, 0x10), AT(TRAMPOLINE, 0x30)), RESUME(AT(PROG_ENTER, 0)),
+	     HANDLER);
+	ASSERT_ONLY_PATH(&toy, NEWEST, MIDDLE, OLDEST);
+	assert_int_equal(toy_report(&toy)->paths[0].mended, 1);
+}
+
 TEST(a_hit_in_a_handler_does_not_depend_on_what_was_interrupted)
 {
 	struct toy toy __cleanup(toy_end) = start();
@@ -106,6 +118,7 @@ int main(void)
 		cmocka_unit_test(a_cut_path_is_counted_with_the_only_one_that_it_fits),
 		cmocka_unit_test(cut_paths_that_fit_two_share_one_row_that_says_so),
 		cmocka_unit_test(a_cut_path_that_fits_none_gains_nothing),
+		cmocka_unit_test(an_interrupt_that_struck_a_probe_cuts_the_path_too),
 		cmocka_unit_test(a_hit_in_a_handler_does_not_depend_on_what_was_interrupted),
 		cmocka_unit_test(an_exception_that_returns_elsewhere_is_part_of_the_path),
 	};
