@@ -114,6 +114,16 @@ static void add_chain(struct suspects *suspects, const struct trail *trail, int 
 	add_plain(suspects, &trail->moments[found]);
 }
 
+/* A helper may well go another way when it is called from code that no other group runs. */
+static bool has_own_caller(const struct trail *trail, int index)
+{
+	int entry = trail_oldest(trail, index);
+	int before = entry && trail_is_entry(trail, entry) ? previous_condition(trail, entry - 1) :
+							     NO_MOMENT;
+
+	return before != NO_MOMENT && trail->moments[before].standing == STANDING_UNSEEN;
+}
+
 /* Where to start looking back from, with no value to follow. */
 static int parting_of_ways(const struct trail *trail)
 {
@@ -121,7 +131,7 @@ static int parting_of_ways(const struct trail *trail)
 
 	for (int i = 0; i < trail->count; i++)
 		if (trail->moments[i].is_condition &&
-		    trail->moments[i].standing == STANDING_DIFFERS)
+		    trail->moments[i].standing == STANDING_DIFFERS && !has_own_caller(trail, i))
 			return i;
 	/* The function that holds a tracepoint is as a rule told the outcome. */
 	return entry && trail_is_entry(trail, entry) ? entry - 1 : last;
@@ -132,7 +142,7 @@ static void add_the_rest(struct suspects *suspects, const struct trail *trail)
 	int first = suspects->count ? suspects->all[0].moment - trail->moments : trail->count - 1;
 	bool has_origin = suspects->count && suspects->all[0].role == ROLE_ORIGIN;
 
-	for (int i = first; i < trail->count; i++) {
+	for (int i = suspects->count ? first : 0; i < trail->count; i++) {
 		const struct moment *moment = &trail->moments[i];
 
 		if (moment->is_condition && moment->standing == STANDING_DIFFERS)

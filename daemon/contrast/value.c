@@ -100,6 +100,8 @@ static void step(struct journey *journey, const struct moment *moment)
 		holders_step(&journey->holders, &moment->instruction);
 	journey->was_stored |= journey->holders.in_memory;
 	if (moment->depth_change > 0) {
+		/* The callee may well write to what is not on the caller's stack. */
+		journey->holders.in_memory &= journey->holders.base >= REG_NUMBER_FP;
 		journey->callers[journey->depth++] = journey->holders;
 		journey->holders.in_memory = false;
 	} else if (moment->depth_change < 0) {

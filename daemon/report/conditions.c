@@ -74,7 +74,8 @@ static struct contrast_setting setting_of(struct builder *builder)
 
 	return (struct contrast_setting){
 		.at_return = trigger_is_at_return(trigger),
-		.by_result = trigger_is_at_return(trigger) && !strcmp(trigger->by, "ret"),
+		.by_result = trigger_is_at_return(trigger) &&
+			     (!strcmp(trigger->by, "ret") || !strcmp(trigger->by, "ret.long")),
 		.is_unbroken = filter_is_contiguous(builder->stream->recorded) &&
 			       filter_is_contiguous(trigger->branches),
 		.code_at = code_at,

@@ -14,6 +14,8 @@ DRIVER_SHIFT = r"UBSAN: shift-out-of-bounds in \S*drivers/perf/arm_brbe\.c"
 def pytest_addoption(parser):
     parser.addoption("--lab-kernel", default="patched", choices=("patched", "debug"))
     parser.addoption("--lab-kernel-patch", metavar="FILE")
+    parser.addoption("--records", type=int, action="append", default=[64], metavar="N",
+                     help="also run the benchmark of contrast with a buffer of this size")
     parser.addoption("--stress-snapshots", type=int, default=250_000, metavar="N",
                      help="in each of the stress test's configurations")
 

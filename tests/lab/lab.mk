@@ -6,7 +6,8 @@ LAB_PYTEST = /usr/bin/python3 -m pytest $(PYTEST_FLAGS)
 LAB_DEBUG_TESTS = tests/lab/test_hook.py tests/lab/test_stress.py \
 	-k 'vhe and not nvhe and not 32'
 
-.PHONY: lab-build lint-lab test-lab test-lab-debug test-lab-mutations test-lab-stress bench-kernel
+.PHONY: lab-build lint-lab test-lab test-lab-debug test-lab-mutations test-lab-stress bench-kernel \
+	bench-contrast
 
 # Ahead of pytest, which would hide the progress of a first build.
 lab-build:
@@ -35,3 +36,6 @@ test-lab-stress: lab-build
 
 bench-kernel: lab-build
 	$(LAB_PYTEST) -q -s tests/lab/test_hook.py::test_cost
+
+bench-contrast: lab-build
+	$(LAB_PYTEST) -q tests/lab/test_failures.py --records=32

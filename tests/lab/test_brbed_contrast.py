@@ -9,24 +9,23 @@ from failures import cases
 from product import WORKLOADS, boot, documents, top_path, triggers
 from symbols import output
 
+INVALID, DENIED = "-22", "-1"  # only the kernel's results are named as errors
 SOURCE = WORKLOADS / "verdicts.c"
 TRACE = "brbed trace uretprobe:$PWD/verdicts:submit --by ret"
 JSON = f"{TRACE} --format json --depth 1"
 SCRIPTS = {
     "short": f"{JSON} -- ./verdicts",
     "long": f"{JSON} -- ./verdicts long",
-    "alone": f"{JSON} --where 'ret == -EINVAL' -- ./verdicts",
+    "alone": f"{JSON} --where 'ret == -22' -- ./verdicts",
     "text": f"mkdir -p {SOURCE.parent}; cp verdicts.c {SOURCE}; {TRACE} -- ./verdicts",
     "long text": f"{TRACE} -- ./verdicts long",
     "served": """
         serve uretprobe:$PWD/verdicts:submit --by ret --name submit --rate 0
         ./verdicts
         retry holds /api/v1/triggers/submit '.hits.captured == 300 and .contrast[0].at.line'
-        get '/api/v1/triggers?group=-EINVAL'""",
-    "interrupts": """
-        perf record -q -o /dev/null -e cpu-clock -F 2000 -a -- \\
-            brbed trace fexit:__arm64_sys_read --by ret --format json --limit 1000 -- \\
-            ./failures read_write_only 3000""",
+        get '/api/v1/triggers?group=-22'""",
+    "interrupts": "brbed trace fexit:__arm64_sys_read --by ret --format json --limit 1000 -- "
+                  "./failures read_write_only 30000",
 }
 
 
@@ -56,7 +55,7 @@ def lines(rows):
 
 
 def test_two_causes_rank_by_their_shares_above_the_callers(guest):
-    rows = ranking(guest["short"], "-EINVAL")
+    rows = ranking(guest["short"], INVALID)
     assert lines(rows[:2]) == [line_of("flags"), line_of("size")]
     assert [row["role"] for row in rows[:2]] == ["origin", "origin"]
     assert [row["in_group"] for row in rows[:2]] == pytest.approx([0.75, 0.25], abs=0.08)
@@ -66,7 +65,7 @@ def test_two_causes_rank_by_their_shares_above_the_callers(guest):
 
 
 def test_a_value_that_is_set_beforehand_is_not_blamed_on_the_clean_up(guest):
-    assert lines(ranking(guest["short"], "-EPERM"))[0] == line_of("user")
+    assert lines(ranking(guest["short"], DENIED))[0] == line_of("user")
 
 
 def test_each_way_is_the_one_that_the_edges_and_the_disassembly_show(guest, program):
@@ -74,37 +73,37 @@ def test_each_way_is_the_one_that_the_edges_and_the_disassembly_show(guest, prog
     listing = output("aarch64-linux-gnu-objdump", "-d", "--prefix-addresses", program)
     conditions = re.findall(r"<(\w+)\+(0x\w+)> (?:b\.\w+|[ct]bn?z)\s", listing)
     taken = {(edge["group"], edge["from"].get("symbol"), edge["from"].get("offset"))
-             for edge in trigger["edges"] if edge["from"]}
-    sure = [row for row in trigger["contrast"] if row["group"] == "-EPERM"]
+             for edge in trigger["edges"] if edge["type"] == "cond"}
+    sure = [row for row in trigger["contrast"] if row["group"] == DENIED]
     assert {row["taken"] for row in trigger["contrast"]} == {True, False} and sure
     for row in trigger["contrast"]:
         assert (row["at"]["symbol"], row["at"]["offset"]) in conditions
     for row in sure:
         if row["at"]["symbol"] != "unlock":
-            assert row["taken"] == (("-EPERM", row["at"]["symbol"], row["at"]["offset"]) in taken)
+            assert row["taken"] == ((DENIED, row["at"]["symbol"], row["at"]["offset"]) in taken)
 
 
 def test_what_good_runs_no_longer_hold_is_not_compared(guest):
-    first = ranking(guest["long"], "-EPERM")[0]
+    first = ranking(guest["long"], DENIED)[0]
     assert (first["at"]["line"], first["basis"]) == (line_of("user"), "group_only")
     assert "elsewhere" not in first and first["elsewhere_snapshots"] == 0
 
 
 def test_a_group_on_its_own_is_ranked_too(guest):
-    rows = ranking(guest["alone"], "-EINVAL")
+    rows = ranking(guest["alone"], INVALID)
     assert lines(rows[:2]) == [line_of("flags"), line_of("size")]
     assert {row["basis"] for row in rows} == {"group_only"}
 
 
 def test_the_text_report_starts_with_the_lines_in_words(guest):
     text = guest["text"].output()
-    assert re.search(rf"^-EINVAL: \S*verdicts\.c:{line_of('flags')} in check, (not )?taken in "
+    assert re.search(rf"^-22: \S*verdicts\.c:{line_of('flags')} in check, (not )?taken in "
                      r"\d\d% of these and 0% of the rest\n"
                      r" +if \(request->flags & 0x40\) /\* flags \*/\n"
                      r" +it begins here; seen in \d+ snapshots, against \d+ of other groups$",
                      text, re.MULTILINE)
-    assert text.index("\n-EPERM: ") < text.index("\n0: ") < text.index("\nby ret:")
-    assert re.search(rf"^-EPERM: \S*:{line_of('user')} in admit, .* of these; not compared",
+    assert text.index("\n-1: ") < text.index("\n0: ") < text.index("\nby ret:")
+    assert re.search(rf"^-1: \S*:{line_of('user')} in admit, .* of these; not compared",
                      guest["long text"].output(), re.MULTILINE)
 
 
@@ -112,7 +111,7 @@ def test_the_daemon_ranks_alike_but_shows_no_user_file(guest):
     (document,) = documents(guest["served"])
     rows = document["triggers"][0]["contrast"]
     assert rows[0]["at"]["symbol"] == "check" and rows[0]["role"] == "origin"
-    assert {row["group"] for row in rows} == {"-EINVAL"}
+    assert {row["group"] for row in rows} == {INVALID}
     assert not any("text" in row for row in rows)
 
 
