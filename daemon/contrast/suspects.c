@@ -22,7 +22,7 @@ static void add(struct suspects *suspects, const struct moment *moment, enum con
 static void add_plain(struct suspects *suspects, const struct moment *moment)
 {
 	add(suspects, moment,
-	    moment->standing == STANDING_UNSEEN ? ROLE_LEADS_THERE : ROLE_DIFFERS);
+	    moment->standing == STANDING_DIFFERS ? ROLE_DIFFERS : ROLE_LEADS_THERE);
 }
 
 /* Whether the moment @index uses a constant that a callee returned, which is then the value. */

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """Deciding lines: of a program whose answers are known, and live from the daemon."""
+import itertools
 import re
 
 import pytest
@@ -12,7 +13,7 @@ from symbols import output
 INVALID, DENIED = "-22", "-1"  # only the kernel's results are named as errors
 SOURCE = WORKLOADS / "verdicts.c"
 TRACE = "brbed trace uretprobe:$PWD/verdicts:submit --by ret"
-JSON = f"{TRACE} --format json --depth 1"
+JSON = f"{TRACE} --format json --depth 20"
 SCRIPTS = {
     "short": f"{JSON} -- ./verdicts",
     "long": f"{JSON} -- ./verdicts long",
@@ -68,19 +69,21 @@ def test_a_value_that_is_set_beforehand_is_not_blamed_on_the_clean_up(guest):
     assert lines(ranking(guest["short"], DENIED))[0] == line_of("user")
 
 
-def test_each_way_is_the_one_that_the_edges_and_the_disassembly_show(guest, program):
+def test_each_way_is_the_one_that_the_path_and_the_disassembly_show(guest, program):
     (trigger,) = triggers(guest["short"])
     listing = output("aarch64-linux-gnu-objdump", "-d", "--prefix-addresses", program)
     conditions = re.findall(r"<(\w+)\+(0x\w+)> (?:b\.\w+|[ct]bn?z)\s", listing)
-    taken = {(edge["group"], edge["from"].get("symbol"), edge["from"].get("offset"))
-             for edge in trigger["edges"] if edge["type"] == "cond"}
-    sure = [row for row in trigger["contrast"] if row["group"] == DENIED]
-    assert {row["taken"] for row in trigger["contrast"]} == {True, False} and sure
+    last_call = itertools.takewhile(lambda place: place["symbol"] != "main",
+                                    (branch["from"] for branch
+                                     in top_path(trigger, DENIED)["branches"] if branch["from"]))
+    taken = {(place["symbol"], place["offset"]) for place in last_call}
+    sure = ranking(guest["short"], DENIED)
+    assert {row["taken"] for row in trigger["contrast"]} == {True, False} and taken and sure
     for row in trigger["contrast"]:
         assert (row["at"]["symbol"], row["at"]["offset"]) in conditions
     for row in sure:
         if row["at"]["symbol"] != "unlock":
-            assert row["taken"] == ((DENIED, row["at"]["symbol"], row["at"]["offset"]) in taken)
+            assert row["taken"] == ((row["at"]["symbol"], row["at"]["offset"]) in taken)
 
 
 def test_what_good_runs_no_longer_hold_is_not_compared(guest):
