@@ -42,10 +42,8 @@ const char *outcome_name(enum outcome outcome)
 const char *role_name(enum condition_role role)
 {
 	static const char *const names[] = {
-		[ROLE_LEADS_THERE] = "leads_there",
-		[ROLE_DIFFERS] = "differs",
-		[ROLE_PASSES_ON] = "passes_on",
-		[ROLE_AFTERMATH] = "aftermath",
+		[ROLE_LEADS_THERE] = "leads_there", [ROLE_DIFFERS] = "differs",
+		[ROLE_PASSES_ON] = "passes_on",	    [ROLE_AFTERMATH] = "aftermath",
 		[ROLE_ORIGIN] = "origin",
 	};
 
