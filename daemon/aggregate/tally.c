@@ -210,10 +210,11 @@ const struct path_row *tally_add(struct tally *tally, const struct snapshot *sna
 				 const struct group *group)
 {
 	tally->totals.probe_branches += snapshot->nr_probe_branches;
+	/* A hit has its group even if only probe branches are left of it. */
+	table_count(&tally->groups, group, 1);
 	if (!(tally->shape.paths_are_stacks ? snapshot->nr_frames : snapshot->nr_branches))
 		return NULL;
 	tally->totals.snapshots++;
-	table_count(&tally->groups, group, 1);
 	if (!tally->shape.paths_are_stacks)
 		add_branches(tally, snapshot, group);
 	return add_path(tally, snapshot, group);

@@ -299,6 +299,8 @@ int replay_sample(struct replay *replay, struct event *event, const struct recor
 	if (is_own(replay)) {
 		take_frames(replay, sample.frames, &raw);
 		take_note(replay, sample.raw, event->stream, &group);
+		if (event->stream->source != SOURCE_CALLSTACK && !raw.nr_records)
+			table_count(&event->stream->tally->groups, &group, 1);
 	}
 	replay->first_time = replay->first_time ?: sample.time;
 	replay->last_time = MAX(replay->last_time, sample.time);

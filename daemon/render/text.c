@@ -182,12 +182,13 @@ static void print_paths(const struct page *page)
 static void print_groups(const struct page *page)
 {
 	const struct report_trigger *trigger = page->trigger;
+	uint64_t captured = MAX(trigger->hits[OUTCOME_CAPTURED], 1);
 
 	if (trigger->nr_groups)
 		fprintf(page->out, "\nby %s:\n", trigger->trigger.by);
 	for (size_t i = 0; i < MIN(trigger->nr_groups, MAX_GROUPS); i++)
 		fprintf(page->out, "%5.1f%%  %8" PRIu64 "  %s%s%s\n",
-			share(page, trigger->groups[i].count), trigger->groups[i].count,
+			100.0 * trigger->groups[i].count / captured, trigger->groups[i].count,
 			style(page, CYAN), trigger->groups[i].name, style(page, RESET));
 	if (trigger->nr_groups > MAX_GROUPS)
 		fprintf(page->out, "and %zu rarer groups\n", trigger->nr_groups - MAX_GROUPS);
