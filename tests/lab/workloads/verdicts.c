@@ -6,9 +6,11 @@
 #include <errno.h>
 
 #define ROUNDS	100
-#define opaque	__attribute__((noipa))
 #define OWNER	7
 #define HIGHEST 1000
+
+// NOLINTNEXTLINE(clang-diagnostic-unknown-attributes): GCC builds this
+#define opaque __attribute__((noipa))
 
 struct request {
 	int flags;
