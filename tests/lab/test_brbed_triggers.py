@@ -58,7 +58,8 @@ SCRIPTS = {
         modprobe trace-events-sample
         {TRACE} sample-trace:foo_bar --where 'bar >= 0' -d 2.5
         switch=/sys/kernel/tracing/events/sample-trace/foo_bar_with_fn/enable
-        {TRACE} fentry:foo_bar_reg -- sh -c "echo 1 >$switch; echo 0 >$switch"
+        {TRACE} fentry:foo_bar_reg -- \\
+            sh -c "for hit in 1 2 3 4 5 6; do echo 1 >$switch; echo 0 >$switch; done"
         retry rmmod trace-events-sample""",
     "classes": f"""
         {TRACE} skb:kfree_skb --branches cond --depth 64 {DROPS}
