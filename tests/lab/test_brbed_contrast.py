@@ -23,7 +23,9 @@ SCRIPTS = {
     "served": """
         serve uretprobe:$PWD/verdicts:submit --by ret --name submit --rate 0
         ./verdicts
-        retry holds /api/v1/triggers/submit '.hits.captured == 300 and .contrast[0].at.line'
+        # The daemon may preempt it at the probe, and a switch of tasks empties the recorder.
+        retry holds /api/v1/triggers/submit '.hits.captured + .hits.empty == 300'
+        retry holds /api/v1/triggers/submit '.contrast[0].at.line'
         get '/api/v1/triggers?group=-22'""",
     "interrupts": "brbed trace fexit:__arm64_sys_read --by ret --format json --limit 1000 -- "
                   "./failures read_write_only 30000",
