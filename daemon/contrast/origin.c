@@ -151,22 +151,13 @@ static bool calls_at_once(struct trail *trail, place_t place)
 	return operation == OP_CALL;
 }
 
-/* The moment before @index, in its frame, that last wrote any of @registers. */
-static int find_writer(const struct trail *trail, int index, uint32_t registers)
-{
-	do
-		index = trail_previous(trail, index);
-	while (index != NO_MOMENT && !(trail->moments[index].instruction.writes & registers));
-	return index;
-}
-
 static bool compares_stack_with_guard(const struct trail *trail, int condition)
 {
-	int comparison = find_writer(trail, condition, REG_FLAGS), on_stack = 0;
+	int comparison = trail_writer(trail, condition, REG_FLAGS), on_stack = 0;
 	uint32_t left = comparison == NO_MOMENT ? 0 : trail->moments[comparison].instruction.reads;
 
 	for (; left; left &= left - 1) {
-		int writer = find_writer(trail, comparison, left & -left);
+		int writer = trail_writer(trail, comparison, left & -left);
 		const struct instruction *load = &trail->moments[MAX(writer, 0)].instruction;
 
 		if (writer == NO_MOMENT || load->operation != OP_LOAD || load->size != 8)

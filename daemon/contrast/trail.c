@@ -194,6 +194,14 @@ int trail_previous(const struct trail *trail, int index)
 	return index;
 }
 
+int trail_writer(const struct trail *trail, int index, uint32_t registers)
+{
+	do
+		index = trail_previous(trail, index);
+	while (index != NO_MOMENT && !(trail->moments[index].instruction.writes & registers));
+	return index;
+}
+
 int trail_oldest(const struct trail *trail, int index)
 {
 	int earlier;

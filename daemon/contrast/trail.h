@@ -52,6 +52,9 @@ struct instruction trail_decode(struct trail *trail, place_t place);
 /* The moment before @index in the same frame, past the calls that it made, or NO_MOMENT. */
 int trail_previous(const struct trail *trail, int index);
 
+/* The moment before @index, in its frame, that last wrote any of @registers, or NO_MOMENT. */
+int trail_writer(const struct trail *trail, int index, uint32_t registers);
+
 /* The oldest moment in the frame of @index. */
 int trail_oldest(const struct trail *trail, int index);
 

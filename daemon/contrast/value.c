@@ -154,16 +154,12 @@ static enum arrival follow(struct value *value, const struct trail *trail, int b
 static bool completes(const struct trail *trail, int index, int32_t *number)
 {
 	const struct instruction *insert = &trail->moments[index].instruction;
+	int writer = trail_writer(trail, index, insert->writes);
 
-	while ((index = trail_previous(trail, index)) != NO_MOMENT) {
-		const struct instruction *earlier = &trail->moments[index].instruction;
-
-		if (earlier->writes & insert->writes) {
-			*number = insert->value | (earlier->value & 0xffff);
-			return earlier->operation == OP_CONSTANT;
-		}
-	}
-	return false;
+	if (writer == NO_MOMENT)
+		return false;
+	*number = insert->value | (trail->moments[writer].instruction.value & 0xffff);
+	return trail->moments[writer].instruction.operation == OP_CONSTANT;
 }
 
 static bool loads_constant(const struct trail *trail, int index, int32_t *number)

@@ -156,7 +156,8 @@ static void fill_path(struct builder *builder, const void *table_row, void *out)
 	path->count = row->row.count;
 }
 
-int compare_rows(const void *a, const void *b)
+/* Ties go to the row that was seen first, so that one input always gives one report. */
+static int compare_rows(const void *a, const void *b)
 {
 	const struct row *left = *(const void *const *)a, *right = *(const void *const *)b;
 
@@ -165,10 +166,22 @@ int compare_rows(const void *a, const void *b)
 	return left < right ? -1 : 1;
 }
 
+const void **sorted_rows(const struct table *table)
+{
+	const void **sorted = calloc(table->used + 1, sizeof(void *));
+
+	if (!sorted)
+		return NULL;
+	for (uint32_t i = 0; i < table->used; i++)
+		sorted[i] = table_row(table, i);
+	qsort(sorted, table->used, sizeof(void *), compare_rows);
+	return sorted;
+}
+
 static void *build_rows(struct builder *builder, const struct table *table, size_t limit,
 			size_t out_size, fill_row_fn fill, size_t *nr_rows)
 {
-	const void **sorted __cleanup(free) = calloc(table->used + 1, sizeof(void *));
+	const void **sorted __cleanup(free) = sorted_rows(table);
 	size_t count = limit ? MIN(limit, table->used) : table->used;
 	char *rows = arena_alloc(builder->arena, count * out_size);
 
@@ -176,9 +189,6 @@ static void *build_rows(struct builder *builder, const struct table *table, size
 		builder->arena->failed = true;
 		return NULL;
 	}
-	for (uint32_t i = 0; i < table->used; i++)
-		sorted[i] = table_row(table, i);
-	qsort(sorted, table->used, sizeof(void *), compare_rows);
 	for (size_t i = 0; i < count; i++) {
 		builder->is_prominent = i < PROMINENT_ROWS && !builder->request->paths_only;
 		fill(builder, sorted[i], rows + i * out_size);

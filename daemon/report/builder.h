@@ -22,11 +22,8 @@ struct builder {
 const struct place_name *name_place(struct builder *builder, place_t place);
 const char *name_group(struct builder *builder, const struct group *group);
 
-/*
- * For qsort(), of pointers to a table's rows: most frequent first. Ties go to the row that was
- * seen first, so that one input always gives one report.
- */
-int compare_rows(const void *a, const void *b);
+/* Pointers to its rows, most frequent first, for the caller to free; or NULL. */
+const void **sorted_rows(const struct table *table);
 
 void build_contrast(struct builder *builder);
 

@@ -90,7 +90,7 @@ void build_contrast(struct builder *builder)
 	const struct contrast_setting setting = setting_of(builder);
 	struct contrast *contrast __cleanup(contrast_free) =
 		contrast_new(&builder->tally->histories, &setting);
-	const struct group_row **sorted __cleanup(free) = calloc(groups->used + 1, sizeof(void *));
+	const void **sorted __cleanup(free) = sorted_rows(groups);
 	size_t count = MIN(groups->used, MAX_RANKED_GROUPS);
 	struct report_trigger *out = builder->out;
 
@@ -100,11 +100,9 @@ void build_contrast(struct builder *builder)
 		builder->arena->failed = true;
 		return;
 	}
-	for (uint32_t i = 0; i < groups->used; i++)
-		sorted[i] = table_row(groups, i);
-	qsort(sorted, groups->used, sizeof(void *), compare_rows);
 	builder->is_prominent = true;
 	for (size_t i = 0; i < count; i++)
-		add_group(builder, contrast, &setting, &sorted[i]->group);
+		add_group(builder, contrast, &setting,
+			  &((const struct group_row *)sorted[i])->group);
 	out->truncated |= count < groups->used || builder->tally->histories.dropped;
 }
