@@ -153,7 +153,8 @@ void pipeline_feed(struct pipeline *pipeline, struct stream *stream, const struc
 	path = tally_add(stream->tally, &snapshot, &group);
 	if (path && stream->examples)
 		examples_add(stream->examples, pipeline->mappings,
-			     &(struct counted_hit){ raw, &snapshot, path });
+			     &(struct counted_hit){ raw, &snapshot, path,
+						    stream->trigger.kind != TRIGGER_RECORDING });
 	stream->hits[OUTCOME_CAPTURED]++;
 }
 

@@ -70,7 +70,8 @@ struct snapshot {
 	uint32_t nr_branches;
 	uint32_t nr_probe_branches;
 	uint32_t nr_frames;
-	bool interrupted; /* an interrupt used up records that would have shown older branches */
+	bool interrupted;  /* an interrupt used up records that would have shown older branches */
+	bool has_unmapped; /* false if no place is OBJECT_ID_UNMAPPED */
 	place_t frames[2 * RECORD_MAX_FRAMES];
 	struct branch branches[SNAPSHOT_MAX_BRANCHES]; /* newest first */
 };

@@ -3,9 +3,12 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "aggregate/table.h"
+#include "aggregate/table_probe.h"
 
-#define MAX_CAPACITY (1 << 24)
+#define MAX_CAPACITY SLOT_NUMBER_MASK
+#define FIRST_SLOTS  1024
+/* While there is room: a collision costs a mispredicted branch, and a slot only four bytes. */
+#define SLOTS_PER_ROW 8
 /* Few enough that qsort() works on the stack. */
 #define NR_SAMPLES 127
 
@@ -13,6 +16,11 @@ size_t table_memory(size_t row_size, size_t nr_rows)
 {
 	/* The index has between two and four slots for each row. */
 	return nr_rows * (row_size + 4 * sizeof(uint32_t));
+}
+
+uint64_t table_hash_bytes(const void *key, size_t size)
+{
+	return XXH3_64bits(key, size);
 }
 
 int table_init(struct table *table, size_t row_size, size_t key_size, size_t memory)
@@ -26,10 +34,12 @@ int table_init(struct table *table, size_t row_size, size_t key_size, size_t mem
 	*table = (struct table){
 		.rows = calloc(capacity, row_size),
 		.index = calloc(slots, sizeof(*table->index)),
-		.index_mask = slots - 1,
+		.index_mask = MIN(slots, FIRST_SLOTS) - 1,
+		.index_size = slots,
 		.capacity = capacity,
 		.row_size = row_size,
 		.key_size = key_size,
+		.hash = table_hash_bytes,
 	};
 	return table->rows && table->index ? 0 : -ENOMEM;
 }
@@ -54,18 +64,22 @@ void table_clear(struct table *table)
 	table->dropped = 0;
 }
 
-/* The slot that holds @key, or the empty one where it belongs. */
-static uint32_t *find_slot(const struct table *table, const void *key)
+static void enter_row(struct table *table, uint32_t number, uint64_t hash)
 {
-	for (uint32_t i = XXH3_64bits(key, table->key_size);; i++) {
-		uint32_t *slot = &table->index[i & table->index_mask];
-		const struct row *row;
+	uint32_t i = hash;
 
-		if (!*slot)
-			return slot;
-		row = table_row(table, *slot - 1);
-		if (!memcmp(row + 1, key, table->key_size))
-			return slot;
+	while (table->index[i & table->index_mask])
+		i++;
+	table->index[i & table->index_mask] = slot_tag(hash) | (number + 1);
+}
+
+static void rebuild_index(struct table *table)
+{
+	clear_index(table);
+	for (uint32_t i = 0; i < table->used; i++) {
+		const struct row *row = table_row(table, i);
+
+		enter_row(table, i, table->hash(row + 1, table->key_size));
 	}
 }
 
@@ -95,16 +109,14 @@ void table_remove_emptied(struct table *table)
 {
 	uint32_t kept = 0;
 
-	clear_index(table);
 	for (uint32_t i = 0; i < table->used; i++) {
-		struct row *row = table_row(table, i);
+		const struct row *row = table_row(table, i);
 
-		if (!row->count)
-			continue;
-		row = memmove(table_row(table, kept), row, table->row_size);
-		*find_slot(table, row + 1) = ++kept;
+		if (row->count && kept++ != i)
+			memcpy(table_row(table, kept - 1), row, table->row_size);
 	}
 	table->used = kept;
+	rebuild_index(table);
 }
 
 /* Ranking by count plus error lets a newly frequent key outlive keys that were frequent once. */
@@ -124,29 +136,51 @@ static void drop_rare_rows(struct table *table)
 	table->floor = MAX(table->floor, threshold);
 }
 
+static void make_room(struct table *table)
+{
+	uint32_t slots = table->index_mask + 1;
+
+	if (table->used == table->capacity) {
+		drop_rare_rows(table);
+	} else if (slots < table->index_size && table->used >= slots / SLOTS_PER_ROW) {
+		table->index_mask += slots;
+		rebuild_index(table);
+	}
+}
+
+void *table_insert(struct table *table, const void *key, uint64_t hash)
+{
+	struct row *row;
+
+	make_room(table);
+	row = memset(table_row(table, table->used), 0, table->row_size);
+	row->error = table->floor;
+	memcpy(row + 1, key, table->key_size);
+	enter_row(table, table->used++, hash);
+	return row;
+}
+
+static struct row *find_row(const struct table *table, const void *key, uint64_t hash)
+{
+	struct table_view view = table_view(table, table->row_size);
+	struct row *row;
+
+	for (uint32_t i = hash; (row = table_candidate(&view, hash, &i)); i++)
+		if (!memcmp(row + 1, key, table->key_size))
+			break;
+	return row;
+}
+
 void *table_find(const struct table *table, const void *key)
 {
-	uint32_t number = *find_slot(table, key);
-
-	return number ? table_row(table, number - 1) : NULL;
+	return find_row(table, key, table->hash(key, table->key_size));
 }
 
 void *table_count(struct table *table, const void *key, uint64_t count)
 {
-	uint32_t *slot = find_slot(table, key);
-	struct row *row;
+	uint64_t hash = table->hash(key, table->key_size);
+	struct row *row = find_row(table, key, hash) ?: table_insert(table, key, hash);
 
-	if (!*slot) {
-		if (table->used == table->capacity) {
-			drop_rare_rows(table);
-			slot = find_slot(table, key);
-		}
-		row = memset(table_row(table, table->used), 0, table->row_size);
-		row->error = table->floor;
-		memcpy(row + 1, key, table->key_size);
-		*slot = ++table->used;
-	}
-	row = table_row(table, *slot - 1);
 	row->count += count;
 	return row;
 }

@@ -21,13 +21,15 @@ struct row {
 };
 
 struct table {
-	char *rows;	 /* dense, so that memory is touched only as it fills */
-	uint32_t *index; /* open addressing; a row's number plus one */
-	uint32_t index_mask;
+	char *rows;	     /* dense, so that memory is touched only as it fills */
+	uint32_t *index;     /* open addressing */
+	uint32_t index_mask; /* of the part in use, which grows with the rows and so stays cached */
+	uint32_t index_size;
 	uint32_t capacity;
 	uint32_t used;
 	uint32_t row_size;
 	uint32_t key_size;
+	uint64_t (*hash)(const void *key, size_t size);
 	uint64_t floor;
 	uint64_t dropped; /* the counts of all rows dropped */
 };

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* One trigger's counts of groups, paths, edges, runs and histories. */
-#include "aggregate/tally.h"
+#include "aggregate/edges.h"
 
 static size_t path_key_size(uint32_t depth)
 {
@@ -18,11 +18,6 @@ struct budget {
 	size_t groups, paths, edges, runs, histories;
 };
 
-static int init_edges(struct table *table, size_t memory)
-{
-	return table_init(table, sizeof(struct edge_row), sizeof(struct edge_key), memory);
-}
-
 static struct tally *allocate(const struct tally_shape *shape, const struct budget *budget)
 {
 	size_t key_size = path_key_size(shape->depth);
@@ -35,7 +30,7 @@ static struct tally *allocate(const struct tally_shape *shape, const struct budg
 	if (table_init(&tally->groups, sizeof(struct group_row), sizeof(struct group),
 		       budget->groups) ||
 	    table_init(&tally->paths, path_size, key_size, budget->paths) ||
-	    init_edges(&tally->edges, budget->edges) || init_edges(&tally->runs, budget->runs) ||
+	    edges_init(&tally->edges, budget->edges) || edges_init(&tally->runs, budget->runs) ||
 	    (shape->keep_histories && histories_init(&tally->histories, budget->histories))) {
 		tally_free(tally);
 		return NULL;
@@ -129,25 +124,6 @@ void tally_clear(struct tally *tally)
 	table_clear(&tally->histories);
 }
 
-static void add_edge(struct tally *tally, const struct branch *branch, const struct group *group)
-{
-	struct edge_key key = { *group, { branch->from, branch->to, branch->type } };
-	struct edge_row *edge = table_count(&tally->edges, &key, 1);
-
-	edge->mispredicted += branch->mispredicted;
-	edge->cycles += branch->cycles;
-	edge->timed += !!branch->cycles;
-	tally->totals.mispredicted += branch->mispredicted;
-	tally->totals.by_type[branch->type]++;
-}
-
-static void add_run(struct tally *tally, const struct branch *branch, const struct group *group)
-{
-	struct edge_key key = { *group, { branch[1].to, branch->from, 0 } };
-
-	table_count(&tally->runs, &key, 1);
-}
-
 static void trace_branches(struct path_row *path, uint32_t depth, const struct snapshot *snapshot)
 {
 	for (uint32_t i = 0; i < snapshot->nr_branches && path->length < depth; i++) {
@@ -196,12 +172,9 @@ static struct path_row *add_path(struct tally *tally, const struct snapshot *sna
 static void add_branches(struct tally *tally, const struct snapshot *snapshot,
 			 const struct group *group)
 {
-	tally->totals.branches += snapshot->nr_branches;
-	for (uint32_t i = 0; i < snapshot->nr_branches; i++) {
-		add_edge(tally, &snapshot->branches[i], group);
-		if (tally->shape.count_runs && snapshot->branches[i].follows_older)
-			add_run(tally, &snapshot->branches[i], group);
-	}
+	edges_add(&tally->edges, &tally->totals, snapshot, group);
+	if (tally->shape.count_runs)
+		runs_add(&tally->runs, snapshot, group);
 	if (tally->shape.keep_histories)
 		histories_add(&tally->histories, snapshot, group);
 }
@@ -235,19 +208,6 @@ static void *merge_row(struct table *table, const struct row *row)
 	return table_count(table, row + 1, row->count);
 }
 
-static void merge_edges(struct table *table, const struct table *window)
-{
-	table->dropped += window->dropped;
-	for (uint32_t i = 0; i < window->used; i++) {
-		const struct edge_row *part = table_row(window, i);
-		struct edge_row *edge = merge_row(table, &part->row);
-
-		edge->mispredicted += part->mispredicted;
-		edge->cycles += part->cycles;
-		edge->timed += part->timed;
-	}
-}
-
 void tally_merge_path(struct tally *tally, const struct path_row *part)
 {
 	struct path_example *example = path_example(tally, merge_row(&tally->paths, &part->row));
@@ -260,8 +220,8 @@ void tally_merge_path(struct tally *tally, const struct path_row *part)
 void tally_merge(struct tally *tally, const struct tally *window)
 {
 	merge_totals(&tally->totals, &window->totals);
-	merge_edges(&tally->edges, &window->edges);
-	merge_edges(&tally->runs, &window->runs);
+	edges_merge(&tally->edges, &window->edges);
+	edges_merge(&tally->runs, &window->runs);
 	histories_merge(&tally->histories, &window->histories);
 
 	tally->groups.dropped += window->groups.dropped;

@@ -10,8 +10,11 @@
 #define MAX_MEMORY (8U << 20)
 #define MAX_LATEST 32
 /* A path keeps this many beside its latest, as long as half of the table is free. */
-#define NR_SPARES  4
-#define MAX_FRAMES (2 * RECORD_MAX_FRAMES)
+#define NR_SPARES 4
+/* Filing a snapshot costs a third of counting it, so in a storm most only pass as the newest. */
+#define BURST	    10000
+#define INTERVAL_NS (NS_PER_SEC / 10000)
+#define MAX_FRAMES  (2 * RECORD_MAX_FRAMES)
 
 struct example_row {
 	struct row row;
@@ -27,6 +30,9 @@ struct examples {
 	uint32_t max_frames;
 	size_t path_key_size;
 	uint64_t serial;
+	uint64_t nr_kept; /* less those that the next one replaced at once */
+	bool newest_is_passing;
+	uint64_t credit_ns; /* examples are paid for up to here */
 	struct table by_path;
 	size_t nr_latest;
 	char latest[]; /* a ring of the same rows */
@@ -115,11 +121,11 @@ static void keep_frames(struct example *example, struct mappings *mappings,
 static const struct example *keep_latest(struct examples *examples, struct mappings *mappings,
 					 const struct counted_hit *hit)
 {
-	size_t slot = examples->serial++ % examples->nr_latest;
+	size_t slot = (examples->nr_kept - 1) % examples->nr_latest;
 	struct example *example = example_of(examples->latest + slot * examples->by_path.row_size);
 
 	*example = (struct example){
-		.serial = examples->serial,
+		.serial = ++examples->serial,
 		.time_ns = hit->raw->time_ns,
 		.pid = hit->raw->pid,
 		.cpu = hit->raw->cpu,
@@ -141,10 +147,27 @@ static void copy_example(void *row, const struct example *example)
 	memcpy(example_of(row), example, example_size(example->nr_branches, example->nr_frames));
 }
 
-void examples_add(struct examples *examples, struct mappings *mappings,
-		  const struct counted_hit *hit)
+static bool is_affordable(struct examples *examples, const struct counted_hit *hit)
 {
-	const struct example *example = keep_latest(examples, mappings, hit);
+	uint64_t now_ns = hit->raw->time_ns;
+
+	if (!hit->is_live)
+		return true;
+	if (examples->credit_ns > now_ns + BURST * INTERVAL_NS)
+		return false;
+	examples->credit_ns = MAX(examples->credit_ns, now_ns) + INTERVAL_NS;
+	return true;
+}
+
+/* Even in a storm, since a rare path is the one that somebody will ask about. */
+static bool is_first_of_path(const struct counted_hit *hit)
+{
+	return hit->path->row.count == 1 && !hit->path->row.error;
+}
+
+static void keep_for_path(struct examples *examples, const struct example *example,
+			  const struct counted_hit *hit)
+{
 	struct example_key key = { XXH3_64bits(&hit->path->group, examples->path_key_size), 0 };
 	struct table *table = &examples->by_path;
 	struct row *row = table_count(table, &key, 1);
@@ -158,10 +181,23 @@ void examples_add(struct examples *examples, struct mappings *mappings,
 	copy_example(row, example);
 }
 
+void examples_add(struct examples *examples, struct mappings *mappings,
+		  const struct counted_hit *hit)
+{
+	const struct example *example;
+
+	examples->nr_kept += !examples->newest_is_passing;
+	example = keep_latest(examples, mappings, hit);
+	examples->newest_is_passing = !is_affordable(examples, hit) && !is_first_of_path(hit);
+	if (!examples->newest_is_passing)
+		keep_for_path(examples, example, hit);
+}
+
 void example_restore(const struct example *example, struct snapshot *snapshot)
 {
 	snapshot->hook = example->hook;
 	snapshot->interrupted = example->interrupted;
+	snapshot->has_unmapped = true;
 	snapshot->nr_probe_branches = 0;
 	snapshot->nr_branches = example->nr_branches;
 	snapshot->nr_frames = example->nr_frames;
@@ -197,7 +233,7 @@ void album_free(struct album *album)
 
 void album_fill(struct album *album, const struct examples *examples)
 {
-	size_t nr_latest = MIN(examples->serial, examples->nr_latest);
+	size_t nr_latest = MIN(examples->nr_kept, examples->nr_latest);
 
 	memcpy(mempcpy(album->rows, examples->latest, nr_latest * album->row_size),
 	       examples->by_path.rows, examples->by_path.used * album->row_size);

@@ -50,6 +50,7 @@ struct counted_hit {
 	const struct raw_snapshot *raw;
 	const struct snapshot *snapshot;
 	const struct path_row *path;
+	bool is_live;
 };
 
 void examples_add(struct examples *examples, struct mappings *mappings,

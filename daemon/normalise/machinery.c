@@ -3,15 +3,6 @@
 #include "base/text.h"
 #include "normalise/machinery.h"
 
-#define CACHE_BITS 14
-
-struct machinery {
-	const struct objects *objects;
-	/* Objects never change, so an answer holds for ever. */
-	place_t places[1 << CACHE_BITS];
-	uint8_t flags[1 << CACHE_BITS];
-};
-
 #define TRAMPOLINE   (CODE_PROBE | CODE_TRAMPOLINE)
 #define TRAP_HANDLER (CODE_PROBE | CODE_TRAP_HANDLER)
 
@@ -107,12 +98,13 @@ static uint8_t classify_name(const char *name)
 	if (text_starts_with(name, "bpf_prog_") && strstr(name, "_brbed_"))
 		return CODE_PROBE;
 	for (size_t i = 0; i < ARRAY_SIZE(known_code); i++)
-		if (text_starts_with(name, known_code[i].prefix))
+		if (name[0] == known_code[i].prefix[0] &&
+		    text_starts_with(name, known_code[i].prefix))
 			return known_code[i].flags;
 	return 0;
 }
 
-static uint8_t classify(const struct machinery *machinery, place_t place)
+uint8_t machinery_look_up(const struct machinery *machinery, place_t place)
 {
 	const struct object *object = objects_get(machinery->objects, place_object(place));
 	const struct symbol *symbol = object_symbol_at(object, place_offset(place));
@@ -122,19 +114,6 @@ static uint8_t classify(const struct machinery *machinery, place_t place)
 		return text_starts_with(object->name, "[uprobes") ? TRAMPOLINE : 0;
 	return classify_name(symbol->name) |
 	       (symbol->offset == place_offset(place) ? CODE_ENTRY : 0);
-}
-
-uint8_t machinery_classify(struct machinery *machinery, place_t place)
-{
-	size_t slot = place * 0x9e3779b97f4a7c15ULL >> (64 - CACHE_BITS);
-
-	if (!place_is_mapped(place))
-		return 0;
-	if (machinery->places[slot] != place) {
-		machinery->places[slot] = place;
-		machinery->flags[slot] = classify(machinery, place);
-	}
-	return machinery->flags[slot];
 }
 
 place_t machinery_function(const struct machinery *machinery, place_t place)

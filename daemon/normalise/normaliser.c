@@ -19,7 +19,9 @@ struct locator {
 	struct mappings *mappings;
 	uint32_t pid;
 	uint64_t time_ns;
-	const struct mapping *last;
+	uint64_t start, size; /* of that mapping */
+	place_t origin;	      /* the place at @start */
+	bool met_unmapped;
 };
 
 struct normaliser *normaliser_new(const struct objects *objects, struct mappings *mappings)
@@ -48,14 +50,21 @@ void normaliser_free(struct normaliser *normaliser)
 
 static inline place_t locate(struct locator *locator, uint64_t address)
 {
-	const struct mapping *mapping = locator->last;
+	const struct mapping *mapping;
 
-	if (!mapping || address < mapping->start || address >= mapping->end)
-		mapping = mappings_find(locator->mappings, locator->pid, locator->time_ns, address);
+	if (address - locator->start < locator->size)
+		return locator->origin + (address - locator->start);
+	mapping = mappings_find(locator->mappings, locator->pid, locator->time_ns, address);
+	locator->met_unmapped |= !mapping || mapping->object == OBJECT_ID_UNMAPPED;
 	if (!mapping)
 		return place_make(OBJECT_ID_UNMAPPED, address < NULL_REGION_SIZE ? address : 0);
-	locator->last = mapping;
-	return place_make(mapping->object, address - mapping->start + mapping->offset);
+	/* An address of 0 is as a rule a hidden one, and must not pass for a place. */
+	locator->start = MAX(mapping->start, 1);
+	locator->origin = mapping_place(mapping, locator->start);
+	/* Adding to a place must not carry into its object's number. */
+	locator->size = MIN(mapping->end - locator->start,
+			    PLACE_OFFSET_MASK - place_offset(locator->origin));
+	return mapping_place(mapping, address);
 }
 
 /*
@@ -67,58 +76,84 @@ static bool null_target_is_real(enum branch_type type)
 	return type != BRANCH_UNKNOWN && type != BRANCH_ERET && !branch_is_exception(type);
 }
 
-static void decode_record(struct locator *locator, const struct branch_record *record,
-			  struct branch *branch)
+/* Returns false for a filler. Out of line, so that the loop over the usual records stays short. */
+__attribute__((noinline)) static bool
+locate_apart(struct locator *locator, const struct branch_record *record, struct branch *branch)
 {
-	enum branch_type type = record_type(record);
-	bool has_target = record->to || null_target_is_real(type);
+	bool has_target = record->to || null_target_is_real(record_type(record));
 
+	if (!record->from && !record->to)
+		return false;
 	branch->to = has_target ? locate(locator, record->to) : PLACE_HIDDEN;
 	branch->from = record->from ? locate(locator, record->from) : PLACE_HIDDEN;
-	branch->type = type;
-	branch->cycles = record->cycles;
-	branch->mispredicted = record->mispred;
-	branch->follows_older = false;
-	branch->is_aside = false;
+	return true;
+}
+
+static inline bool locate_ends(struct locator *locator, const struct branch_record *record,
+			       struct branch *branch)
+{
+	uint64_t from = record->from - locator->start, to = record->to - locator->start;
+
+	if (__builtin_expect(MAX(from, to) >= locator->size, 0))
+		return locate_apart(locator, record, branch);
+	branch->from = locator->origin + from;
+	branch->to = locator->origin + to;
+	return true;
 }
 
 static bool runs_straight(place_t first, place_t last)
 {
-	return place_is_mapped(first) && place_object(first) == place_object(last) &&
-	       last - first < MAX_RUN_SIZE;
+	return last - first < MAX_RUN_SIZE && place_object(first) == place_object(last) &&
+	       place_is_mapped(first);
 }
 
-static void decode_records(struct locator *locator, const struct normalise_rules *rules,
+/* Returns whether there is an interrupt or an exception's return among them. */
+static bool decode_records(struct locator *locator, const struct normalise_rules *rules,
 			   const struct raw_snapshot *raw, uint64_t stale,
 			   struct snapshot *snapshot)
 {
-	const struct branch_record *records = raw->records;
-	bool contiguous = filter_is_contiguous(rules->recorded);
+	uint32_t count = MIN(raw->nr_records, SNAPSHOT_MAX_BRANCHES);
+	bool contiguous = filter_is_contiguous(rules->recorded), has_exceptions = false;
+	const struct branch_record *record = raw->records;
 	struct branch *branch = snapshot->branches;
+	bool newer_can_follow = false;
 
-	for (uint32_t i = 0; i < MIN(raw->nr_records, SNAPSHOT_MAX_BRANCHES); i++, stale >>= 1) {
-		if ((stale & 1) || (!records[i].from && !records[i].to))
-			continue;
+	for (uint32_t i = 0; i < count; i++, record++, stale >>= 1) {
+		bool is_wrong_path = record->spec == SPEC_WRONG_PATH;
+		enum branch_type type = record_type(record);
+
 		/* A recording is reported as perf reports it, with AMD's speculation left in. */
-		if (records[i].spec == SPEC_WRONG_PATH && rules->source != SOURCE_RECORDING)
+		if ((stale & 1) || (is_wrong_path && rules->source != SOURCE_RECORDING) ||
+		    !locate_ends(locator, record, branch))
 			continue;
-		decode_record(locator, &records[i], branch);
+		if (__builtin_expect(type == BRANCH_ERET || type == BRANCH_IRQ, 0)) {
+			has_exceptions = true;
+			type = rules->arm64 && is_arm64_trap(record) ? BRANCH_TRAP : type;
+		}
+		branch->cycles = record->cycles;
 		branch->record = i;
-		if (rules->arm64 && is_arm64_trap(&records[i]))
-			branch->type = BRANCH_TRAP;
-		if (branch > snapshot->branches && contiguous &&
-		    records[i].spec != SPEC_WRONG_PATH &&
-		    records[branch[-1].record].spec != SPEC_WRONG_PATH)
+		branch->type = type;
+		branch->mispredicted = record->mispred;
+		branch->follows_older = branch->is_aside = false;
+		if (newer_can_follow && !is_wrong_path)
 			branch[-1].follows_older = runs_straight(branch->to, branch[-1].from);
+		newer_can_follow = contiguous && !is_wrong_path;
 		branch++;
 	}
 	snapshot->nr_branches = branch - snapshot->branches;
+	return has_exceptions;
 }
 
 static bool privilege_is_wanted(uint32_t wanted, uint64_t address)
 {
 	return wanted &
 	       (address_is_kernel(address) ? PERF_SAMPLE_BRANCH_KERNEL : PERF_SAMPLE_BRANCH_USER);
+}
+
+static bool wants_all(uint32_t wanted)
+{
+	return !wanted || ((wanted & BRANCHES_PRIVILEGES) == BRANCHES_PRIVILEGES &&
+			   filter_is_contiguous(wanted));
 }
 
 /* The recorder holds the union of every trigger's and every perf user's filter. */
@@ -169,10 +204,10 @@ static bool starts_in_holder(const struct normalise_rules *rules)
 bool normalise(struct normaliser *normaliser, const struct normalise_rules *rules,
 	       const struct raw_snapshot *raw, struct snapshot *snapshot)
 {
-	struct locator locator = { normaliser->mappings, raw->pid, raw->time_ns, NULL };
+	struct locator locator = { normaliser->mappings, raw->pid, .time_ns = raw->time_ns };
 	bool live = rules->kind != TRIGGER_RECORDING;
 	uint64_t stale = 0;
-	bool has_data;
+	bool has_data, has_exceptions;
 
 	/* A sample's stack has its true length; only the helper's is padded. */
 	if (rules->source == SOURCE_LBR && rules->kind != TRIGGER_SAMPLE)
@@ -181,8 +216,9 @@ bool normalise(struct normaliser *normaliser, const struct normalise_rules *rule
 	snapshot->hook = PLACE_HIDDEN;
 	snapshot->nr_probe_branches = 0;
 	snapshot->interrupted = false;
-	decode_records(&locator, rules, raw, stale, snapshot);
+	has_exceptions = decode_records(&locator, rules, raw, stale, snapshot);
 	locate_frames(&locator, rules->wanted, raw, snapshot);
+	snapshot->has_unmapped = locator.met_unmapped;
 	has_data = rules->source == SOURCE_CALLSTACK ? snapshot->nr_frames : snapshot->nr_branches;
 
 	if (live) {
@@ -191,15 +227,16 @@ bool normalise(struct normaliser *normaliser, const struct normalise_rules *rule
 	}
 	if (rules->source == SOURCE_CALLSTACK && snapshot->nr_frames && starts_in_holder(rules))
 		snapshot->hook = snapshot->frames[0];
-	if (rules->wanted)
+	if (!wants_all(rules->wanted))
 		filter_branches(rules->wanted, raw->records, snapshot);
-	set_interrupts_aside(raw->records, snapshot);
+	if (has_exceptions)
+		set_interrupts_aside(raw->records, snapshot);
 	return has_data;
 }
 
 void normalise_pointer(struct normaliser *normaliser, uint64_t time_ns, struct group *group)
 {
-	struct locator locator = { normaliser->mappings, PID_KERNEL, time_ns, NULL };
+	struct locator locator = { normaliser->mappings, PID_KERNEL, .time_ns = time_ns };
 	uint64_t address = group->word[0];
 
 	if (!address || address >= (uint64_t)-MAX_ERRNO)

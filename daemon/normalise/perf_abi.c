@@ -5,14 +5,14 @@
 #define BIT(n) (1U << (n))
 
 /* Past PERF_BR_EXTEND_ABI the type is in new_type. The last five are arm64's: docs/kernel.md. */
-static const uint8_t extended_types[16] = {
+const uint8_t perf_extended_types[16] = {
 	[PERF_BR_NEW_FAULT_ALGN] = BRANCH_FAULT, [PERF_BR_NEW_FAULT_DATA] = BRANCH_FAULT,
 	[PERF_BR_NEW_FAULT_INST] = BRANCH_FAULT, [PERF_BR_NEW_ARCH_1] = BRANCH_IRQ,
 	[PERF_BR_NEW_ARCH_2] = BRANCH_TRAP,	 [PERF_BR_NEW_ARCH_3] = BRANCH_TRAP,
 	[PERF_BR_NEW_ARCH_4] = BRANCH_TRAP,	 [PERF_BR_NEW_ARCH_5] = BRANCH_TRAP,
 };
 
-static const uint8_t types[16] = {
+const uint8_t perf_types[16] = {
 	[PERF_BR_COND] = BRANCH_COND,	      [PERF_BR_UNCOND] = BRANCH_JUMP,
 	[PERF_BR_IND] = BRANCH_IND_JUMP,      [PERF_BR_CALL] = BRANCH_CALL,
 	[PERF_BR_IND_CALL] = BRANCH_IND_CALL, [PERF_BR_RET] = BRANCH_RET,
@@ -21,13 +21,6 @@ static const uint8_t types[16] = {
 	[PERF_BR_ERET] = BRANCH_ERET,	      [PERF_BR_IRQ] = BRANCH_IRQ,
 	[PERF_BR_SERROR] = BRANCH_FAULT,
 };
-
-enum branch_type record_type(const struct branch_record *record)
-{
-	if (record->type == PERF_BR_EXTEND_ABI)
-		return extended_types[record->new_type];
-	return types[record->type];
-}
 
 uint32_t filter_types(uint32_t filter)
 {

@@ -34,7 +34,14 @@ static inline bool branch_is_exception(enum branch_type type)
 	       type == BRANCH_FAULT;
 }
 
-enum branch_type record_type(const struct branch_record *record);
+extern const uint8_t perf_types[16], perf_extended_types[16];
+
+static inline enum branch_type record_type(const struct branch_record *record)
+{
+	if (record->type == PERF_BR_EXTEND_ABI)
+		return perf_extended_types[record->new_type];
+	return perf_types[record->type];
+}
 
 /* perf has no type for a trap, so BRBE's pass for interrupts. They go to a synchronous vector. */
 static inline bool is_arm64_trap(const struct branch_record *record)

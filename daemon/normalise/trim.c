@@ -20,6 +20,7 @@ struct trim {
 	struct machinery *machinery;
 	const struct branch *branches;
 	int count;
+	uint8_t touched;		   /* CODE_* of all ends together */
 	uint8_t from[RECORD_MAX_BRANCHES]; /* CODE_* of each end */
 	uint8_t to[RECORD_MAX_BRANCHES];
 	bool probe[RECORD_MAX_BRANCHES];
@@ -28,6 +29,24 @@ struct trim {
 static bool touches(const struct trim *trim, int i, uint8_t code)
 {
 	return (trim->from[i] | trim->to[i]) & code;
+}
+
+static void classify_ends(struct trim *trim)
+{
+	struct machinery *machinery = trim->machinery;
+	const struct branch *branches = trim->branches;
+	uint8_t touched = 0;
+
+	for (int i = 0, count = trim->count; i < count; i++) {
+		uint8_t from = machinery_classify(machinery, branches[i].from);
+		uint8_t to = machinery_classify(machinery, branches[i].to);
+
+		trim->from[i] = from;
+		trim->to[i] = to;
+		trim->probe[i] = (from | to) & CODE_PROBE;
+		touched |= from | to;
+	}
+	trim->touched = touched;
 }
 
 static void mark(struct trim *trim, int first, int end)
@@ -146,19 +165,21 @@ static bool ends_in_interrupt(const struct trim *trim)
 
 static void remove_marked(const struct trim *trim, struct snapshot *snapshot)
 {
+	struct branch *branches = snapshot->branches;
 	uint32_t kept = 0;
 
-	for (int i = 0; i < trim->count; i++) {
-		if (trim->probe[i])
-			continue;
-		snapshot->branches[kept] = snapshot->branches[i];
-		if (i + 1 < trim->count && trim->probe[i + 1])
-			snapshot->branches[kept].follows_older = false;
-		kept++;
+	snapshot->interrupted = ends_in_interrupt(trim);
+	for (int first = 0, end; first < trim->count; first = end + 1) {
+		const bool *probe = memchr(trim->probe + first, true, trim->count - first);
+
+		end = probe ? probe - trim->probe : trim->count;
+		memmove(branches + kept, branches + first, (end - first) * sizeof(*branches));
+		kept += end - first;
+		if (probe && kept)
+			branches[kept - 1].follows_older = false;
 	}
 	snapshot->nr_probe_branches = trim->count - kept;
 	snapshot->nr_branches = kept;
-	snapshot->interrupted = ends_in_interrupt(trim);
 }
 
 void trim_branches(struct machinery *machinery, const struct normalise_rules *rules,
@@ -173,16 +194,12 @@ void trim_branches(struct machinery *machinery, const struct normalise_rules *ru
 	};
 	int newest_run;
 
-	for (int i = 0; i < trim.count; i++) {
-		trim.from[i] = machinery_classify(machinery, trim.branches[i].from);
-		trim.to[i] = machinery_classify(machinery, trim.branches[i].to);
-		trim.probe[i] = touches(&trim, i, CODE_PROBE);
-	}
+	classify_ends(&trim);
 	/* With gaps in the records, what lies between two of them is anyone's guess. */
-	if (contiguous) {
+	if (contiguous && trim.touched & CODE_PROBE)
 		mark_callees(&trim);
+	if (contiguous && trim.touched & CODE_TRAP_HANDLER)
 		mark_trap_handlers(&trim);
-	}
 	if (is_uprobe)
 		mark_uprobe_delivery(&trim, raw);
 

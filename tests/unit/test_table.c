@@ -87,6 +87,29 @@ TEST(merged_windows_count_the_same_as_one_tally)
 	tally_free(window);
 }
 
+/* Edges are found by inline code, and moved by the table's own as its index grows. */
+TEST(edges_that_differ_in_one_part_stay_apart_as_the_table_grows)
+{
+	struct tally *tally = tally_new(&(struct tally_shape){ .depth = 1 }, 64 << 20);
+	static struct snapshot snapshot = { .nr_branches = 1 };
+	const uint32_t nr_edges = 1 << 15;
+
+	for (uint32_t i = 0; i < 3 * nr_edges; i++) {
+		uint32_t n = i % nr_edges;
+
+		snapshot.branches[0] = (struct branch){ n & 31, n >> 5 & 31, .type = n >> 10 & 7 };
+		tally_add(tally, &snapshot, &(struct group){ { n >> 13 & 1, n >> 14 } });
+	}
+	assert_int_equal(tally->edges.used, nr_edges);
+	for (uint32_t i = 0; i < nr_edges; i++) {
+		const struct edge_row *edge = table_row(&tally->edges, i);
+
+		assert_int_equal(edge->row.count, 3);
+		assert_ptr_equal(table_find(&tally->edges, &edge->key), edge);
+	}
+	tally_free(tally);
+}
+
 static void add_history(struct tally *tally, uint64_t group, place_t newest, place_t oldest)
 {
 	static struct snapshot snapshot = { .nr_branches = 2 };
@@ -158,6 +181,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(frequent_keys_survive_a_flood_within_the_stated_error),
 		cmocka_unit_test(merged_windows_count_the_same_as_one_tally),
+		cmocka_unit_test(edges_that_differ_in_one_part_stay_apart_as_the_table_grows),
 		cmocka_unit_test(a_copy_is_whole_if_it_fits_and_else_keeps_the_frequent_rows),
 		cmocka_unit_test(
 			a_flood_of_unique_histories_keeps_its_shares_and_spares_a_rare_group),

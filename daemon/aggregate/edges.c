@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Tables of edges and of runs. */
+#include "aggregate/edges.h"
+#include "aggregate/table_probe.h"
+
+/* What all look-ups for one snapshot share. Copies, since counting could alias the originals. */
+struct search {
+	struct table_view view;
+	struct group group;
+	uint64_t group_hash;
+};
+
+static uint64_t hash_group(const struct group *group)
+{
+	return table_hash_bytes(group, sizeof(*group));
+}
+
+/* One wide multiplication, where a general hash of the whole key takes five. */
+static inline uint64_t hash_step(uint64_t group_hash, struct step step)
+{
+	unsigned __int128 product = (unsigned __int128)(step.from + step.type + group_hash) *
+				    (step.to ^ 0x9e3779b97f4a7c15ULL);
+
+	return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+static uint64_t hash_key(const void *bytes, size_t size __maybe_unused)
+{
+	const struct edge_key *key = bytes;
+
+	return hash_step(hash_group(&key->group), key->step);
+}
+
+int edges_init(struct table *table, size_t memory)
+{
+	int err = table_init(table, sizeof(struct edge_row), sizeof(struct edge_key), memory);
+
+	table->hash = hash_key;
+	return err;
+}
+
+static inline bool has_key(const struct edge_row *row, struct group group, struct step step)
+{
+	return row->key.step.from == step.from && row->key.step.to == step.to &&
+	       row->key.step.type == step.type && row->key.group.word[0] == group.word[0] &&
+	       row->key.group.word[1] == group.word[1];
+}
+
+static inline __attribute__((always_inline)) struct edge_row *
+row_of(struct table *table, struct search *search, struct step step)
+{
+	uint64_t hash = hash_step(search->group_hash, step);
+	struct edge_row *row;
+
+	for (uint32_t i = hash; (row = table_candidate(&search->view, hash, &i)); i++)
+		if (has_key(row, search->group, step))
+			return row;
+	row = table_insert(table, &(struct edge_key){ search->group, step }, hash);
+	search->view = table_view(table, sizeof(*row));
+	return row;
+}
+
+static inline struct search search_in(const struct table *table, const struct group *group)
+{
+	return (struct search){ table_view(table, sizeof(struct edge_row)), *group,
+				hash_group(group) };
+}
+
+void edges_add(struct table *edges, struct totals *totals, const struct snapshot *snapshot,
+	       const struct group *group)
+{
+	const struct branch *branch = snapshot->branches, *end = branch + snapshot->nr_branches;
+	struct search search = search_in(edges, group);
+
+	totals->branches += snapshot->nr_branches;
+	for (; branch < end; branch++) {
+		struct edge_row *edge = row_of(
+			edges, &search, (struct step){ branch->from, branch->to, branch->type });
+
+		edge->row.count++;
+		totals->by_type[branch->type]++;
+		if (branch->cycles) {
+			edge->cycles += branch->cycles;
+			edge->timed++;
+		}
+		edge->mispredicted += branch->mispredicted;
+		totals->mispredicted += branch->mispredicted;
+	}
+}
+
+void runs_add(struct table *runs, const struct snapshot *snapshot, const struct group *group)
+{
+	const struct branch *branch = snapshot->branches, *end = branch + snapshot->nr_branches;
+	struct search search = search_in(runs, group);
+
+	for (; branch < end; branch++)
+		if (branch->follows_older)
+			row_of(runs, &search, (struct step){ branch[1].to, branch->from, 0 })
+				->row.count++;
+}
+
+void edges_merge(struct table *table, const struct table *window)
+{
+	table->dropped += window->dropped;
+	for (uint32_t i = 0; i < window->used; i++) {
+		const struct edge_row *part = table_row(window, i);
+		struct edge_row *edge = table_count(table, &part->key, part->row.count);
+
+		edge->mispredicted += part->mispredicted;
+		edge->cycles += part->cycles;
+		edge->timed += part->timed;
+	}
+}
