@@ -54,7 +54,7 @@ SKELETONS := $(patsubst bpf/%.bpf.c,$(BUILD)/generated/%.skel.h,$(wildcard bpf/*
 STANDALONE := $(patsubst %.c,$(BUILD)/%.o,$(wildcard bpf/standalone/*.bpf.c))
 GENERATED := $(SKELETONS)
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
-HEADERS := $(wildcard include/*.h daemon/*.h daemon/*/*.h tests/unit/*.h)
+HEADERS := $(wildcard include/*.h bpf/*.h daemon/*.h daemon/*/*.h tests/unit/*.h)
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(SOURCES) $(wildcard bpf/*.c bpf/*/*.c \
 	tests/unit/*.c tests/fuzz/*.c tests/live/programs/*.c tests/lab/workloads/*.c))
 

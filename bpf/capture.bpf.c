@@ -7,26 +7,16 @@
  * itself (daemon/capture/prologue.c). It then appends one of the take_*() functions below, and
  * runs straight into it with the arguments in their registers.
  */
-#include <linux/bpf.h>
-#include <bpf/bpf_helpers.h>
-
-#include "state.h"
+#include "ring.h"
 
 #define BRANCHES_SIZE (RECORD_MAX_BRANCHES * sizeof(struct branch_record))
 #define FRAMES_SIZE   (RECORD_MAX_FRAMES * sizeof(__u64))
 
 char LICENSE[] SEC("license") = "GPL";
 
-const volatile __u64 wake_up_size;
 /* Of the daemon's pid namespace, unless that is the initial one. */
 const volatile __u64 pidns_device;
 const volatile __u64 pidns_inode;
-
-struct shared_state shared;
-
-struct {
-	__uint(type, BPF_MAP_TYPE_RINGBUF);
-} brbed_ring SEC(".maps");
 
 struct hit {
 	void *ctx;
@@ -118,25 +108,20 @@ static __always_inline __u64 copy_stack(const struct hit *hit, __u64 at, __u64 f
 			  FRAMES_SIZE);
 }
 
-/* A wake-up is an event too, and can fire the very trigger that caused it. So they are rare. */
-static __always_inline __u64 wake_up_flag(void)
-{
-	if (!shared.reader_sleeps ||
-	    bpf_ringbuf_query(&brbed_ring, BPF_RB_AVAIL_DATA) < wake_up_size)
-		return BPF_RB_NO_WAKEUP;
-	shared.reader_sleeps = 0;
-	return BPF_RB_FORCE_WAKEUP;
-}
-
 static __always_inline void submit(struct hit *hit, __u64 branches_size)
 {
 	struct record_header *header = &hit->scratch->header;
 	__u64 size = hit->nr_tags * sizeof(struct record_tag) + branches_size;
-	__u64 kernel_size = 0, user_size = 0;
+	__u64 kernel_size = 0, user_size = 0, used;
 	__u32 flags = apply_rate_limits(hit);
 
 	if (!hit->wanted)
 		return;
+	used = ring_used();
+	if (ring_is_full(used)) {
+		count_all(hit, OUTCOME_LOST);
+		return;
+	}
 	if (flags & TAG_KERNEL_STACK)
 		kernel_size = copy_stack(hit, size, 0);
 	if (flags & TAG_USER_STACK)
@@ -152,7 +137,7 @@ static __always_inline void submit(struct hit *hit, __u64 branches_size)
 	describe_task(header);
 
 	size += sizeof(*header) + kernel_size + user_size;
-	if (bpf_ringbuf_output(&brbed_ring, header, size, wake_up_flag()))
+	if (ring_output(header, size, used))
 		count_all(hit, OUTCOME_LOST);
 }
 

@@ -71,7 +71,7 @@ static int load_skeleton(struct programs *programs)
 	host_pid_namespace(&device, &inode);
 	skeleton->rodata->pidns_device = device;
 	skeleton->rodata->pidns_inode = inode;
-	skeleton->rodata->wake_up_size = programs->ring_size / 8;
+	skeleton->bss->shared.ring_size = programs->ring_size;
 	err = bpf_map__set_max_entries(skeleton->maps.brbed_ring, programs->ring_size);
 	if (!err)
 		err = capture_bpf__load(skeleton);

@@ -33,6 +33,7 @@ struct prologue {
 	const struct program_plan *plan;
 	int syscalls_fd;
 	struct label done;
+	struct label unwanted;
 	struct label busy;
 };
 
@@ -251,7 +252,18 @@ static void check_tokens(struct prologue *prologue, const struct tag_plan *tag)
 
 _Static_assert(OUTCOME_FILTERED == 0 && OUTCOME_RATE_LIMITED == 1, "PASSES picks the counter");
 
-/* Sets the tag's bit in WANTED, or counts the hit as filtered or rate limited. */
+/* Adds IS_HIT to the counter that PASSES picks. */
+static void count_unwanted(struct prologue *prologue, const struct tag_plan *tag)
+{
+	struct assembler *as = prologue->as;
+
+	emit_op_imm(as, BPF_LSH, PASSES, 3);
+	emit_op(as, BPF_MOV, R1, CPU);
+	emit_op(as, BPF_ADD, R1, PASSES);
+	emit_atomic(as, BPF_ADD, R1, counter_offset(tag, OUTCOME_FILTERED), IS_HIT);
+}
+
+/* Sets the tag's bit in WANTED, or else leaves IS_HIT and PASSES for count_unwanted(). */
 static void decide(struct prologue *prologue, size_t index)
 {
 	const struct tag_plan *tag = &prologue->plan->tags[index];
@@ -273,11 +285,26 @@ static void decide(struct prologue *prologue, size_t index)
 	emit_op(as, BPF_XOR, IS_HIT, R0);
 	emit_op_imm(as, BPF_LSH, R0, index);
 	emit_op(as, BPF_OR, WANTED, R0);
+}
 
-	emit_op_imm(as, BPF_LSH, PASSES, 3);
-	emit_op(as, BPF_MOV, R1, CPU);
-	emit_op(as, BPF_ADD, R1, PASSES);
-	emit_atomic(as, BPF_ADD, R1, counter_offset(tag, OUTCOME_FILTERED), IS_HIT);
+/* An atomic addition is dear even where it adds 0, so a lone trigger counts on its way out. */
+static void decide_all(struct prologue *prologue)
+{
+	const struct program_plan *plan = prologue->plan;
+
+	emit_op_imm(prologue->as, BPF_MOV, WANTED, 0);
+	for (size_t i = 0; i < plan->nr_tags; i++) {
+		decide(prologue, i);
+		if (plan->nr_tags > 1)
+			count_unwanted(prologue, &plan->tags[i]);
+	}
+	emit_jump_if(prologue->as, WANTED, BPF_JEQ, 0, &prologue->unwanted);
+}
+
+static void leave(struct assembler *as)
+{
+	emit_op_imm(as, BPF_MOV, R0, 0);
+	emit(as, BPF_JMP | BPF_EXIT, 0, 0, 0, 0);
 }
 
 /* Leaves it in R3. A program can be interrupted or preempted by another that shares it. */
@@ -343,24 +370,25 @@ static void count_missed(struct prologue *prologue)
 int prologue_assemble(const struct program_context *context, const struct program_plan *plan,
 		      int syscalls_fd, struct code body, struct assembler *as)
 {
-	struct prologue prologue = { as, context, plan, syscalls_fd, {}, {} };
+	struct prologue prologue = { as, context, plan, syscalls_fd, {}, {}, {} };
 
 	find_task_and_cpu(&prologue);
 	pass_gate(&prologue);
 	choose_by_syscall(&prologue);
-	emit_op_imm(as, BPF_MOV, WANTED, 0);
-	for (size_t i = 0; i < plan->nr_tags; i++)
-		decide(&prologue, i);
-	emit_jump_if(as, WANTED, BPF_JEQ, 0, &prologue.done);
+	decide_all(&prologue);
 	claim_scratch(&prologue);
 	write_tags(&prologue);
 	run_body(&prologue, body);
 
 	emit_label(as, &prologue.busy);
 	count_missed(&prologue);
+	leave(as);
+
+	emit_label(as, &prologue.unwanted);
+	if (plan->nr_tags == 1)
+		count_unwanted(&prologue, &plan->tags[0]);
 	emit_label(as, &prologue.done);
-	emit_op_imm(as, BPF_MOV, R0, 0);
-	emit(as, BPF_JMP | BPF_EXIT, 0, 0, 0, 0);
+	leave(as);
 
 	if (as->failed)
 		return -ENOMEM;

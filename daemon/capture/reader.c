@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The capture thread: it empties the ring into the pipeline, and refills the rate limits. */
-#include <bpf/libbpf.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/epoll.h>
@@ -8,14 +7,17 @@
 
 #include "capture/deferred.h"
 #include "capture/reader.h"
+#include "capture/ring.h"
 #include "normalise/perf_abi.h"
 
 #define TICK_MS 100
-/* libbpf would read for as long as records keep coming, and starve everything else. */
+/* With no hit for a while and no rate limit to refill, the next hit is what wakes the thread. */
+#define DOZE_AFTER_NS (2 * NS_PER_SEC)
+#define DOZE_MS	      1000
+/* Reading for as long as records keep coming would starve everything else. */
 #define BATCH_RECORDS 512
-#define BATCH_IS_OVER (-EAGAIN)
-/* A share of the memory limit: an eighth of the ring or more. */
-#define BUSY_BATCH_SHARE 256
+/* Hits wake the thread once this share of the ring is in use. */
+#define WAKE_UP_SHARE 8
 
 struct route {
 	struct stream *stream;
@@ -26,7 +28,8 @@ struct reader {
 	struct pipeline *pipeline;
 	struct shared_state *shared;
 	struct watcher *watcher;
-	struct ring_buffer *ring;
+	struct ring ring;
+	int ring_fd;
 	int epoll_fd;
 	int stop_fd;
 	pthread_t thread;
@@ -42,6 +45,7 @@ struct reader {
 	uint64_t drained_ns;
 	uint64_t mapped_until_ns;
 	uint64_t newest_ns;
+	bool dozes;
 	unsigned int batch_left;
 	size_t batch_bytes;
 	struct deferred deferred;
@@ -116,22 +120,31 @@ static void deliver_all(struct reader *reader, const struct record_header *heade
 			deliver(reader, &tags[i], raw);
 }
 
+/* @known is a mapping that was found before, as a rule the kernel's image. */
+static inline bool is_unknown_code(const struct reader *reader, const struct raw_snapshot *raw,
+				   uint64_t address, struct mapping *known)
+{
+	const struct mapping *found;
+
+	if (address - known->start < known->end - known->start || !address_is_kernel(address))
+		return false;
+	found = mappings_find(reader->pipeline->mappings, PID_KERNEL, raw->time_ns, address);
+	if (found)
+		*known = *found;
+	return !found;
+}
+
 /* Whether it ran through kernel code that is in no mapping, as a new module's is at first. */
 static bool has_unknown_code(const struct reader *reader, const struct raw_snapshot *raw)
 {
-	const struct mapping *last = NULL;
+	struct mapping known = {};
 
-	for (uint32_t i = 0; i < raw->nr_records + raw->nr_kernel_frames; i++) {
-		uint64_t address =
-			i < raw->nr_records ? raw->records[i].to : raw->frames[i - raw->nr_records];
-
-		if (!address_is_kernel(address) ||
-		    (last && address - last->start < last->end - last->start))
-			continue;
-		last = mappings_find(reader->pipeline->mappings, PID_KERNEL, raw->time_ns, address);
-		if (!last)
+	for (uint32_t i = 0; i < raw->nr_records; i++)
+		if (is_unknown_code(reader, raw, raw->records[i].to, &known))
 			return true;
-	}
+	for (uint32_t i = 0; i < raw->nr_kernel_frames; i++)
+		if (is_unknown_code(reader, raw, raw->frames[i], &known))
+			return true;
 	return false;
 }
 
@@ -158,30 +171,39 @@ static void drain(struct reader *reader)
 	reader->mapped_until_ns = watcher_drain(reader->watcher);
 }
 
-static int on_record(void *context, void *data, size_t size)
+/* Returns whether the record came after the mappings were last brought up to date. */
+static bool take_record(struct reader *reader, const void *data, size_t size)
 {
-	struct reader *reader = context;
 	struct raw_snapshot raw;
 	bool is_new;
 
 	if (!record_unpack(data, size, &raw))
-		return 0;
+		return false;
 	is_new = raw.time_ns > reader->drained_ns;
 	if (is_new)
 		drain(reader);
 	if (!has_unknown_code(reader, &raw) || !deferred_push(&reader->deferred, data, size))
 		deliver_all(reader, data, &raw);
 	reader->newest_ns = raw.time_ns;
-	reader->batch_bytes += size;
-	return --reader->batch_left && !is_new ? 0 : BATCH_IS_OVER;
+	return is_new;
 }
 
 /* It ends with the first record that came after it began. Returns whether there may be more. */
 static bool read_batch(struct reader *reader)
 {
+	bool is_over = false;
+	const void *data;
+	size_t size;
+
 	reader->batch_left = BATCH_RECORDS;
 	reader->batch_bytes = 0;
-	return ring_buffer__consume(reader->ring) == BATCH_IS_OVER;
+	while (!is_over && (data = ring_next(&reader->ring, &size))) {
+		reader->batch_bytes += size;
+		is_over = take_record(reader, data, size);
+		is_over |= !--reader->batch_left;
+	}
+	ring_release(&reader->ring);
+	return is_over;
 }
 
 /*
@@ -190,8 +212,7 @@ static bool read_batch(struct reader *reader)
  */
 static bool is_busy(const struct reader *reader)
 {
-	return !reader->batch_left ||
-	       reader->batch_bytes >= reader->pipeline->options.memory_limit / BUSY_BATCH_SHARE;
+	return !reader->batch_left || reader->batch_bytes >= reader->ring.size / WAKE_UP_SHARE;
 }
 
 static void read_up_to_now(struct reader *reader)
@@ -237,30 +258,50 @@ static void tick(struct reader *reader)
 
 	drain(reader);
 	release_deferred(reader, reader->mapped_until_ns);
-	for (uint32_t slot = 0; slot < MAX_SLOTS; slot++)
-		if (reader->routes[slot].stream && reader->routes[slot].stream->trigger.rate)
-			refill(&reader->routes[slot], &reader->shared->buckets[slot], now_ns);
+	for (uint32_t slot = 0; slot < MAX_SLOTS; slot++) {
+		struct route *route = &reader->routes[slot];
+
+		/* The buckets were full until just now, so that time has earned nothing. */
+		if (reader->dozes)
+			route->refilled_ns = now_ns;
+		else if (route->stream && route->stream->trigger.rate)
+			refill(route, &reader->shared->buckets[slot], now_ns);
+	}
 	reader->heartbeat_ns = now_ns;
+}
+
+/* By then the buckets are full: a hit that takes a token leaves a record, or finds the ring full. */
+static bool may_doze(const struct reader *reader)
+{
+	return reader->heartbeat_ns > reader->newest_ns + DOZE_AFTER_NS;
+}
+
+static void sleep_until_needed(struct reader *reader)
+{
+	bool dozes = reader->dozes;
+	__u64 *wake_up_at = &reader->shared->wake_up_at;
+	struct epoll_event events[3];
+
+	__atomic_store_n(wake_up_at, dozes ? 1 : reader->ring.size / WAKE_UP_SHARE,
+			 __ATOMIC_RELAXED);
+	epoll_wait(reader->epoll_fd, events, ARRAY_SIZE(events), dozes ? DOZE_MS : TICK_MS);
+	__atomic_store_n(wake_up_at, 0, __ATOMIC_RELAXED);
 }
 
 static void *run(void *context)
 {
 	struct reader *reader = context;
-	__u64 *sleeps = &reader->shared->reader_sleeps;
 
 	while (!reader->stopping) {
-		struct epoll_event events[3];
 		bool more;
 
 		reader_lock(reader);
 		tick(reader);
 		more = read_batch(reader) && is_busy(reader);
+		reader->dozes = may_doze(reader);
 		reader_unlock(reader);
-		if (more)
-			continue;
-		__atomic_store_n(sleeps, 1, __ATOMIC_RELAXED);
-		epoll_wait(reader->epoll_fd, events, ARRAY_SIZE(events), TICK_MS);
-		__atomic_store_n(sleeps, 0, __ATOMIC_RELAXED);
+		if (!more)
+			sleep_until_needed(reader);
 	}
 	return NULL;
 }
@@ -303,9 +344,9 @@ int reader_new(struct pipeline *pipeline, int ring_fd, struct shared_state *shar
 	pthread_mutex_init(&reader->lock, NULL);
 	reader->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	reader->stop_fd = eventfd(0, EFD_CLOEXEC);
-	reader->ring = ring_buffer__new(ring_fd, on_record, reader, NULL);
+	reader->ring_fd = ring_fd;
 	/* Edge-triggered, or a trigger that this thread's own calls fire would never let it sleep. */
-	if (!reader->ring || wake_on(reader, ring_fd, EPOLLET) ||
+	if (reader->epoll_fd < 0 || reader->stop_fd < 0 || wake_on(reader, ring_fd, EPOLLET) ||
 	    wake_on(reader, reader->stop_fd, 0) || wake_on(reader, watcher_fd(watcher), 0)) {
 		int err = error_set(error, -EIO, "cannot wait on the ring buffer: %m");
 
@@ -318,8 +359,10 @@ int reader_new(struct pipeline *pipeline, int ring_fd, struct shared_state *shar
 
 int reader_start(struct reader *reader, struct error *error)
 {
-	int err;
+	int err = ring_map(&reader->ring, reader->ring_fd, reader->shared->ring_size);
 
+	if (err)
+		return error_set(error, -EIO, "cannot map the ring buffer: %s", strerror(-err));
 	reader->heartbeat_ns = monotonic_ns();
 	err = pthread_create(&reader->thread, NULL, run, reader);
 	if (err)
@@ -344,7 +387,7 @@ void reader_free(struct reader *reader)
 	if (!reader)
 		return;
 	reader_stop(reader);
-	ring_buffer__free(reader->ring);
+	ring_unmap(&reader->ring);
 	close_cleanup(&reader->epoll_fd);
 	close_cleanup(&reader->stop_fd);
 	free(reader);

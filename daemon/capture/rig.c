@@ -5,16 +5,11 @@
 
 #include "base/text.h"
 #include "capture/internal.h"
+#include "config/budget.h"
 
 #define REFRESH_INTERVAL_NS (2 * NS_PER_SEC)
 /* A hit takes microseconds. The rest is for a task that is preempted in the middle of one. */
 #define IN_FLIGHT_US 10000
-
-/* A thirty-second of the memory limit, as a power of two. */
-static uint32_t ring_size(uint64_t memory_limit)
-{
-	return 1U << (63 - __builtin_clzll(MIN(memory_limit / 32, 1U << 30)));
-}
 
 void raise_file_limit(void)
 {
@@ -44,7 +39,7 @@ int rig_new(const struct server_config *server, const struct symboliser_options 
 		return error_no_memory(error);
 	rig->symbols.symfs = symbols->symfs;
 	rig->symbols.live = true;
-	err = programs_new(ring_size(server->memory_limit), &rig->programs, error);
+	err = programs_new(budget_ring(server->memory_limit), &rig->programs, error);
 	if (!err && follow)
 		err = follower_new(&rig->kernel, &rig->programs->context, &rig->follower, error);
 	if (err)

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Gives each trigger that the rig has prepared a stream, and then has the rig commit. */
-#include "capture/streams.h"
+#include <bpf/libbpf.h>
+#include <inttypes.h>
 
-/* A daemon leaves room for this many triggers, so that a reload can add some. */
-#define MIN_SHARES	  16
+#include "capture/streams.h"
+#include "config/budget.h"
+
 #define MIN_STREAM_MEMORY (64 * 1024)
-/* What it holds whatever the limit: mostly the kernel's symbols. */
-#define DAEMON_OWN_MEMORY (12 << 20)
 
 struct change {
 	struct capture *capture;
@@ -33,14 +33,25 @@ void feeds_release(struct feeds *feeds, const struct feeds *kept)
 			stream_free(feeds->all[i].stream);
 }
 
-/* The rest is for the ring, the reports and the names, and a daemon's history and replies. */
 static size_t memory_for_tallies(const struct change *change)
 {
 	size_t limit = change->config->server.memory_limit;
 
 	if (!change->capture->pipeline->options.in_windows)
-		return limit / 2;
-	return (limit - DAEMON_OWN_MEMORY) / 8 * 3;
+		return budget_final_tallies(limit);
+	return budget_tallies(limit, libbpf_num_possible_cpus());
+}
+
+static int explain_no_memory(const struct change *change, const struct trigger *trigger)
+{
+	int nr_cpus = libbpf_num_possible_cpus();
+	uint64_t fixed_mib = budget_fixed(nr_cpus) / MIB;
+
+	return error_set(
+		change->error, -ENOSPC,
+		"no memory is left for trigger %s; raise memory_limit, of which %d possible CPUs and the daemon itself take %" PRIu64
+		"M, or restart to share it out afresh",
+		trigger->name, nr_cpus, fixed_mib);
 }
 
 static size_t memory_for_new_stream(const struct change *change)
@@ -48,7 +59,7 @@ static size_t memory_for_new_stream(const struct change *change)
 	const struct config *config = change->config;
 	size_t total = memory_for_tallies(change), left = total, nr_new = 0;
 	size_t shares = MAX(config->nr_triggers,
-			    change->capture->pipeline->options.in_windows ? MIN_SHARES : 1);
+			    change->capture->pipeline->options.in_windows ? BUDGET_MIN_SHARES : 1);
 
 	for (size_t i = 0; i < config->nr_triggers; i++) {
 		const struct feed *kept =
@@ -88,10 +99,7 @@ static int add_feed(struct change *change, size_t index, size_t memory)
 		return 0;
 	}
 	if (memory < MIN_STREAM_MEMORY)
-		return error_set(
-			change->error, -ENOSPC,
-			"no memory is left for trigger %s; raise memory_limit, or restart to share it out afresh",
-			trigger->name);
+		return explain_no_memory(change, trigger);
 	err = stream_new(change->capture->pipeline, trigger, facts->source, memory, &stream,
 			 change->error);
 	if (err)

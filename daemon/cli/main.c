@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* brbed: picks the command, and turns its result into a message and an exit status. */
 #include <locale.h>
+#include <malloc.h>
 
 #include "base/text.h"
 #include "capture/programs.h"
@@ -94,6 +95,8 @@ int main(int argc, char **argv)
 
 	/* Names in programs and in the kernel are UTF-8, whatever the user's own locale is. */
 	setlocale(LC_CTYPE, "C.UTF-8");
+	/* Left to itself, glibc raises this after one large free, and then keeps megabytes. */
+	mallopt(M_MMAP_THRESHOLD, 1 << 20);
 	programs_quiet_libbpf();
 	if (argc < 2) {
 		print_overview(stderr);

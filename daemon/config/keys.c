@@ -4,12 +4,12 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "config/budget.h"
 #include "config/keys.h"
 #include "config/spelling.h"
 #include "config/where.h"
 #include "serve/listener.h"
 
-#define MIB		 (1ULL << 20)
 #define MIN_MEMORY_LIMIT (16 * MIB)
 #define MAX_MEMORY_LIMIT (65536 * MIB)
 #define MAX_SERIES	 100000
@@ -309,7 +309,7 @@ void server_config_init(struct server_config *server)
 {
 	*server = (struct server_config){
 		.listen = CONFIG_DEFAULT_LISTEN,
-		.memory_limit = 256 * MIB,
+		.memory_limit = BUDGET_DEFAULT_LIMIT,
 		.max_series = 1000,
 		.history = HOUR,
 	};

@@ -4,6 +4,7 @@
 
 #include "aggregate/tally.h"
 #include "base/text.h"
+#include "config/budget.h"
 #include "normalise/perf_abi.h"
 #include "recording/group_names.h"
 #include "recording/replay.h"
@@ -94,6 +95,8 @@ static void amend(struct snapshot_sink *sink, const struct stream *stream __mayb
 		restore_trimming(replay, raw, snapshot);
 		return;
 	}
+	if (!snapshot->has_unmapped && !replay->is_guest)
+		return;
 	for (uint32_t i = 0; i < snapshot->nr_branches; i++) {
 		struct branch *branch = &snapshot->branches[i];
 
@@ -217,7 +220,7 @@ static int add_stream(struct replay *replay, size_t index, size_t memory, struct
 int replay_add_streams(struct replay *replay, struct error *error)
 {
 	const struct events *events = &replay->header->events;
-	size_t memory = replay->pipeline->options.memory_limit, nr_wanted = 0;
+	size_t memory = budget_final_tallies(replay->pipeline->options.memory_limit), nr_wanted = 0;
 
 	for (size_t i = 0; i < events->count; i++)
 		nr_wanted += replay_wants(replay, events->all[i]);

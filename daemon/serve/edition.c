@@ -16,27 +16,62 @@ static void release(struct shelf *shelf, struct content *content)
 	pthread_mutex_unlock(&shelf->lock);
 	if (!was_last)
 		return;
-	report_free(content->report);
-	free(content->path_series);
+	if (content->base) {
+		release(shelf, content->base);
+	} else {
+		report_free(content->report);
+		free(content->path_series);
+	}
 	free(content);
+}
+
+static void replace(struct shelf *shelf, struct content *content)
+{
+	struct content *previous;
+
+	pthread_mutex_lock(&shelf->lock);
+	previous = shelf->latest.content;
+	shelf->latest.content = content;
+	shelf->latest.report = *content->report;
+	if (content->base) {
+		content->base->readers++;
+		shelf->latest.report.triggers = content->triggers;
+		clock_gettime(CLOCK_REALTIME, &shelf->latest.report.end);
+	}
+	pthread_mutex_unlock(&shelf->lock);
+	release(shelf, previous);
 }
 
 int shelf_publish(struct shelf *shelf, struct report *report, char *path_series)
 {
-	struct content *content = path_series ? malloc(sizeof(*content)) : NULL, *previous;
+	struct content *content = path_series ? malloc(sizeof(*content)) : NULL;
 
 	if (!content) {
 		report_free(report);
 		free(path_series);
 		return -ENOMEM;
 	}
-	*content = (struct content){ 1, report, path_series };
-	pthread_mutex_lock(&shelf->lock);
-	previous = shelf->latest.content;
-	shelf->latest.content = content;
-	shelf->latest.report = *report;
-	pthread_mutex_unlock(&shelf->lock);
-	release(shelf, previous);
+	*content = (struct content){ 1, report, path_series, NULL };
+	replace(shelf, content);
+	return 0;
+}
+
+int shelf_recount(struct shelf *shelf, struct stream *const *streams)
+{
+	/* Only this thread replaces the latest edition, so it can read it without borrowing. */
+	struct content *base = shelf->latest.content->base ?: shelf->latest.content;
+	size_t count = base->report->nr_triggers;
+	struct content *content = malloc(sizeof(*content) + count * sizeof(*content->triggers));
+
+	if (!content)
+		return -ENOMEM;
+	*content = (struct content){ 1, base->report, base->path_series, base };
+	for (size_t i = 0; i < count; i++) {
+		content->triggers[i] = base->report->triggers[i];
+		memcpy(content->triggers[i].hits, streams[i]->sealed_hits,
+		       sizeof(streams[i]->sealed_hits));
+	}
+	replace(shelf, content);
 	return 0;
 }
 

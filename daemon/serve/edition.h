@@ -5,7 +5,7 @@
 
 #include <pthread.h>
 
-#include "report/build.h"
+#include "pipeline.h"
 #include "serve/desk.h"
 #include "status.h"
 
@@ -14,6 +14,9 @@ struct content {
 	unsigned int readers;
 	struct report *report;
 	char *path_series;
+	/* After a recount, both of those are the base's, and only the triggers' hits are new. */
+	struct content *base;
+	struct report_trigger triggers[];
 };
 
 struct edition {
@@ -37,6 +40,8 @@ struct shelf {
 
 /* Takes over @report and @path_series, even if it fails. */
 int shelf_publish(struct shelf *shelf, struct report *report, char *path_series);
+/* Publishes the latest report again, with the streams' sealed hits in place of its own. */
+int shelf_recount(struct shelf *shelf, struct stream *const *streams);
 /* Says that the latest report still holds. */
 void shelf_confirm(struct shelf *shelf, const struct status *status, uint64_t captured_ns);
 void shelf_destroy(struct shelf *shelf);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Seals what capture has counted, adds it to the totals, and puts a fresh report on the shelf. */
+#include "config/budget.h"
 #include "history/past.h"
 #include "report/annotator.h"
 #include "serve/recall.h"
@@ -8,13 +9,10 @@
 #define LINES_WAIT_NS	(20 * NS_PER_MS)
 #define MIN_INTERVAL_NS (250 * NS_PER_MS)
 #define MAX_INTERVAL_NS NS_PER_SEC
+/* After so long with no hit captured, it looks as rarely as it may. */
+#define IDLE_AFTER_NS (3 * NS_PER_SEC)
 /* Reporting waits this many times as long as it worked, so large tables cost less of a CPU. */
 #define BACKOFF 20
-/* Parts of memory_limit. */
-#define PASTS_SHARE	8
-#define REPLIES_SHARE	8
-#define MIN_REPLY_LIMIT (8UL << 20)
-#define MAX_REPLY_LIMIT (1UL << 30)
 
 /* Runs while the capture thread is held off, so it only swaps pointers. */
 static void seal(void *context)
@@ -29,6 +27,8 @@ static void seal(void *context)
 		stream->sealed = stream->tally;
 		stream->tally = empty;
 		publisher->is_stale |=
+			stream->sealed_hits[OUTCOME_CAPTURED] != stream->hits[OUTCOME_CAPTURED];
+		publisher->needs_recount |=
 			!!memcmp(stream->sealed_hits, stream->hits, sizeof(stream->hits));
 		memcpy(stream->sealed_hits, stream->hits, sizeof(stream->hits));
 	}
@@ -95,8 +95,13 @@ static int publish_live(struct publisher *publisher)
 		publisher->is_stale = true;
 	publisher->is_stale |= annotator_has_news(pipeline->annotator);
 	err = file_sealed(publisher);
-	if (err || !publisher->is_stale)
+	if (err)
 		return err;
+	/* A filter that rejects hits all day must not have every row named and ranked again. */
+	if (!publisher->is_stale)
+		return publisher->needs_recount ?
+			       shelf_recount(&publisher->shelf, pipeline->streams) :
+			       0;
 	annotator_wait(pipeline->annotator, LINES_WAIT_NS);
 	err = build(pipeline, false, &report);
 	return err ?: shelf_publish(&publisher->shelf, report, series_text(publisher->series));
@@ -151,7 +156,9 @@ static int update(struct publisher *publisher)
 		err = publish_recording(publisher);
 	if (err)
 		return err;
-	publisher->is_stale = false;
+	if (publisher->is_stale)
+		publisher->changed_ns = monotonic_ns();
+	publisher->is_stale = publisher->needs_recount = false;
 	if (capture) {
 		capture_status(capture, &status);
 		status.lines_pending = annotator_wait(publisher->pipeline->annotator, 0);
@@ -186,15 +193,13 @@ static void forget_removed(struct publisher *publisher)
 static void take_settings(struct publisher *publisher, const struct server_config *server,
 			  bool is_live)
 {
-	size_t reply_limit = MAX(server->memory_limit / REPLIES_SHARE, MIN_REPLY_LIMIT);
-
 	publisher->settings = (struct serve_settings){
 		.history = is_live ? server->history : 0,
 		.expose = server->expose,
-		.reply_limit = MIN(reply_limit, MAX_REPLY_LIMIT),
+		.reply_limit = budget_replies(server->memory_limit),
 	};
 	publisher->pasts.name = "history_bytes";
-	publisher->pasts.limit = server->memory_limit / PASTS_SHARE;
+	publisher->pasts.limit = budget_history(server->memory_limit);
 }
 
 void publisher_configure(struct publisher *publisher, const struct server_config *server)
@@ -236,6 +241,8 @@ static void update_if_due(struct publisher *publisher)
 		log_warning("out of memory for a new report; still serving the last one");
 	wait_ns = BACKOFF * (monotonic_ns() - start_ns);
 	wait_ns = MIN(MAX(wait_ns, MIN_INTERVAL_NS), MAX_INTERVAL_NS);
+	if (start_ns > publisher->changed_ns + IDLE_AFTER_NS)
+		wait_ns = MAX_INTERVAL_NS;
 	publisher->due_ns = monotonic_ns() + wait_ns;
 }
 

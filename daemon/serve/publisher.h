@@ -15,8 +15,10 @@ struct publisher {
 	struct serve_settings settings;
 	struct table_usage pasts; /* in bytes */
 	uint64_t sealed_ns;
-	bool is_stale;	 /* the report on the shelf lacks something */
-	uint64_t due_ns; /* of the next update */
+	bool is_stale;	     /* the report on the shelf lacks something */
+	bool needs_recount;  /* it lacks hits that were not captured */
+	uint64_t changed_ns; /* of the last report that was new */
+	uint64_t due_ns;     /* of the next update */
 	uint64_t desk_opens_ns;
 };
 

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The writing end of the ring that all CPUs share. */
+#ifndef BRBED_BPF_RING_H
+#define BRBED_BPF_RING_H
+
+#include <linux/bpf.h>
+#include <bpf/bpf_helpers.h>
+
+#include "state.h"
+
+struct shared_state shared;
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+} brbed_ring SEC(".maps");
+
+static __always_inline __u64 ring_used(void)
+{
+	return bpf_ringbuf_query(&brbed_ring, BPF_RB_AVAIL_DATA);
+}
+
+/*
+ * Writing takes the ring's lock even where it fails, and asking first does not. So in a storm the
+ * lock is taken only as often as the reader makes room, however many CPUs there are.
+ */
+static __always_inline int ring_is_full(__u64 used)
+{
+	return used > shared.ring_size - sizeof(struct scratch);
+}
+
+/* A wake-up is an event too, and can fire the very trigger that caused it. So they are rare. */
+static __always_inline long ring_output(void *record, __u64 size, __u64 used)
+{
+	__u64 flag = BPF_RB_NO_WAKEUP;
+
+	/* 0 wraps round to a size that is never reached. */
+	if (used + size > shared.wake_up_at - 1) {
+		shared.wake_up_at = 0;
+		flag = BPF_RB_FORCE_WAKEUP;
+	}
+	return bpf_ringbuf_output(&brbed_ring, record, size, flag);
+}
+
+#endif /* BRBED_BPF_RING_H */
