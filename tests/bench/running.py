@@ -1,0 +1,93 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Runs the contenders: to their end, or in the background for as long as a workload takes."""
+import contextlib
+import os
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness import Daemon, wait_until
+
+BUILD = Path(os.environ["BRBED_BUILD"])
+BRBED = BUILD / "brbed"
+PROGRAMS = BUILD / "tests/bench/programs"
+CHECKOUT = Path(__file__).resolve().parents[2]
+
+Command = Sequence[str | Path]
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    mib: float  # the peak resident size of its largest process
+    output: str
+
+
+def scratch() -> tempfile.TemporaryDirectory[str]:
+    """Beside the build, since the inputs are too large for a /tmp in memory."""
+    return tempfile.TemporaryDirectory(dir=BUILD)
+
+
+def cost_of(command: Command) -> Cost:
+    """Through time(1): a child of this process would start out with Python's resident size."""
+    start = time.perf_counter()
+    done = subprocess.run(["/usr/bin/time", "-f", "%M", *command], capture_output=True, text=True,
+                          errors="replace", check=False)
+    seconds = time.perf_counter() - start
+    assert done.returncode == 0, done.stderr
+    return Cost(seconds, int(done.stderr.split()[-1]) / 1024, done.stdout)
+
+
+def interrupt(process: subprocess.Popen[bytes]) -> None:
+    """bpftrace now and then overlooks a Ctrl-C."""
+    while process.poll() is None:
+        process.send_signal(signal.SIGINT)
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(5)
+
+
+@contextlib.contextmanager
+def attached(command: Command, ready: str) -> Iterator[list[str]]:
+    """Once it has printed `ready`. After Ctrl-C has ended it, the list holds its output."""
+    with scratch() as folder:
+        out, err = Path(folder, "out"), Path(folder, "err")
+        with out.open("w") as stdout, err.open("w") as stderr:
+            process = subprocess.Popen(command, stdout=stdout, stderr=stderr)
+        output: list[str] = []
+        try:
+            wait_until(lambda: ready in out.read_text() + err.read_text() or process.poll(), ready)
+            assert process.poll() is None, err.read_text()
+            yield output
+        finally:
+            interrupt(process)
+        output.append(out.read_text())
+
+
+@contextlib.contextmanager
+def serving(*arguments: str | Path) -> Iterator[Daemon]:
+    with scratch() as folder:
+        daemon = Daemon([BRBED, "serve", "--listen", "127.0.0.1:0", *arguments],
+                        Path(folder, "log"))
+        try:
+            daemon.wait_for_start()
+            yield daemon
+        finally:
+            daemon.stop()
+
+
+@contextlib.contextmanager
+def workload(program: Path) -> Iterator[subprocess.Popen[str]]:
+    """A program that answers each line of its stdin with one of its own."""
+    with subprocess.Popen([program], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True,
+                          bufsize=1) as process:
+        yield process
+
+
+def ask(process: subprocess.Popen[str], line: object) -> float:
+    assert process.stdin and process.stdout
+    print(line, file=process.stdin)
+    return float(process.stdout.readline())

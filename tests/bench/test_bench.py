@@ -1,0 +1,41 @@
+# SPDX-License-Identifier: GPL-2.0
+"""That the benchmarks measure what they say. No time is asserted here."""
+import os
+
+import perfdata
+import pytest
+import throughput
+from figures import ratios, show, take_turns
+
+
+def test_a_target_is_held_against_the_median(capsys):
+    show("slow", [1.0, 1.2, 1.3], at_most=1.1)
+    show("fast", [14, 16, 1500], at_least=15)
+    slow, fast = capsys.readouterr().out.splitlines()
+    assert slow.split() == "slow 1.2 (1 to 1.3) at most 1.1: MISSED".split()
+    assert fast.split() == "fast 16 (14 to 1,500) at least 15: met".split()
+
+
+def test_contenders_take_turns_at_going_first():
+    clock = iter(range(1, 5))
+    results = take_turns(2, {"a": lambda: next(clock), "b": lambda: next(clock)})
+    assert results == {"a": [1, 4], "b": [2, 3]}
+    assert ratios(results["b"], results["a"]) == [2, 0.75]
+
+
+@perfdata.needs_public
+def test_perf_finds_every_copy_in_the_repeated_recording(tmp_path):
+    throughput.repeat_samples(tmp_path / "thrice", 3)
+    stacks = perfdata.parse_brstack(perfdata.perf("script", "-F", "brstack", "-i",
+                                                  tmp_path / "thrice"))
+    assert len(stacks) == 3 * throughput.SNAPSHOTS
+    assert sum(map(len, stacks)) == 3 * throughput.BRANCHES
+
+
+@perfdata.needs_public
+@pytest.mark.skipif(os.geteuid() != 0, reason="loading BPF programs needs root")
+@pytest.mark.parametrize("name", throughput.RING_INPUTS)
+def test_each_snapshot_that_is_offered_to_the_ring_is_counted_or_lost(name):
+    counts = throughput.consume("tables", name)
+    assert counts["offered"] >= throughput.RING_RATE * throughput.RING_SECONDS
+    assert counts["read"] > 0 and counts["read"] + counts["lost"] == counts["offered"]
