@@ -292,6 +292,7 @@ static void *run(void *context)
 {
 	struct reader *reader = context;
 
+	pthread_setname_np(pthread_self(), "brbed-capture");
 	while (!reader->stopping) {
 		bool more;
 
@@ -367,7 +368,6 @@ int reader_start(struct reader *reader, struct error *error)
 	err = pthread_create(&reader->thread, NULL, run, reader);
 	if (err)
 		return error_set(error, -err, "cannot start the capture thread: %s", strerror(err));
-	pthread_setname_np(reader->thread, "brbed-capture");
 	reader->started = true;
 	return 0;
 }

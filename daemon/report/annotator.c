@@ -108,6 +108,7 @@ static void *run(void *context)
 {
 	struct annotator *annotator = context;
 
+	pthread_setname_np(pthread_self(), "brbed-lines");
 	pthread_mutex_lock(&annotator->lock);
 	while (!annotator->stopping) {
 		if (count_pending(annotator) ||
@@ -198,7 +199,6 @@ static int start(struct annotator *annotator, const struct objects *objects,
 	err = pthread_create(&annotator->thread, NULL, run, annotator);
 	if (err)
 		return error_set(error, -err, "cannot start a thread: %s", strerror(err));
-	pthread_setname_np(annotator->thread, "brbed-lines");
 	annotator->started = true;
 	return 0;
 }

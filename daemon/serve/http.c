@@ -242,6 +242,7 @@ static void *run(void *context)
 	struct http *http = context;
 	uint64_t deadline_ns;
 
+	pthread_setname_np(pthread_self(), "brbed-http");
 	while (!http->stopping)
 		wait_for_work(http, take_turn(http));
 
@@ -310,7 +311,6 @@ static int start_threads(struct http *http, struct error *error)
 	err = pthread_create(&http->thread, NULL, run, http);
 	if (err)
 		return error_set(error, -err, "cannot start the HTTP thread: %s", strerror(err));
-	pthread_setname_np(http->thread, "brbed-http");
 	http->started = true;
 	return 0;
 }

@@ -39,6 +39,7 @@ static void *run(void *context)
 {
 	struct queue *queue = context;
 
+	pthread_setname_np(pthread_self(), "brbed-replies");
 	pthread_mutex_lock(&queue->lock);
 	while (queue->waiting || !queue->is_closed) {
 		struct exchange *exchange = queue->waiting;
@@ -75,7 +76,6 @@ int queue_new(struct shelf *shelf, int done_fd, struct queue **result, struct er
 	err = pthread_create(&queue->thread, NULL, run, queue);
 	if (err)
 		return error_set(error, -err, "cannot start a thread: %s", strerror(err));
-	pthread_setname_np(queue->thread, "brbed-replies");
 	*result = take_ptr(queue);
 	return 0;
 }
