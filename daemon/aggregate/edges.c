@@ -47,9 +47,8 @@ static inline bool has_key(const struct edge_row *row, struct group group, struc
 }
 
 static inline __attribute__((always_inline)) struct edge_row *
-row_of(struct table *table, struct search *search, struct step step)
+row_of(struct table *table, struct search *search, struct step step, uint64_t hash)
 {
-	uint64_t hash = hash_step(search->group_hash, step);
 	struct edge_row *row;
 
 	for (uint32_t i = hash; (row = table_candidate(&search->view, hash, &i)); i++)
@@ -66,16 +65,34 @@ static inline struct search search_in(const struct table *table, const struct gr
 				hash_group(group) };
 }
 
+static inline struct step edge_step(const struct branch *branch)
+{
+	return (struct step){ branch->from, branch->to, branch->type };
+}
+
+/* Asks for all the slots and then for all the rows, so that their cache misses overlap. */
+static void look_ahead(const struct search *search, const struct snapshot *snapshot,
+		       uint64_t *restrict hashes)
+{
+	for (uint32_t i = 0; i < snapshot->nr_branches; i++) {
+		hashes[i] = hash_step(search->group_hash, edge_step(&snapshot->branches[i]));
+		table_prefetch_slot(&search->view, hashes[i]);
+	}
+	for (uint32_t i = 0; i < snapshot->nr_branches; i++)
+		table_prefetch_row(&search->view, hashes[i]);
+}
+
 void edges_add(struct table *edges, struct totals *totals, const struct snapshot *snapshot,
 	       const struct group *group)
 {
 	const struct branch *branch = snapshot->branches, *end = branch + snapshot->nr_branches;
 	struct search search = search_in(edges, group);
+	uint64_t hashes[SNAPSHOT_MAX_BRANCHES];
 
+	look_ahead(&search, snapshot, hashes);
 	totals->branches += snapshot->nr_branches;
-	for (; branch < end; branch++) {
-		struct edge_row *edge = row_of(
-			edges, &search, (struct step){ branch->from, branch->to, branch->type });
+	for (const uint64_t *hash = hashes; branch < end; branch++) {
+		struct edge_row *edge = row_of(edges, &search, edge_step(branch), *hash++);
 
 		edge->row.count++;
 		totals->by_type[branch->type]++;
@@ -93,10 +110,14 @@ void runs_add(struct table *runs, const struct snapshot *snapshot, const struct 
 	const struct branch *branch = snapshot->branches, *end = branch + snapshot->nr_branches;
 	struct search search = search_in(runs, group);
 
-	for (; branch < end; branch++)
-		if (branch->follows_older)
-			row_of(runs, &search, (struct step){ branch[1].to, branch->from, 0 })
-				->row.count++;
+	for (; branch < end; branch++) {
+		struct step run;
+
+		if (!branch->follows_older)
+			continue;
+		run = (struct step){ branch[1].to, branch->from, 0 };
+		row_of(runs, &search, run, hash_step(search.group_hash, run))->row.count++;
+	}
 }
 
 void edges_merge(struct table *table, const struct table *window)

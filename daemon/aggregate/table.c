@@ -8,7 +8,7 @@
 #define MAX_CAPACITY SLOT_NUMBER_MASK
 #define FIRST_SLOTS  1024
 /* While there is room: a collision costs a mispredicted branch, and a slot only four bytes. */
-#define SLOTS_PER_ROW 8
+#define SLOTS_PER_ROW 4
 /* Few enough that qsort() works on the stack. */
 #define NR_SAMPLES 127
 

@@ -38,6 +38,21 @@ static inline void *table_candidate(const struct table_view *view, uint64_t hash
 	return NULL;
 }
 
+static inline void table_prefetch_slot(const struct table_view *view, uint64_t hash)
+{
+	__builtin_prefetch(&view->index[hash & view->index_mask]);
+}
+
+/* Both ends of the likeliest row. */
+static inline void table_prefetch_row(const struct table_view *view, uint64_t hash)
+{
+	size_t number = view->index[hash & view->index_mask] & SLOT_NUMBER_MASK;
+	uintptr_t end = (uintptr_t)view->rows + number * view->row_size;
+
+	__builtin_prefetch((const void *)(end - view->row_size));
+	__builtin_prefetch((const void *)(end - 1));
+}
+
 /* Adds a row with a count of 0 for @key, which has none. */
 void *table_insert(struct table *table, const void *key, uint64_t hash);
 

@@ -179,12 +179,23 @@ static void add_branches(struct tally *tally, const struct snapshot *snapshot,
 		histories_add(&tally->histories, snapshot, group);
 }
 
+/* Without `by` there is only the one. */
+static void count_group(struct table *groups, const struct group *group)
+{
+	struct group_row *first = table_row(groups, 0);
+
+	if (groups->used && !memcmp(&first->group, group, sizeof(*group)))
+		first->row.count++;
+	else
+		table_count(groups, group, 1);
+}
+
 const struct path_row *tally_add(struct tally *tally, const struct snapshot *snapshot,
 				 const struct group *group)
 {
 	tally->totals.probe_branches += snapshot->nr_probe_branches;
 	/* A hit has its group even if only probe branches are left of it. */
-	table_count(&tally->groups, group, 1);
+	count_group(&tally->groups, group);
 	if (!(tally->shape.paths_are_stacks ? snapshot->nr_frames : snapshot->nr_branches))
 		return NULL;
 	tally->totals.snapshots++;

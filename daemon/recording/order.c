@@ -47,16 +47,25 @@ static size_t run_end(const struct order *order, size_t start)
 	return end;
 }
 
-static void merge_runs(struct order *order, size_t start, size_t middle, size_t end)
+/* Merges the run at @start with the one after it, and returns where that ends. */
+static size_t merge_two_runs(struct order *order, size_t start)
 {
-	const struct timed_record *in = order->waiting;
-	size_t left = start, right = middle;
+	const struct timed_record *left = order->waiting + start, *right, *middle, *end;
+	struct timed_record *out = order->scratch + start;
 
-	for (size_t i = start; i < end; i++) {
-		bool from_left = right == end || (left < middle && in[left].time <= in[right].time);
+	right = middle = order->waiting + run_end(order, start);
+	end = order->waiting + run_end(order, middle - order->waiting);
+	/* Without a branch, since which of the two is next is a matter of chance. */
+	while (left < middle && right < end) {
+		bool from_right = right->time < left->time;
 
-		order->scratch[i] = in[from_left ? left++ : right++];
+		*out++ = *(from_right ? right : left);
+		right += from_right;
+		left += !from_right;
 	}
+	memcpy(mempcpy(out, left, (middle - left) * sizeof(*out)), right,
+	       (end - right) * sizeof(*out));
+	return end - order->waiting;
 }
 
 /* Each ring's records are in order already, so merging those runs beats qsort() several times. */
@@ -65,12 +74,8 @@ static void sort(struct order *order)
 	while (run_end(order, 0) < order->count) {
 		struct timed_record *merged = order->scratch;
 
-		for (size_t start = 0, end; start < order->count; start = end) {
-			size_t middle = run_end(order, start);
-
-			end = run_end(order, middle);
-			merge_runs(order, start, middle, end);
-		}
+		for (size_t start = 0; start < order->count;)
+			start = merge_two_runs(order, start);
 		order->scratch = order->waiting;
 		order->waiting = merged;
 	}

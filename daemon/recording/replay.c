@@ -277,6 +277,12 @@ static void take_records(struct replay *replay, struct cursor stack, struct raw_
 	raw->records = (const struct branch_record *)stack.at;
 }
 
+/* Counting needs no thread's name. */
+static bool shows_samples(const struct replay *replay)
+{
+	return replay->pipeline->options.keeps_examples || replay->amender.next;
+}
+
 int replay_sample(struct replay *replay, struct event *event, const struct record *record,
 		  struct error *error)
 {
@@ -296,7 +302,7 @@ int replay_sample(struct replay *replay, struct event *event, const struct recor
 		.pid = sample.pid,
 		.tid = sample.tid,
 		.cpu = event->attr.sample_type & PERF_SAMPLE_CPU ? sample.cpu : CPU_UNKNOWN,
-		.comm = layout_comm(replay->layout, sample.tid),
+		.comm = shows_samples(replay) ? layout_comm(replay->layout, sample.tid) : NULL,
 	};
 	take_records(replay, sample.branches, &raw);
 	if (is_own(replay)) {
