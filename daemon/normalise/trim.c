@@ -151,14 +151,23 @@ static int mark_inlined_tracepoint(struct trim *trim, int length)
 	return length;
 }
 
+/* A kprobe's first trap returns to a copy of the displaced instruction, which traps again. */
+static bool returns_to_kprobe_slot(const struct trim *trim, int eret)
+{
+	return (trim->to[eret] & CODE_TRAMPOLINE) && eret &&
+	       trim->branches[eret - 1].type == BRANCH_TRAP;
+}
+
 /* Whether the oldest records are a handler that broke into a probe, and go with the probe. */
 static bool ends_in_interrupt(const struct trim *trim)
 {
 	for (int i = trim->count - 1; i >= 0 && trim->probe[i]; i--) {
-		if (branch_is_exception(trim->branches[i].type))
-			return false;
 		if (trim->branches[i].type == BRANCH_ERET)
-			return trim->branches[i].to != PLACE_HIDDEN;
+			return trim->branches[i].to != PLACE_HIDDEN &&
+			       !returns_to_kprobe_slot(trim, i);
+		if (branch_is_exception(trim->branches[i].type) ||
+		    touches(trim, i, CODE_TRAP_HANDLER))
+			return false;
 	}
 	return false;
 }

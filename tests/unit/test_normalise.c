@@ -90,6 +90,30 @@ TEST(a_kprobe_is_trimmed_back_to_its_trap)
 	ASSERT_ONLY_PATH(&toy, TO_THE_DROP);
 }
 
+/* The toy's trampoline stands for the page where a kprobe runs the instruction that it displaced. */
+#define OUT_OF_A_TRAP(to) \
+	RECORD(ERET, AT(VECTORS, 0x900), to), RECORD(UNCOND, AT(VECTORS, 0x2c4), AT(VECTORS, 0x8f0))
+#define OUT_OF_THE_HANDLER RECORD(RET, AT(BRK_HANDLER, 0x40), AT(VECTORS, 0x2c4))
+#define FROM_THE_ENTRY_PROBE                                                               \
+	INTO_HELPER, RECORD(IND_CALL, AT(BRK_HANDLER, 0x20), AT(PROGRAM, 0)),              \
+		RECORD(CALL, AT(VECTORS, 0x2c0), AT(BRK_HANDLER, 0)),                      \
+		RECORD(IRQ, AT(DROP, 0x30), AT(VECTORS, 0x200)),                           \
+		RECORD(COND, AT(DROP, 0x8), AT(DROP, 0x28)), OUT_OF_A_TRAP(AT(DROP, 0x4)), \
+		OUT_OF_THE_HANDLER
+
+TEST(a_kretprobes_own_traps_at_the_end_of_the_records_are_no_interrupt)
+{
+	struct toy toy __cleanup(toy_end) = toy_start(SOURCE_BRBE, TRIGGER_KRETPROBE, ANY_KERNEL);
+
+	FEED(&toy, FROM_THE_ENTRY_PROBE);
+	FEED(&toy, FROM_THE_ENTRY_PROBE, RECORD(CALL, AT(VECTORS, 0x2c0), AT(BRK_HANDLER, 0)),
+	     RECORD(IRQ, AT(TRAMPOLINE, 0x4), AT(VECTORS, 0x200)),
+	     OUT_OF_A_TRAP(AT(TRAMPOLINE, 0)));
+	ASSERT_ONLY_PATH(&toy, RECORD(COND, AT(DROP, 0x8), AT(DROP, 0x28)));
+	assert_false(toy_report(&toy)->paths[0].interrupted);
+	assert_int_equal(toy_report(&toy)->paths[0].mended, 0);
+}
+
 TEST(other_bpf_programs_are_code_like_any_other)
 {
 	struct toy toy __cleanup(toy_end) = toy_start(SOURCE_BRBE, TRIGGER_TRACEPOINT, ANY_KERNEL);
@@ -181,6 +205,7 @@ int main(void)
 		cmocka_unit_test(
 			a_function_longer_than_the_recorder_is_not_taken_for_the_trampolines),
 		cmocka_unit_test(a_kprobe_is_trimmed_back_to_its_trap),
+		cmocka_unit_test(a_kretprobes_own_traps_at_the_end_of_the_records_are_no_interrupt),
 		cmocka_unit_test(other_bpf_programs_are_code_like_any_other),
 		cmocka_unit_test(with_returns_alone_only_the_probes_own_go),
 		cmocka_unit_test(a_snapshot_of_probe_branches_alone_is_captured_but_has_no_path),
