@@ -14,20 +14,34 @@
  * recording is allowed again. With exceptions masked too, nothing else on this
  * CPU can change BRBCR between its save and its restore.
  *
+ * Built in, this is the back end of bpf_get_branch_snapshot(). That helper's
+ * static call is not exported, so as a module it offers a kfunc instead.
+ *
  * Nothing here calls into the perf driver, which exports no symbols. All that
- * is not inlined is named brbe_snapshot*, so that tools can tell the snapshot's
- * own branches from the history that they came for.
+ * a snapshot runs has brbe_snapshot in its name or is inlined, so that tools
+ * can tell its own branches from the history that they came for.
  */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
 #include <linux/bitfield.h>
+#include <linux/bpf.h>
+#include <linux/btf.h>
+#include <linux/btf_ids.h>
+#include <linux/kobject.h>
 #include <linux/minmax.h>
+#include <linux/module.h>
 #include <linux/perf_event.h>
+#include <linux/smp.h>
 #include <linux/static_call.h>
+#include <linux/sysfs.h>
 
 #include <asm/barrier.h>
 #include <asm/sysreg.h>
 #include <asm/virt.h>
 
+#ifndef MODULE
 #include "arm_brbe.h"
+#endif
 
 #define BRBE_BANK_RECORDS 32
 
@@ -268,6 +282,8 @@ static __always_inline unsigned int brbe_take_snapshot(struct perf_branch_entry 
 	return copied;
 }
 
+#ifndef MODULE
+
 /* noinstr keeps out tracers, probes and sanitizers, which would branch or come back in. */
 static noinstr int brbe_snapshot_branch_stack(struct perf_branch_entry *entries, unsigned int cnt)
 {
@@ -278,3 +294,131 @@ void brbe_snapshot_register(void)
 {
 	static_call_update(perf_snapshot_branch_stack, brbe_snapshot_branch_stack);
 }
+
+#else /* MODULE */
+
+/*
+ * A program that must load with or without the module asks whether this type
+ * exists. Before 1.2, libbpf cannot ask that of a module's kfunc.
+ */
+struct bpf_brbe_kfunc {
+	int unused;
+};
+
+__bpf_kfunc_start_defs();
+
+/**
+ * bpf_brbe_snapshot() - bpf_get_branch_snapshot(), for a kernel that lacks its back end
+ * @entries: where to store the branches, as struct perf_branch_entry, newest first
+ * @entries__sz: the room there in bytes, which is rounded down to whole entries
+ * @flags: must be 0
+ *
+ * Return: the number of bytes stored, -EINVAL for bad @flags, or -ENOENT if there is no branch.
+ */
+__bpf_kfunc noinstr long bpf_brbe_snapshot(void *entries, u32 entries__sz, u64 flags)
+{
+	unsigned int cnt;
+
+	BTF_TYPE_EMIT(struct bpf_brbe_kfunc);
+	if (unlikely(flags))
+		return -EINVAL;
+	cnt = brbe_take_snapshot(entries, entries__sz / sizeof(struct perf_branch_entry));
+	if (!cnt)
+		return -ENOENT;
+	return cnt * sizeof(struct perf_branch_entry);
+}
+
+__bpf_kfunc_end_defs();
+
+BTF_KFUNCS_START(brbe_kfunc_ids)
+BTF_ID_FLAGS(func, bpf_brbe_snapshot)
+BTF_KFUNCS_END(brbe_kfunc_ids)
+
+static const struct btf_kfunc_id_set brbe_kfunc_set = {
+	.owner = THIS_MODULE,
+	.set = &brbe_kfunc_ids,
+};
+
+static void __init brbe_detect(void *found)
+{
+	u64 version = FIELD_GET(ID_AA64DFR0_EL1_BRBE_MASK, read_sysreg(id_aa64dfr0_el1));
+
+	if (version == ID_AA64DFR0_EL1_BRBE_IMP || version == ID_AA64DFR0_EL1_BRBE_BRBE_V1P1)
+		*(bool *)found = true;
+}
+
+/* Only the BRBE driver accepts a branch stack. The event is never enabled. */
+static int __init brbe_try_driver(int cpu)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_HARDWARE,
+		.size = sizeof(attr),
+		.config = PERF_COUNT_HW_CPU_CYCLES,
+		.sample_type = PERF_SAMPLE_BRANCH_STACK,
+		.branch_sample_type = PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_KERNEL,
+		.disabled = 1,
+	};
+	struct perf_event *event = perf_event_create_kernel_counter(&attr, cpu, NULL, NULL, NULL);
+
+	return IS_ERR(event) ? PTR_ERR(event) : perf_event_release_kernel(event);
+}
+
+/* CPUs may differ, and one that can record is enough. */
+static int __init brbe_check_cpus(void)
+{
+	int cpu, err = 0;
+
+	for_each_online_cpu(cpu) {
+		bool found = false;
+
+		smp_call_function_single(cpu, brbe_detect, &found, true);
+		if (!found)
+			continue;
+		err = brbe_try_driver(cpu);
+		if (!err)
+			return 0;
+	}
+	if (err)
+		pr_err("the CPU has BRBE, but no perf driver takes a branch event (%pe); that needs a PMU and CONFIG_ARM64_BRBE\n",
+		       ERR_PTR(err));
+	else
+		pr_err("no CPU has BRBE; a virtual machine hides it\n");
+	return -ENODEV;
+}
+
+/*
+ * Without BTF, registering a kfunc does nothing and reports success. The file
+ * in sysfs shows that the module has BTF, and also that the kernel accepted it.
+ */
+static int __init brbe_check_btf(void)
+{
+	struct kernfs_node *folder = sysfs_get_dirent(kernel_kobj->sd, "btf");
+	struct kernfs_node *file = folder ? sysfs_get_dirent(folder, KBUILD_MODNAME) : NULL;
+	int err = file ? 0 : -ENOEXEC;
+
+	sysfs_put(file);
+	sysfs_put(folder);
+	if (err)
+		pr_err("the module has no usable BTF, so BPF could not call it; build it with pahole and this kernel's vmlinux, on a kernel with CONFIG_DEBUG_INFO_BTF_MODULES\n");
+	return err;
+}
+
+static int __init brbe_bpf_init(void)
+{
+	int err = brbe_check_cpus() ?: brbe_check_btf();
+
+	/* For every type of program, as the helper is. */
+	return err ?: register_btf_kfunc_id_set(BPF_PROG_TYPE_UNSPEC, &brbe_kfunc_set);
+}
+module_init(brbe_bpf_init);
+
+/* The kfunc goes with the module's BTF, and each program that calls it holds the module. */
+static void __exit brbe_bpf_exit(void)
+{
+}
+module_exit(brbe_bpf_exit);
+
+MODULE_DESCRIPTION("BRBE branch snapshots for BPF");
+MODULE_LICENSE("GPL");
+
+#endif /* MODULE */

@@ -6,13 +6,16 @@ LAB_PYTEST = /usr/bin/python3 -m pytest $(PYTEST_FLAGS)
 LAB_DEBUG_TESTS = tests/lab/test_hook.py tests/lab/test_stress.py \
 	-k 'vhe and not nvhe and not 32'
 
-.PHONY: lab-build lint-lab test-lab test-lab-debug test-lab-mutations test-lab-stress bench-kernel \
-	bench-contrast
+.PHONY: lab-build lab-build-stock lint-lab test-lab test-lab-debug test-lab-mutations \
+	test-lab-stress bench-kernel bench-contrast
 
 # Ahead of pytest, which would hide the progress of a first build.
 lab-build:
 	@scripts/need-packages python3 python3-pytest
 	@tests/lab/run --no-brbed -- true
+
+lab-build-stock: lab-build
+	@tests/lab/run --no-brbed --kernel stock -- true
 
 lint-lab:
 	scripts/need-packages python3 clang-tidy flake8 shellcheck
@@ -20,7 +23,7 @@ lint-lab:
 	shellcheck tests/lab/guest/* kernel/format-patch
 	tests/lab/lint programs
 
-test-lab: lab-build
+test-lab: lab-build-stock
 	$(LAB_PYTEST) tests/lab
 
 # The rest take too long for CI, or only print what test-lab checks.
@@ -31,7 +34,7 @@ test-lab-debug: lab-build
 test-lab-mutations: lab-build
 	$(LAB_PYTEST) -s tests/lab/mutations.py
 
-test-lab-stress: lab-build
+test-lab-stress: lab-build-stock
 	$(LAB_PYTEST) -s tests/lab/test_stress.py --stress-snapshots=1000000
 
 bench-kernel: lab-build

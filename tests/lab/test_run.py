@@ -87,6 +87,7 @@ def test_forwarding_live_output_and_termination():
     ("--copy=/no/such/file", "/no/such/file does not exist"),
     ("--forward=80", "80 is not two port numbers"),
     ("--cpus=0", "--cpus must be from 1"),
+    ("--toolchain", "--toolchain needs --kernel stock"),
     ("--cpu-prop=brbe-colour=on", "brbe-colour"),
 ])
 def test_bad_options_are_named(option, complaint):

@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import disks, linux, qemu
+from . import disks, linux, qemu, stock
 from .cache import LAB, LabError, run
 from .machine import Machine, write_two_pmu_device_tree
 
@@ -43,6 +43,7 @@ class Job:
     forward: Sequence[tuple[int, int]] = ()
     brbed: bool = True
     systemd: bool = False
+    toolchain: bool = False
     timeout: float = 0
     console: Path | None = None
     known_warnings: Sequence[str] = ()
@@ -84,16 +85,24 @@ def _network(forward: Sequence[tuple[int, int]]) -> list[str]:
             "-device", "virtio-net-device,netdev=net"]
 
 
+def _kernel_and_root(job: Job) -> tuple[linux.Kernel, Path]:
+    if job.toolchain:
+        return stock.bare_kernel(), stock.toolchain_disk()
+    if job.kernel == "stock":
+        return stock.kernel(), disks.root_disk()
+    return linux.kernel(job.kernel, job.kernel_patches), disks.root_disk()
+
+
 def _qemu_command(job: Job, folder: Path) -> list[str]:
     """Builds whatever is missing. Paths without a folder are in QEMU's working one."""
     emulator = qemu.binary()
-    kernel = linux.kernel(job.kernel, job.kernel_patches)
+    kernel, root = _kernel_and_root(job)
     command = [
         str(emulator), *job.machine.arguments(), "-kernel", str(kernel.image),
         "-initrd", str(disks.initramfs(kernel.boot_modules)),
         "-append", " ".join([*KERNEL_ARGUMENTS, *job.machine.kernel_arguments(), *job.append]),
         "-serial", "file:console", "-device", "virtio-serial-device,max_ports=4",
-        *_disk("root", disks.root_disk(), "snapshot=on"),
+        *_disk("root", root, "snapshot=on"),
         *_disk("kernel", kernel.disk, "snapshot=on"),
         *_disk("in", Path("in"), "readonly=on"), *_disk("out", Path("out"), "readonly=off"),
         *_network(job.forward)]

@@ -51,6 +51,8 @@ def _add_kernel_options(parser: argparse.ArgumentParser) -> None:
         help="ours, Debian's binary, or ours with lockdep, KASAN and UBSAN (default: patched)")
     add("--kernel-patch", action="append", default=[], type=_existing_path, metavar="FILE",
         help="build the kernel with this patch too")
+    add("--toolchain", action="store_true",
+        help="with the stock kernel: its headers, gcc, dkms and apt, and not our module")
     add("--append", action="append", default=[], metavar="ARGS", help="kernel arguments")
     add("--console", type=Path, metavar="FILE", help="save the kernel's console here")
     add("--known-warning", action="append", default=[], metavar="REGEX",
@@ -87,6 +89,8 @@ def _parse() -> Job:
         parser.error("--last-cpu-records needs at least 2 CPUs")
     if given.kernel_patch and given.kernel == "stock":
         parser.error("--kernel-patch cannot change the stock kernel, which is a binary")
+    if given.toolchain and given.kernel != "stock":
+        parser.error("--toolchain needs --kernel stock")
     if given.timeout < 0:
         parser.error("--timeout cannot be negative")
     machine = Machine(boot=given.boot, cpus=given.cpus, memory_mib=given.memory,
@@ -96,7 +100,7 @@ def _parse() -> Job:
                kernel_patches=given.kernel_patch, append=given.append, copy=given.copy,
                out=given.out, forward=given.forward, brbed=not given.no_brbed,
                systemd=given.systemd, timeout=given.timeout, console=given.console,
-               known_warnings=given.known_warning)
+               known_warnings=given.known_warning, toolchain=given.toolchain)
 
 
 def _unwind(number: int, _frame: FrameType | None) -> None:

@@ -90,12 +90,23 @@ def unpack(release: str, packages: Sequence[str], root: Path) -> None:
         _extract(downloads.glob("*.deb"), root)
 
 
+def _register(packages: Iterable[Path], root: Path) -> None:
+    """Tells the dpkg under root that these are installed, so that it can install more."""
+    (root / "var/lib/dpkg/info").mkdir(parents=True, exist_ok=True)
+    with open(root / "var/lib/dpkg/status", "w") as status:
+        for package in packages:
+            status.write(f"{run('dpkg-deb', '--field', package)}Status: install ok installed\n\n")
+            (root / f"var/lib/dpkg/info/{package.name.split('_')[0]}.list").write_text("/.\n")
+
+
 def unpack_with_dependencies(release: str, packages: Sequence[str], root: Path) -> None:
     with scratch() as downloads:
         (downloads / "partial").mkdir()
         _apt("apt-get", release, "-o", f"Dir::Cache::archives={downloads}", "--yes",
              "--download-only", "install", *packages)
         _extract(downloads.glob("*.deb"), root)
+        if "dpkg" in packages:
+            _register(downloads.glob("*.deb"), root)
 
 
 def unpack_source(release: str, package: str, tree: Path) -> None:

@@ -46,22 +46,23 @@ def _configure_root(root: Path) -> None:
     (root / "var/run").symlink_to("../run")
 
 
+def make_root_disk(packages: Sequence[str], image: Path) -> None:
+    with scratch() as root, scratch() as old:
+        root.chmod(0o755)
+        debian.unpack_with_dependencies(debian.TRIXIE, packages, root)
+        shutil.rmtree(root / "var/run", ignore_errors=True)
+        (root / "var/run").unlink(missing_ok=True)
+        _configure_root(root)
+        debian.unpack(debian.BOOKWORM, ["bpftool"], old)
+        (root / "opt/bookworm").mkdir(parents=True)
+        shutil.copy(old / "usr/sbin/bpftool", root / "opt/bookworm")
+        make_file_system(root, image, spare_mib=2048)
+
+
 def root_disk() -> Path:
     packages = read_list("guest.packages")
-
-    def build(out: Path) -> None:
-        with scratch() as root, scratch() as old:
-            root.chmod(0o755)
-            debian.unpack_with_dependencies(debian.TRIXIE, packages, root)
-            shutil.rmtree(root / "var/run", ignore_errors=True)
-            (root / "var/run").unlink(missing_ok=True)
-            _configure_root(root)
-            debian.unpack(debian.BOOKWORM, ["bpftool"], old)
-            (root / "opt/bookworm").mkdir(parents=True)
-            shutil.copy(old / "usr/sbin/bpftool", root / "opt/bookworm")
-            make_file_system(root, out / "root.img", spare_mib=2048)
-
-    return product("root-disk", [*packages, Path(__file__)], build) / "root.img"
+    return product("root-disk", [*packages, Path(__file__)],
+                   lambda out: make_root_disk(packages, out / "root.img")) / "root.img"
 
 
 def initramfs(boot_modules: Sequence[Path]) -> Path:

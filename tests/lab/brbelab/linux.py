@@ -1,6 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The guest's kernels: Debian's source with our code built in, and Debian's own binary."""
-import lzma
+"""The kernels that the lab builds: Debian's source, with our code built in."""
 import re
 import shutil
 from collections.abc import Sequence
@@ -13,15 +12,14 @@ from .cache import (CACHE, CHECKOUT, CROSS_COMPILE, JOBS, LAB, LabError, Word, d
                     overlay, product, run, scratch)
 
 SOURCE_PACKAGE = "linux-source-7.3"
-STOCK_PACKAGE = "linux-image-cloud-arm64/trixie-backports"
 SNAPSHOT_C = CHECKOUT / "kernel/arm_brbe_bpf.c"
 HOOK_PATCH = CHECKOUT / "kernel/hook.patch"
+MODULE_SOURCES = [SNAPSHOT_C, CHECKOUT / "kernel/Kbuild"]
 
 CONFIGS = {
     "patched": [LAB / "config/linux.config"],
     "debug": [LAB / "config/linux.config", LAB / "config/linux-debug.config"],
 }
-BOOT_MODULES = ["virtio_mmio", "virtio_blk", "virtio_net"]
 KBUILD_ENV = {"ARCH": "arm64", "CROSS_COMPILE": CROSS_COMPILE, "KBUILD_BUILD_USER": "lab",
               "KBUILD_BUILD_HOST": "lab"}
 
@@ -115,7 +113,7 @@ class Tree:
             self.update()
 
 
-def _make_disk(root: Path, release: str, vmlinux: Path, out: Path) -> None:
+def make_disk(root: Path, release: str, vmlinux: Path, out: Path) -> None:
     """root holds lib/modules already."""
     run("depmod", "-b", root, release)
     (root / "boot").mkdir()
@@ -129,55 +127,38 @@ def _build(tree: Tree, patches: Sequence[Path], out: Path) -> None:
         tree.make(f"INSTALL_MOD_PATH={root}", "modules_install")
         release = (tree.build / "include/config/kernel.release").read_text().strip()
         (root / "lib/modules" / release / "build").unlink()
-        _make_disk(root, release, tree.build / "vmlinux", out)
+        make_disk(root, release, tree.build / "vmlinux", out)
         shutil.copy(tree.build / "arch/arm64/boot/Image", out)
 
 
-def _copy_boot_modules(root: Path, release: str, out: Path) -> None:
-    commands = run("modprobe", "--config", "/dev/null", "--dirname", root, "--set-version",
-                   release, "--show-depends", "--all", *BOOT_MODULES)
-    paths = dict.fromkeys(re.findall(r"^insmod (\S+)", commands, re.MULTILINE))
-    for order, path in enumerate(map(Path, paths)):
-        (out / f"{order:02}-{path.stem}").write_bytes(lzma.decompress(path.read_bytes()))
-
-
-def _fetch_stock(out: Path) -> None:
-    depends = debian.field(debian.TRIXIE, STOCK_PACKAGE, "Depends")
-    if not (found := re.search(r"linux-image-(\d\S+)", depends)):
-        raise LabError(f"cannot tell which kernel {STOCK_PACKAGE} stands for: {depends}")
-    release = found[1]
-    with scratch() as files, scratch() as root:
-        debian.unpack(debian.TRIXIE, [f"linux-{part}-{release}"
-                                      for part in ("binary", "modules", "headers")], files)
-        modules = files / "usr/lib/modules" / release
-        shutil.move(modules / "vmlinuz", out / "Image")
-        shutil.rmtree(modules / "dtb", ignore_errors=True)
-        (files / "usr/lib").rename(root / "lib")
-        _make_disk(root, release, files / f"usr/src/linux-headers-{release}/vmlinux", out)
-        _copy_boot_modules(root, release, out)
-
-
 def kernel(variant: str, patches: Sequence[Path] = ()) -> Kernel:
-    if variant == "stock":
-        return Kernel(product("kernel-stock", [STOCK_PACKAGE, *BOOT_MODULES], _fetch_stock))
     tree = Tree(variant)
     inputs = [SOURCE_PACKAGE, SNAPSHOT_C, HOOK_PATCH, *tree.configs, *patches]
     return Kernel(product(f"kernel-{variant}", inputs, lambda out: _build(tree, patches, out)))
 
 
-def module(variant: str, sources: Path) -> Path:
-    """Builds the one module that sources/Kbuild describes, for a kernel that the lab builds."""
+def _module(variant: str, name: str, files: Sequence[Path], *options: str) -> Path:
     tree = Tree(variant)
-    files = sorted(sources.iterdir())
 
     def build(out: Path) -> None:
         with tree.lock(), scratch() as folder:
             tree.ensure_built()
             for file in files:
                 shutil.copy(file, folder)
-            # Without BTF, which would tie it to one link of the kernel.
-            tree.make(f"M={folder}", "CONFIG_DEBUG_INFO_BTF_MODULES=", "modules")
+            tree.make(f"M={folder}", *options, "modules")
             shutil.copy(next(folder.glob("*.ko")), out)
 
     inputs = [SOURCE_PACKAGE, *tree.configs, *files]
-    return next(product(f"{sources.name}-{variant}", inputs, build).glob("*.ko"))
+    return next(product(f"{name}-{variant}", inputs, build).glob("*.ko"))
+
+
+def module(variant: str, sources: Path) -> Path:
+    """Builds the one module that sources/Kbuild describes, for a kernel that the lab builds."""
+    # Without BTF, which only a kfunc needs.
+    return _module(variant, sources.name, sorted(sources.iterdir()),
+                   "CONFIG_DEBUG_INFO_BTF_MODULES=")
+
+
+def snapshot_module(variant: str) -> Path:
+    """arm_brbe_bpf.ko, for a kernel that has the same code built in."""
+    return _module(variant, SNAPSHOT_C.stem, MODULE_SOURCES)
