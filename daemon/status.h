@@ -18,8 +18,16 @@ struct serve_settings {
 	size_t reply_limit;
 };
 
+/* What BPF programs call for a snapshot. */
+enum snapshot_hook {
+	HOOK_NONE,
+	HOOK_HELPER,
+	HOOK_KFUNC,
+};
+
 struct status {
 	enum source source;
+	enum snapshot_hook hook;
 	char reason[1024];    /* why that source */
 	uint32_t records;     /* in each CPU's recorder; 0 if unknown */
 	uint32_t cpus_online; /* 0 for a recording */

@@ -13,6 +13,10 @@
  *	}
  *
  * The program's licence must be compatible with the GPL, as the kernel's helper requires.
+ *
+ * One object serves a kernel with the snapshot hook built in and one with the module arm_brbe_bpf:
+ * libbpf looks for the module as it loads the program. That takes -g, the kernel's BTF, and before
+ * libbpf 1.3 also CAP_SYS_ADMIN. Define BRBED_HELPER_ONLY to do without those, and the module.
  */
 #ifndef BRBED_BPF_H
 #define BRBED_BPF_H
@@ -66,6 +70,29 @@ struct brbed_snapshot {
 	struct brbed_branch branches[BRBED_MAX_BRANCHES];
 };
 
+#ifdef BRBED_HELPER_ONLY
+#define brbed_get_branch_snapshot bpf_get_branch_snapshot
+#else
+extern long bpf_brbe_snapshot(void *entries, __u32 entries__sz, __u64 flags) __ksym __weak;
+
+/* Only the module has this type. Before 1.2, libbpf cannot test for a module's kfunc itself. */
+struct bpf_brbe_kfunc___brbed {
+	int unused;
+};
+
+/*
+ * bpf_get_branch_snapshot(), by way of the module if that is loaded. The test is a constant by the
+ * time that the verifier sees it, and so costs no branch.
+ */
+static __always_inline long brbed_get_branch_snapshot(void *entries, __u32 size, __u64 flags)
+{
+	/* bpf_core_type_exists(), without its header. */
+	if (__builtin_preserve_type_info(*(struct bpf_brbe_kfunc___brbed *)0, 0))
+		return bpf_brbe_snapshot(entries, size, flags);
+	return bpf_get_branch_snapshot(entries, size, flags);
+}
+#endif
+
 /*
  * Call it before anything else, since each branch that a program takes first costs a record.
  * Returns NULL if the recorder is off or empty. The result lasts until the next call on this CPU
@@ -84,7 +111,7 @@ static __always_inline struct brbed_snapshot *brbed_take_snapshot(void)
 	if (__builtin_expect(cpu >= BRBED_MAX_CPUS, 0))
 		return 0;
 	snapshot = &snapshots[cpu];
-	size = bpf_get_branch_snapshot(snapshot->branches, sizeof(snapshot->branches), 0);
+	size = brbed_get_branch_snapshot(snapshot->branches, sizeof(snapshot->branches), 0);
 	if (size <= 0)
 		return 0;
 	snapshot->count = (__u64)size / sizeof(struct brbed_branch);

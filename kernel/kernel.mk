@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# The kernel support as a patch for Linux. See docs/kernel.md.
+# The kernel support as a patch for Linux, and as a module. See docs/kernel.md.
 
 .PHONY: kernel-patch lint-kernel
 
@@ -10,3 +10,7 @@ kernel-patch:
 lint-kernel:
 	scripts/need-packages python3 git sparse
 	tests/lab/lint kernel
+
+# The module is for arm64. Elsewhere, looking for it would only make the objects need BTF.
+$(STANDALONE): BPF_FLAGS += \
+	$(if $(filter aarch64-%,$(shell $(CC) -dumpmachine)),,-DBRBED_HELPER_ONLY)

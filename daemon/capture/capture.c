@@ -170,6 +170,7 @@ void capture_status(struct capture *capture, struct status *status)
 {
 	*status = (struct status){
 		.source = SOURCE_OF_THIS_CPU,
+		.hook = capture->plan.hook,
 		.records = capture->plan.records,
 		.cpus_online = capture->cpus_online,
 		.cpus_recording = capture->cpus_recording,

@@ -60,6 +60,7 @@ static int choose_source(struct change *change, const struct trigger *trigger, e
 	if (!rig->examined)
 		recorder_examine(change->config->server.allow_unsafe_kernel, &rig->support);
 	rig->examined = !rig->support.shortage;
+	rig->programs->kfunc = rig->support.kfunc;
 	if (!rig->examined)
 		return error_set(change->error, rig->support.shortage, "%s", rig->support.reason);
 	if (rig->support.level >= needed)
@@ -128,20 +129,21 @@ static int add_binding(struct change *change, const struct trigger *trigger)
 {
 	struct binding *binding = find_unchanged(change, trigger);
 	struct trigger_facts *facts __cleanup(free) = NULL;
-	int err;
+	enum source source;
+	int err = choose_source(change, trigger, &source);
 
-	if (binding && !binding_has_failed(binding)) {
+	if (err)
+		return err;
+	/* Call stacks and branches cannot share counts, so a new source starts a trigger afresh. */
+	if (binding && !binding_has_failed(binding) && binding->facts->source == source) {
 		change->next.bindings[change->next.nr_bindings++] = binding;
 		return 0;
 	}
 	facts = calloc(1, sizeof(*facts));
-	err = facts ? choose_source(change, trigger, &facts->source) :
-		      error_no_memory(change->error);
-	if (err)
-		return err;
-	binding = calloc(1, sizeof(*binding));
+	binding = facts ? calloc(1, sizeof(*binding)) : NULL;
 	if (!binding)
 		return error_no_memory(change->error);
+	facts->source = source;
 	facts->slot = free_slot(change);
 	programs_count(change->rig->programs, facts->slot, binding->before);
 	binding->trigger = *trigger;
@@ -342,20 +344,26 @@ static int prepare(struct change *change)
 	return err;
 }
 
-static void announce_fallback(const struct change *change)
+static bool falls_back(const struct setup *setup)
 {
-	/* Most hosts have no recorder. One that is there but denied needs attention. */
-	enum log_level level =
-		change->rig->support.level == RECORDER_DENIED ? LEVEL_WARNING : LEVEL_INFO;
+	for (size_t i = 0; setup->choice == CHOOSE_AUTO && i < setup->nr_bindings; i++)
+		if (setup->bindings[i]->facts->source == SOURCE_CALLSTACK)
+			return true;
+	return false;
+}
 
-	for (size_t i = 0; change->next.choice == CHOOSE_AUTO && i < change->next.nr_bindings;
-	     i++) {
-		if (change->next.bindings[i]->facts->source == SOURCE_CALLSTACK) {
-			log_at(level, "capturing call stacks, not branch history: %s",
-			       change->rig->support.reason);
-			return;
-		}
-	}
+static void announce_source(const struct change *change)
+{
+	const struct recorder_support *support = &change->rig->support;
+	/* Most hosts have no recorder. One that is there but out of reach needs attention. */
+	bool is_denied = support->level == RECORDER_DENIED ||
+			 (support->level == RECORDER_SAMPLES && support->module_load);
+
+	if (falls_back(&change->next) && !falls_back(change->old))
+		log_at(is_denied ? LEVEL_WARNING : LEVEL_INFO,
+		       "capturing call stacks, not branch history: %s", support->reason);
+	else if (falls_back(change->old) && change->next.recorder)
+		log_info("capturing branch history now: %s", support->reason);
 }
 
 static void fill_plan(const struct rig *rig, struct rig_plan *plan)
@@ -365,6 +373,7 @@ static void fill_plan(const struct rig *rig, struct rig_plan *plan)
 	*plan = (struct rig_plan){
 		.recorder_filter = next->recorder_filter,
 		.nr_hooks = next->nr_probes,
+		.hook = next->choice == CHOOSE_CALLSTACK ? HOOK_NONE : rig->support.hook,
 		.records = rig->support.records,
 	};
 	if (next->recorder)
@@ -381,6 +390,8 @@ int rig_prepare(struct rig *rig, const struct config *config, enum tolerance tol
 	int err;
 
 	change.next.choice = config->server.source;
+	if (recorder_may_have_changed(&rig->support))
+		rig->examined = false;
 	err = prepare(&change);
 	symboliser_free(change.symboliser);
 	kernel_destroy(&rig->kernel);
@@ -389,8 +400,7 @@ int rig_prepare(struct rig *rig, const struct config *config, enum tolerance tol
 		rig_abandon(rig);
 		return err;
 	}
-	if (!change.old->nr_bindings)
-		announce_fallback(&change);
+	announce_source(&change);
 	fill_plan(rig, plan);
 	return 0;
 }

@@ -18,7 +18,7 @@ struct setup {
 	size_t nr_probes;
 	struct probe *probes[CAPTURE_MAX_HOOKS];
 	uint32_t recorder_filter;
-	struct cpu_events *recorder; /* NULL if no trigger uses the snapshot helper */
+	struct cpu_events *recorder; /* NULL if no trigger uses the snapshot hook */
 };
 
 struct rig {

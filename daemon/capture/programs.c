@@ -152,24 +152,6 @@ static int create_syscall_table(const struct program_plan *plan, int *fd)
 	return *fd < 0 ? *fd : bpf_map_update_elem(*fd, &key, table, BPF_ANY);
 }
 
-static int open_module_btf(const char *module)
-{
-	uint32_t id = 0;
-	int err;
-
-	while (!(err = bpf_btf_get_next_id(id, &id))) {
-		int fd __cleanup(close) = bpf_btf_get_fd_by_id(id);
-		char name[64] = "";
-		struct bpf_btf_info info = { .name = (uintptr_t)name, .name_len = sizeof(name) };
-		uint32_t size = sizeof(info);
-
-		if (fd >= 0 && !bpf_obj_get_info_by_fd(fd, &info, &size) && info.kernel_btf &&
-		    !strcmp(name, module))
-			return take_fd(&fd);
-	}
-	return err;
-}
-
 static enum bpf_prog_type program_type(const struct hook *hook)
 {
 	if (hook->btf_id)
@@ -200,13 +182,13 @@ static const char *verifier_reason(char *log)
 }
 
 static int load_code(const struct hook *hook, const struct assembler *as, int module_fd,
-		     struct error *error)
+		     const struct kfunc_fds *fds, struct error *error)
 {
 	char *log __cleanup(free) = calloc(1, VERIFIER_LOG_SIZE);
 	/* With a buffer and no log level, libbpf asks for the log only after a failure. */
 	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = attach_type(hook),
 		    .attach_btf_id = hook->btf_id, .attach_btf_obj_fd = MAX(module_fd, 0),
-		    .log_buf = log, .log_size = VERIFIER_LOG_SIZE);
+		    .fd_array = fds->array, .log_buf = log, .log_size = VERIFIER_LOG_SIZE);
 	int fd;
 
 	if (!log)
@@ -230,6 +212,7 @@ int programs_load(struct programs *programs, const struct program_plan *plan, bo
 		  struct error *error)
 {
 	int syscalls_fd __cleanup(close) = -1, module_fd __cleanup(close) = -1;
+	struct kfunc_fds fds __cleanup(kfunc_fds_close) = {};
 	const struct hook *hook = plan->hook;
 	struct assembler as = {};
 	int err = create_syscall_table(plan, &syscalls_fd);
@@ -237,7 +220,7 @@ int programs_load(struct programs *programs, const struct program_plan *plan, bo
 	if (err)
 		return host_explain_bpf(err, "create a BPF map", error);
 	if (hook->btf_id && hook->scope[0]) {
-		module_fd = open_module_btf(hook->scope);
+		module_fd = open_module_btf(hook->scope, NULL);
 		if (module_fd < 0)
 			return error_set(
 				error, module_fd,
@@ -250,7 +233,9 @@ int programs_load(struct programs *programs, const struct program_plan *plan, bo
 		error_format(error, "cannot assemble the filters for %s: %s", hook->name,
 			     strerror(-err));
 	else
-		err = load_code(hook, &as, module_fd, error);
+		err = kfunc_redirect(&programs->kfunc, as.insns.items, as.insns.count, &fds, error);
+	if (!err)
+		err = load_code(hook, &as, module_fd, &fds, error);
 	free(as.insns.items);
 	return err;
 }

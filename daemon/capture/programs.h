@@ -3,6 +3,7 @@
 #ifndef BRBED_PROGRAMS_H
 #define BRBED_PROGRAMS_H
 
+#include "capture/kfunc.h"
 #include "capture/prologue.h"
 #include "state.h"
 
@@ -13,6 +14,7 @@ struct programs {
 	char *cpu_states;
 	int ring_fd;
 	uint32_t ring_size;
+	struct kfunc kfunc; /* if set, new programs take their snapshots from it */
 };
 
 /* @ring_size is a power of two, and a whole number of pages. */

@@ -16,6 +16,12 @@
 /* An interrupt can land inside the test's few instructions, but hardly every time. */
 #define SELFTEST_ATTEMPTS 10
 
+#define CURE_FOR_BRBE                                                                         \
+	"brbed's module adds one with no reboot, from a package that `make deb` builds: run " \
+	"`apt install ./brbed-dkms_*.deb linux-headers-$(uname -r) && modprobe " KFUNC_MODULE \
+	"`, and reload brbed if it is running (docs/kernel.md)"
+#define CURE_FOR_LBR "that takes Intel's LBR, or AMD's LbrExtV2 (Zen 4) with Linux 6.10 or later"
+
 DEFINE_CLEANUP(struct selftest_bpf *, selftest_bpf__destroy)
 
 bool selftest_records_are_fresh(const struct branch_record *records, size_t count, size_t turns)
@@ -39,14 +45,20 @@ bool selftest_records_are_fresh(const struct branch_record *records, size_t coun
 	return seen == turns;
 }
 
-/* Returns how many records the helper gave. */
-static int run_selftest(struct selftest_bpf *selftest, int cpu, uint64_t turns)
+/* One program, and the memory that it writes to. */
+struct selftest {
+	int program_fd;
+	struct branch_record *records;
+};
+
+/* Returns how many records the hook gave. */
+static int run_selftest(const struct selftest *selftest, int cpu, uint64_t turns)
 {
 	LIBBPF_OPTS(bpf_test_run_opts, options, .ctx_in = &turns, .ctx_size_in = sizeof(turns),
 		    .flags = BPF_F_TEST_RUN_ON_CPU, .cpu = cpu);
 
-	memset(selftest->bss->records, 0, sizeof(selftest->bss->records));
-	if (bpf_prog_test_run_opts(bpf_program__fd(selftest->progs.brbed_selftest), &options))
+	memset(selftest->records, 0, RECORD_MAX_BRANCHES * sizeof(*selftest->records));
+	if (bpf_prog_test_run_opts(selftest->program_fd, &options))
 		return 0;
 	return MAX((int)options.retval, 0) / sizeof(struct branch_record);
 }
@@ -58,7 +70,7 @@ enum verdict {
 };
 
 /* Two different lengths of loop, so that no single old snapshot can pass for both. */
-static enum verdict test_cpu(struct selftest_bpf *selftest, int cpu)
+static enum verdict test_cpu(const struct selftest *selftest, int cpu)
 {
 	enum verdict verdict = GAVE_NOTHING;
 	uint64_t turns = 2;
@@ -68,7 +80,7 @@ static enum verdict test_cpu(struct selftest_bpf *selftest, int cpu)
 
 		if (count)
 			verdict = GAVE_STALE;
-		if (selftest_records_are_fresh(selftest->bss->records, count, turns) && ++turns > 3)
+		if (selftest_records_are_fresh(selftest->records, count, turns) && ++turns > 3)
 			return GAVE_FRESH;
 	}
 	return verdict;
@@ -91,47 +103,107 @@ static void conclude_denied(struct recorder_support *support, int err, const str
 	conclude(support, RECORDER_DENIED, "%.1000s", error->text);
 }
 
-static void conclude_no_hook(struct recorder_support *support)
+static void conclude_no_hook(struct recorder_support *support, const char *cure)
 {
 	conclude(
 		support, RECORDER_SAMPLES,
-		"the CPU records branches, but this kernel has no snapshot hook for bpf_get_branch_snapshot(); %s. sample: triggers work without it",
-		SOURCE_OF_THIS_CPU == SOURCE_BRBE ?
-			"build the kernel with brbed's patch (docs/kernel.md)" :
-			"that takes Intel's LBR, or AMD's LbrExtV2 (Zen 4) with Linux 6.10 or later");
+		"the CPU records branches, but this kernel has no snapshot hook for bpf_get_branch_snapshot(); %.800s. sample: triggers work without it",
+		cure);
 }
 
-static void test_helper(struct recorder_support *support, const struct cpu_mask *cpus)
+/* Returns false, with no conclusion, if some CPU gave nothing. */
+static bool test_hook(struct recorder_support *support, enum snapshot_hook hook,
+		      const struct selftest *selftest, const struct cpu_mask *cpus)
 {
-	struct selftest_bpf *selftest __cleanup(selftest_bpf__destroy) =
-		selftest_bpf__open_and_load();
-	struct error error;
+	const char *name = hook == HOOK_KFUNC ? "the kfunc " KFUNC_NAME
+						"() of module " KFUNC_MODULE :
+						"the helper bpf_get_branch_snapshot()";
 
-	if (!selftest) {
-		conclude_denied(support, host_explain_bpf(-errno, "load the self-test", &error),
-				&error);
-		return;
-	}
 	for (int cpu = 0; cpu < HOST_MAX_CPUS; cpu++) {
 		enum verdict verdict =
 			cpu_mask_has(cpus, cpu) ? test_cpu(selftest, cpu) : GAVE_FRESH;
 
-		if (verdict == GAVE_NOTHING) {
-			conclude_no_hook(support);
-			return;
-		}
+		if (verdict == GAVE_NOTHING)
+			return false;
 		if (verdict == GAVE_STALE) {
 			conclude(
 				support, RECORDER_SAMPLES,
-				"the snapshot helper gave stale records on CPU %d, and cannot be trusted; stop other users of the recorder, such as perf --call-graph lbr, or update the kernel",
-				cpu);
-			return;
+				"%s gave stale records on CPU %d, and cannot be trusted; stop other users of the recorder, such as perf --call-graph lbr, or update the kernel",
+				name, cpu);
+			return true;
 		}
 	}
-	conclude(
-		support, RECORDER_SNAPSHOTS,
-		"the self-test got fresh branch records from bpf_get_branch_snapshot() on %u CPU%s",
-		cpu_mask_count(cpus), cpu_mask_count(cpus) == 1 ? "" : "s");
+	support->hook = hook;
+	conclude(support, RECORDER_SNAPSHOTS,
+		 "the self-test got fresh branch records from %s on %u CPU%s", name,
+		 cpu_mask_count(cpus), cpu_mask_count(cpus) == 1 ? "" : "s");
+	return true;
+}
+
+/* Loads a copy of @program, which is loaded already and so has its maps filled in. */
+static int load_with_kfunc(const struct bpf_program *program, const struct kfunc *kfunc,
+			   struct error *error)
+{
+	size_t count = bpf_program__insn_cnt(program);
+	struct bpf_insn *insns __cleanup(free) = calloc(count, sizeof(*insns));
+	struct kfunc_fds fds __cleanup(kfunc_fds_close) = {};
+	LIBBPF_OPTS(bpf_prog_load_opts, options, .fd_array = fds.array);
+	int err, fd;
+
+	if (!insns)
+		return error_no_memory(error);
+	memcpy(insns, bpf_program__insns(program), count * sizeof(*insns));
+	err = kfunc_redirect(kfunc, insns, count, &fds, error);
+	if (err)
+		return err;
+	fd = bpf_prog_load(bpf_program__type(program), bpf_program__name(program), "GPL", insns,
+			   count, &options);
+	return fd < 0 ? host_explain_bpf(fd, "load a program that calls its kfunc", error) : fd;
+}
+
+static void test_kfunc(struct recorder_support *support, struct selftest_bpf *skeleton,
+		       const struct cpu_mask *cpus)
+{
+	struct kfunc kfunc;
+	struct error error;
+	int fd __cleanup(close) =
+		kfunc_find(&kfunc, &error) ?:
+			load_with_kfunc(skeleton->progs.brbed_selftest, &kfunc, &error);
+
+	if (fd < 0) {
+		support->shortage = is_shortage(fd) ? fd : 0;
+		error_prefix(&error, "module " KFUNC_MODULE " is loaded but cannot be used");
+		conclude_no_hook(support, error.text);
+	} else if (!test_hook(support, HOOK_KFUNC, &(struct selftest){ fd, skeleton->bss->records },
+			      cpus)) {
+		conclude_no_hook(support, "module " KFUNC_MODULE
+					  " is loaded, but its kfunc gave no records either");
+	}
+	if (support->hook == HOOK_KFUNC)
+		support->kfunc = kfunc;
+}
+
+static void test_hooks(struct recorder_support *support, const struct cpu_mask *cpus)
+{
+	struct selftest_bpf *skeleton __cleanup(selftest_bpf__destroy) =
+		selftest_bpf__open_and_load();
+	struct selftest helper;
+	struct error error;
+
+	if (!skeleton) {
+		conclude_denied(support, host_explain_bpf(-errno, "load the self-test", &error),
+				&error);
+		return;
+	}
+	helper = (struct selftest){ bpf_program__fd(skeleton->progs.brbed_selftest),
+				    skeleton->bss->records };
+	if (test_hook(support, HOOK_HELPER, &helper, cpus))
+		return;
+	if (support->module_load)
+		test_kfunc(support, skeleton, cpus);
+	else
+		conclude_no_hook(support,
+				 SOURCE_OF_THIS_CPU == SOURCE_BRBE ? CURE_FOR_BRBE : CURE_FOR_LBR);
 }
 
 int recorder_arm(uint32_t filter, struct cpu_events **events, struct error *error)
@@ -200,12 +272,20 @@ void recorder_examine(bool allow_unsafe_kernel, struct recorder_support *support
 	struct error error;
 	int err;
 
-	*support = (struct recorder_support){};
+	*support = (struct recorder_support){ .module_load = host_module_load(KFUNC_MODULE) };
 	if (!examine_hardware(allow_unsafe_kernel, support))
 		return;
 	err = recorder_arm(PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_KERNEL, &events, &error);
 	if (err)
 		conclude_denied(support, err, &error);
 	else
-		test_helper(support, cpu_events_live(events));
+		test_hooks(support, cpu_events_live(events));
+}
+
+bool recorder_may_have_changed(const struct recorder_support *support)
+{
+	if (support->level <= RECORDER_DENIED)
+		return support->level == RECORDER_DENIED;
+	return support->hook != HOOK_HELPER &&
+	       support->module_load != host_module_load(KFUNC_MODULE);
 }

@@ -4,7 +4,8 @@
 #define BRBED_RECORDER_H
 
 #include "capture/cpu_events.h"
-#include "snapshot.h"
+#include "capture/kfunc.h"
+#include "status.h"
 
 #ifdef __aarch64__
 #define SOURCE_OF_THIS_CPU SOURCE_BRBE
@@ -18,7 +19,7 @@ enum recorder_level {
 	RECORDER_ABSENT,
 	RECORDER_UNSAFE,  /* the kernel would oops */
 	RECORDER_DENIED,  /* for want of privilege, or of a free counter */
-	RECORDER_SAMPLES, /* samples carry branches, but the helper gives none */
+	RECORDER_SAMPLES, /* samples carry branches, but there is no snapshot hook */
 	RECORDER_SNAPSHOTS,
 };
 
@@ -27,9 +28,14 @@ struct recorder_support {
 	uint32_t records;  /* the fewest of any kind of core */
 	char reason[1024]; /* what stops it at this level and the cure, or how it was proved */
 	int shortage;	   /* the error, if it was only a want of memory or descriptors */
+	enum snapshot_hook hook;
+	struct kfunc kfunc;   /* zero unless that is the hook */
+	uint64_t module_load; /* of the kfunc's module, at the time */
 };
 
 void recorder_examine(bool allow_unsafe_kernel, struct recorder_support *support);
+/* Whether a new trial could end otherwise. One disturbs the recorders, so it needs a reason. */
+bool recorder_may_have_changed(const struct recorder_support *support);
 
 /* Keeps every CPU that can recording the branches of @filter, until @events is closed. */
 int recorder_arm(uint32_t filter, struct cpu_events **events, struct error *error);

@@ -11,6 +11,7 @@
 #include "capture/host.h"
 #include "config/config.h"
 #include "state.h"
+#include "status.h"
 #include "symbolise/kallsyms.h"
 
 /* So that a reload always finds a gate for the new beside the old. */
@@ -44,8 +45,9 @@ enum tolerance {
 
 struct rig_plan {
 	uint32_t recorder_filter;
-	struct cpu_mask recording; /* for the snapshot helper */
+	struct cpu_mask recording; /* for the snapshot hook */
 	uint32_t nr_hooks;
+	enum snapshot_hook hook;
 	uint32_t records;  /* in each CPU's recorder; 0 if unknown */
 	char reason[1024]; /* for the choice of source */
 };

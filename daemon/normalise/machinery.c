@@ -15,6 +15,7 @@ static const struct {
 	{ "bpf_get_branch_snapshot", CODE_PROBE },
 	{ "__SCT__perf_snapshot_branch_stack", CODE_PROBE },
 	{ "brbe_snapshot", CODE_PROBE },
+	{ "bpf_brbe_snapshot", CODE_PROBE },
 	{ "intel_pmu_snapshot_", CODE_PROBE },
 	{ "__intel_pmu_snapshot_", CODE_PROBE },
 	{ "amd_pmu_v2_snapshot_", CODE_PROBE },

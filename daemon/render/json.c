@@ -224,6 +224,9 @@ int json_status(FILE *out, const struct status *status, const struct report *rep
 	json_add_text(&json, object, "version", BRBED_VERSION);
 	json_add_text(&json, object, "source", source_name(status->source));
 	json_add_text(&json, object, "reason", status->reason);
+	if (status->hook)
+		json_add_text(&json, object, "snapshot_hook",
+			      status->hook == HOOK_KFUNC ? "kfunc" : "helper");
 	if (status->records)
 		json_add_count(&json, object, "records", status->records);
 	if (status->cpus_online) {

@@ -37,6 +37,12 @@ def kernel(request, kernel_variant):
 
 
 @pytest.fixture(scope="session")
+def stock():
+    """The same for Debian's kernel, which has UBSAN too."""
+    return ["--kernel=stock", f"--known-warning={DRIVER_SHIFT}"]
+
+
+@pytest.fixture(scope="session")
 def kernel_files(tmp_path_factory):
     """What the guest has under /boot and /lib/modules."""
     folder = tmp_path_factory.mktemp("kernel")

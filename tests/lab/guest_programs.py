@@ -64,13 +64,14 @@ def program(name: str) -> Path:
 
 
 @functools.cache
-def bpf_object() -> Path:
-    return lab.compile_bpf(SOURCES / "snapshot.bpf.c")
+def bpf_objects() -> list[Path]:
+    source = SOURCES / "snapshot.bpf.c"
+    return [lab.compile_bpf(source), lab.compile_bpf(source, "-DKFUNC", name="kfunc.bpf.o")]
 
 
 def files(*names: str) -> list[Path]:
     """What to copy into the guest to run these programs."""
-    return [bpf_object(), *map(program, names)]
+    return [*bpf_objects(), *map(program, names)]
 
 
 @functools.cache

@@ -12,6 +12,7 @@ from brbelab.cache import CHECKOUT, CROSS_COMPILE, LAB, Word, run
 
 BUILD = CHECKOUT / "build/lab"
 LAB_FAILED = 125
+LOAD_MODULE = "modprobe arm_brbe_bpf\n"
 WARNINGS = ["-Wall", "-Wextra", "-Werror"]
 
 
@@ -84,7 +85,7 @@ def bpf_flags() -> list[str]:
             *(flag for flag in sysroot_flags() if flag.startswith("-isystem"))]
 
 
-def compile_bpf(source: Path, *flags: Word) -> Path:
+def compile_bpf(source: Path, *flags: Word, name: str | None = None) -> Path:
     """Builds a BPF object for the guest in build/lab."""
-    return _build(source.with_suffix(".o").name, "clang", "-O2", "-g", *WARNINGS, *bpf_flags(),
-                  *flags, "-c", source)
+    return _build(name or source.with_suffix(".o").name, "clang", "-O2", "-g", *WARNINGS,
+                  *bpf_flags(), *flags, "-c", source)

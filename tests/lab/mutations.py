@@ -19,7 +19,7 @@ FALSE_HISTORY = "false history in a"
 # Name: the text to remove, the test that must notice, and what it must say.
 MUTATIONS = {
     "no unpause": ("\t\twrite_sysreg_s(brbcr, SYS_BRBCR_EL1);\n",
-                   "test_perf.py::test_snapshots_in_a_row_stay_full_and_fresh",
+                   "test_perf.py::test_snapshots_in_a_row_stay_full_and_fresh[built-in]",
                    r"assert \(\d{1,3} \+ \d{1,3}\) == 10000"),
     "no masking": ("\tmsr\tdaifset, #0xf", STRESS, FALSE_HISTORY),
     "no discard": ("asm volatile(BRB_IALL_INSN)", STRESS, FALSE_HISTORY),

@@ -9,7 +9,8 @@ import lab
 
 WORKLOADS = Path(__file__).parent / "workloads"
 # Written from the kernel's source, and on purpose not from the daemon's own list.
-MACHINERY = re.compile("bpf|traceiter|probestub|brbe|kprobe|kretprobe|ftrace|uprobe")
+# Debian's kernel calls the bpf_lsm_* stubs whether or not anything is traced.
+MACHINERY = re.compile("bpf(?!_lsm_)|traceiter|probestub|brbe|kprobe|kretprobe|ftrace|uprobe")
 
 
 @functools.cache

@@ -48,7 +48,9 @@ SCRIPTS = {
         serve_drops
         drop_on 1 10
         observe taken
-        release_counters""",
+        release_counters
+        reload
+        observe reloaded""",
     "other filter": """
         serve_drops --branches cond,k
         drop_on 0 30
@@ -263,6 +265,7 @@ def test_with_every_counter_taken_it_says_so_and_takes_call_stacks(guest):
     assert "other perf users hold every counter" in seen["taken"]["status"]["reason"]
     assert seen["taken"]["status"]["source"] == "callstack"
     assert outcomes(seen["taken"]) == {"captured": 10}
+    assert seen["reloaded"]["status"]["source"] == "brbe"
 
 
 def test_another_perf_users_wider_filter_adds_nothing_to_a_trigger(guest):

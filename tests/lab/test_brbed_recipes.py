@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """The commands of docs/recipes.md, as they stand there, and the bpftool scripts."""
+import functools
 import re
 
 import lab
@@ -11,8 +12,8 @@ RECIPES = dict(zip(("drops", "errors", "segfault", "profile", "bpftool"),
                    re.findall(r"^\$ (.*)", (CHECKOUT / "docs/recipes.md").read_text(), re.M),
                    strict=True))
 BPFTOOLS = {"7.8": "bpftool", "7.1": "/opt/bookworm/bpftool"}
-# Debian's kernel has UBSAN, which reports the perf driver's shift of an overflowed cycle count.
-DRIVERS_OWN_WARNING = "--known-warning=shift-out-of-bounds in .*/arm_brbe.c"
+HOOKS = {"patched": "brbe_snapshot_branch_stack", "stock": "bpf_brbe_snapshot"}
+EINVAL, ENOENT = 22, 2
 LEFTOVERS = "ls /sys/fs/bpf | grep brbed >&2 || true; bpftool link | grep -c raw_tr >&2 || true"
 
 
@@ -23,7 +24,13 @@ def as_json(name):
 def attach_scripts(version, bpftool):
     start = f"export BPFTOOL={bpftool}; $BPFTOOL version | grep -q 'v{version}'\n"
     return {
-        f"recipe {version}": start + RECIPES["bpftool"],
+        # It prints one snapshot, which an interrupt may have filled.
+        f"recipe {version}": start + f"""
+            for attempt in 1 2 3 4 5; do
+                {RECIPES["bpftool"]} >records
+                if grep -q 'udp.* -> sk_skb_reason_drop' records; then break; fi
+            done
+            cat records""",
         f"edges {version}": start + f"""
             brbed-attach -o edges -b any_ret sched:sched_process_fork -- sh -c 'env true; true'
             {LEFTOVERS}""",
@@ -41,15 +48,38 @@ def attach_scripts(version, bpftool):
     }
 
 
-@pytest.fixture(scope="module")
-def guest():
+@functools.cache
+def boot_recipes(variant, *options):
     scripts = {name: as_json(name) for name in ("drops", "errors", "segfault", "profile")}
     scripts["errors"] = "with_lines; " + scripts["errors"].replace(" -- ", " --limit 5 -- ")
     scripts["text"] = RECIPES["segfault"]
     for version, bpftool in BPFTOOLS.items():
         scripts |= attach_scripts(version, bpftool)
-    own = lab.compile_bpf(WORKLOADS / "own.bpf.c", f"-I{CHECKOUT}/include")
-    return boot(scripts, copy=[own])
+    scripts["contract"] = "brbed-attach -o contract.bpf.o skb:kfree_skb -- ./drops 1 0"
+    objects = [lab.compile_bpf(WORKLOADS / f"{name}.bpf.c", f"-I{CHECKOUT}/include")
+               for name in ("own", "contract")]
+    if variant == "stock":
+        scripts = {name: script for name, script in scripts.items()
+                   if name.split()[0] not in ("text", "interrupt", "mistake")}
+        return boot({"load": lab.LOAD_MODULE, **scripts}, *options, copy=objects)
+    return boot(scripts, copy=objects)
+
+
+@pytest.fixture(params=HOOKS)
+def variant(request):
+    """Our kernel, or Debian's with the module."""
+    return request.param
+
+
+@pytest.fixture
+def guest(variant, stock):
+    return boot_recipes(variant, *(stock if variant == "stock" else []))
+
+
+@pytest.fixture
+def patched():
+    """For what does not depend on the hook."""
+    return boot_recipes("patched")
 
 
 def source_lines(path):
@@ -78,6 +108,12 @@ def test_the_path_to_an_error_is_in_the_function_that_chose_it(guest):
     unsupported, invalid = top_path(trigger, "-EPROTONOSUPPORT"), top_path(trigger, "-EINVAL")
     assert unsupported["site"].startswith("inet_create+") and unsupported["site"] != invalid["site"]
 
+
+def test_the_path_to_an_error_has_the_line_that_chose_it(patched):
+    """The lab has no debug package for Debian's kernel."""
+    trigger, = triggers(patched["errors"])
+    unsupported, invalid = top_path(trigger, "-EPROTONOSUPPORT"), top_path(trigger, "-EINVAL")
+
     def texts(path):
         return [open(file).read().splitlines()[line - 1].strip()
                 for file, line in source_lines(path) if file.endswith("af_inet.c")]
@@ -97,14 +133,14 @@ def test_the_call_through_null_is_the_newest_branch(guest):
     assert trigger["totals"]["probe_branches"] == 0
 
 
-def test_the_text_report_folds_the_loop_and_indents_the_call(guest):
+def test_the_text_report_folds_the_loop_and_indents_the_call(patched):
     assert re.search(r"loop, 6 times:\n  \| cond     parse_request\S* -> \+0x.*\n"
                      r"    call     parse_request\S* -> dispatch .*\n"
-                     r"    ind_call   dispatch\S* -> \[unmapped\]", guest["text"].output())
+                     r"    ind_call   dispatch\S* -> \[unmapped\]", patched["text"].output())
 
 
-def check_hot_loop(result):
-    trigger, = triggers(result)
+def test_samples_find_the_hot_loop(guest):
+    trigger, = triggers(guest["profile"])
     assert trigger["source"] == "brbe"
     hottest = trigger["edges"][0]
     assert hottest["type"] == "cond"
@@ -113,27 +149,19 @@ def check_hot_loop(result):
     assert set(symbols(in_program[0])) == {"hot_loop"}
 
 
-def test_samples_find_the_hot_loop(guest):
-    check_hot_loop(guest["profile"])
-
-
-def test_samples_find_the_hot_loop_on_the_stock_kernel_where_tracepoints_get_stacks():
-    stock = boot({"profile": as_json("profile"), "drops": as_json("drops"),
-                  "doctor": "brbed doctor"}, "--kernel=stock", DRIVERS_OWN_WARNING)
-    check_hot_loop(stock["profile"])
-    drops, = triggers(stock["drops"])
-    assert drops["source"] == "callstack" and "no snapshot hook" in stock["drops"].stderr
-    assert "udp" in top_path(drops, "NO_SOCKET")["site"]
-    assert re.search(r"^ok +branch recorder +brbe, 64 records$", stock["doctor"].output(), re.M)
-    assert re.search(r"^no +snapshot hook .*brbed's patch", stock["doctor"].output(), re.M)
+def test_the_helper_and_the_kfunc_have_one_contract(guest):
+    maps, = documents(guest["contract"])
+    answers = {tuple(row["key"].values()): tuple(row["value"].values()) for row in maps["answers"]}
+    assert answers == {(72, 1): (-EINVAL, 0), (72, 1 << 32): (-EINVAL, 0), (0, 0): (-ENOENT, 0),
+                       (23, 0): (-ENOENT, 0), (71, 0): (48, 48)}
 
 
 @pytest.mark.parametrize("version", BPFTOOLS)
 class TestBpftool:
-    def test_the_recipe_prints_real_records(self, guest, version):
+    def test_the_recipe_prints_real_records(self, guest, variant, version):
         lines = guest[f"recipe {version}"].output().splitlines()
         assert [int(line.split()[0]) for line in lines] == list(range(64))
-        assert "-> brbe_snapshot_branch_stack+0x0" in lines[0]
+        assert f"-> {HOOKS[variant]}+0x0" in lines[0]
         assert [line for line in lines
                 if re.search(r"BRBED_CALL \w*udp\w*\+\S+ -> sk_skb_reason_drop\+0x0", line)]
 
@@ -150,13 +178,13 @@ class TestBpftool:
         seen = {row["key"]: row["value"] for row in maps["types_seen"]}
         assert seen["BRBED_COND"] == seen["BRBED_CALL"] == seen["BRBED_RET"] == 64
 
-    def test_ctrl_c_dumps_and_leaves_nothing_behind(self, guest, version):
-        result = guest[f"interrupt {version}"]
+    def test_ctrl_c_dumps_and_leaves_nothing_behind(self, patched, version):
+        result = patched[f"interrupt {version}"]
         maps, = documents(result)
         assert maps["hits"][0]["value"] == {"filtered": 4, "empty": 0, "lost": 0, "captured": 0}
         assert result.stderr.endswith("to stop\n0\n")
 
-    def test_a_mistake_leaves_nothing_behind(self, guest, version):
-        result = guest[f"mistake {version}"]
+    def test_a_mistake_leaves_nothing_behind(self, patched, version):
+        result = patched[f"mistake {version}"]
         assert not result.output() and "did you mean skb:kfree_skb" in result.stderr
         assert result.stderr.endswith("loaded\n0\n")

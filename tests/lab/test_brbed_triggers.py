@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """Each kind of trigger and each option on BRBE, and what they cost in records."""
-import shutil
+import functools
 
 import lab
 import pytest
@@ -82,14 +82,33 @@ SCRIPTS = {
         unshare --pid --fork --mount-proc {TRACE} uprobe:sockets:try_socket {SOCKETS}""",
     "mix": "brbed trace skb:kfree_skb uprobe:sockets:try_socket -- true",
 }
+# The rest do not depend on the hook.
+ON_THE_MODULE = ["bare tracepoint", "bare fexit", "filtered tracepoint", "filtered fexit", "fentry",
+                 "kprobe", "fexit", "kretprobe", "uprobes"]
+
+
+def bare_objects(*flags):
+    return [lab.compile_bpf(WORKLOADS / "bare.bpf.c", *flags, *more, name=name)
+            for name, more in (("tracepoint.o", []), ("fexit.o", ["-DAT_RETURN"]))]
+
+
+@functools.cache
+def boot_with_module(*options):
+    scripts = {"load": lab.LOAD_MODULE, **{name: SCRIPTS[name] for name in ON_THE_MODULE}}
+    return boot(scripts, *options, copy=bare_objects("-DKFUNC"))
 
 
 @pytest.fixture(scope="module")
-def guest(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("bare")
-    for name, flags in (("tracepoint.o", []), ("fexit.o", ["-DAT_RETURN"])):
-        shutil.copy(lab.compile_bpf(WORKLOADS / "bare.bpf.c", *flags), folder / name)
-    return boot(SCRIPTS, copy=list(folder.iterdir()))
+def guest():
+    return boot(SCRIPTS, copy=bare_objects())
+
+
+@pytest.fixture(params=["patched", "stock"])
+def either(request, stock):
+    """Our kernel with the helper, or Debian's with the module's kfunc."""
+    if request.param == "stock":
+        return boot_with_module(*stock)
+    return request.getfixturevalue("guest")
 
 
 def check_reaches_as_far_as_bare(trigger, bare_result):
@@ -106,9 +125,9 @@ def check_reaches_as_far_as_bare(trigger, bare_result):
 
 
 @pytest.mark.parametrize("hook", ["tracepoint", "fexit"])
-def test_a_filter_and_a_rate_limit_cost_no_record(guest, hook):
-    trigger, = triggers(guest[f"filtered {hook}"])
-    check_reaches_as_far_as_bare(trigger, guest[f"bare {hook}"])
+def test_a_filter_and_a_rate_limit_cost_no_record(either, hook):
+    trigger, = triggers(either[f"filtered {hook}"])
+    check_reaches_as_far_as_bare(trigger, either[f"bare {hook}"])
 
 
 def test_triggers_on_one_hook_all_get_the_full_history(guest):
@@ -119,8 +138,8 @@ def test_triggers_on_one_hook_all_get_the_full_history(guest):
 
 
 @pytest.mark.parametrize("kind", ["fentry", "kprobe"])
-def test_at_entry_the_newest_branch_is_the_call(guest, kind):
-    trigger, = triggers(guest[kind])
+def test_at_entry_the_newest_branch_is_the_call(either, kind):
+    trigger, = triggers(either[kind])
     assert trigger["hits"]["captured"] == 20
     path = top_path(trigger)
     call = path["branches"][0]
@@ -129,16 +148,24 @@ def test_at_entry_the_newest_branch_is_the_call(guest, kind):
     assert path["site"].startswith("__sock_create+") and not has_machinery(path)
 
 
-def test_fexit_and_kretprobe_agree_and_show_no_machinery(guest):
-    fexit, kretprobe = (triggers(guest[kind])[0] for kind in ("fexit", "kretprobe"))
+def test_fexit_and_kretprobe_agree_and_show_no_machinery(either):
+    fexit, kretprobe = (triggers(either[kind])[0] for kind in ("fexit", "kretprobe"))
     for trigger in (fexit, kretprobe):
         assert trigger["hits"]["captured"] == 60
         assert groups_of(trigger).keys() == {"0", "-EINVAL", "-EPROTONOSUPPORT"}
         path = top_path(trigger, "-EINVAL")
         assert not has_machinery(path) and "vectors" not in symbols(path)
+        assert "interrupted" not in path
     assert top_path(fexit, "-EINVAL")["site"] == top_path(kretprobe, "-EINVAL")["site"]
     # The trampoline's run at the function's entry is cut out of the middle.
     assert "__sock_create" in symbols(top_path(fexit, "-EINVAL"))
+
+
+def test_uprobes_see_the_call_and_the_return(either):
+    entry, back = triggers(either["uprobes"])
+    assert entry["source"] == back["source"] == "brbe"
+    assert symbols(top_path(entry))[:2] == ["try_socket", "main"]
+    assert symbols(top_path(back))[0] == "try_socket"
 
 
 def test_uprobes_name_user_code_after_it_has_exited(guest):

@@ -9,6 +9,7 @@ from guest_programs import files
 
 WORKLOAD = "./beside-perf child"
 IN_A_ROW = 10_000
+SNAPSHOTS = {"in a row": f"./repeat {IN_A_ROW}", "beside": "./beside-perf"}
 
 
 def record(event, branches):
@@ -30,17 +31,24 @@ def in_kernel(address):
 @pytest.fixture(scope="module")
 def results(kernel):
     scripts = {
-        "in a row": f"./repeat {IN_A_ROW}",
+        **SNAPSHOTS,
         "afterwards": record("branches", "any,u,k"),
-        "beside": "./beside-perf",
         "any,u": record("branches:k", "any,u"),
         "any_ret,u,k": record("branches:u", "any_ret,u,k"),
     }
     return lab.run_scripts(scripts, *kernel, copy=files("repeat", "beside-perf"))
 
 
-def test_snapshots_in_a_row_stay_full_and_fresh(results):
-    tally = json.loads(results["in a row"].output())
+@pytest.fixture(scope="module", params=["built-in", "module"])
+def either(request, stock):
+    if request.param == "built-in":
+        return request.getfixturevalue("results")
+    return lab.run_scripts({"load": lab.LOAD_MODULE, **SNAPSHOTS}, *stock,
+                           copy=files("repeat", "beside-perf"))
+
+
+def test_snapshots_in_a_row_stay_full_and_fresh(either):
+    tally = json.loads(either["in a row"].output())
     assert tally["fresh"] + tally["interrupted"] == IN_A_ROW
     assert tally["taken"] == tally["full"] == IN_A_ROW
     assert tally["fresh"] > IN_A_ROW // 2
@@ -53,9 +61,9 @@ def test_perf_gets_full_stacks_after_them(results):
     assert sum(len(stack) == 64 for stack in samples) >= 0.9 * len(samples)
 
 
-def test_snapshots_beside_perf_record(results):
+def test_snapshots_beside_perf_record(either):
     """beside-perf fails on any history that could not have run."""
-    totals = json.loads(results["beside"].output())
+    totals = json.loads(either["beside"].output())
     assert totals["snapshots"]["full"] > 4000
     assert totals["samples"]["full"] >= 20
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""bpf_get_branch_snapshot() on code whose branches are known: see programs/actions.S."""
+"""The helper, and the module's kfunc, on code whose branches are known: see programs/actions.S."""
 import functools
 
 import pytest
@@ -64,18 +64,26 @@ ONCE = {
     "kprobe on hook": take("any,k", "kprobe:brbe_snapshot_branch_stack", "sequence"),
     "fentry on hook": take("any,k", "fentry:brbe_snapshot_branch_stack", "sequence"),
 }
+ON_THE_MODULE = {
+    "load": lab.LOAD_MODULE,
+    **EVERYWHERE,
+    **{f"{kind} on hook": take("any,k", f"{kind}:bpf_brbe_snapshot", "sequence")
+       for kind in ("kprobe", "fentry")},
+}
 
 
 @pytest.fixture(scope="module")
-def booted(kernel):
+def booted(kernel, stock):
     @functools.cache
     def boot(mode):
+        if mode == "stock":
+            return lab.run_scripts(ON_THE_MODULE, *stock, copy=files("take"))
         scripts = {**EVERYWHERE, **(ONCE if mode == "vhe" else {})}
         return lab.run_scripts(scripts, *kernel, "--boot", mode, copy=files("take"))
     return boot
 
 
-every_boot_mode = pytest.mark.parametrize("mode", ["vhe", "nvhe", "el1"])
+every_boot_mode = pytest.mark.parametrize("mode", ["vhe", "nvhe", "el1", "stock"])
 
 
 def expected_sequence(types=frozenset(Type), isb=False):
@@ -100,7 +108,7 @@ def assert_usually(taken, holds):
 def test_boot_modes_differ_as_named(booted, mode):
     log = booted(mode)["level"].output()
     assert ("started at EL1" in log) == (mode == "el1")
-    assert ("Virtualization Host Extensions" in log) == (mode == "vhe")
+    assert ("Virtualization Host Extensions" in log) == (mode in ("vhe", "stock"))
 
 
 @every_boot_mode
@@ -228,10 +236,12 @@ def test_nothing_is_returned_once_the_event_has_closed(booted):
 
 
 @pytest.mark.parametrize("kind", ["kprobe", "fentry"])
-def test_the_hook_cannot_be_probed(booted, kind):
-    result = booted("vhe")[f"{kind} on hook"]
+@pytest.mark.parametrize("mode, hook", [("vhe", "brbe_snapshot_branch_stack"),
+                                        ("stock", "bpf_brbe_snapshot")])
+def test_the_hook_cannot_be_probed(booted, mode, hook, kind):
+    result = booted(mode)[f"{kind} on hook"]
     assert result.status == 1
-    assert f"cannot attach to {kind}:brbe_snapshot_branch_stack" in result.stderr
+    assert f"cannot attach to {kind}:{hook}" in result.stderr
 
 
 @pytest.mark.parametrize("last", [0, 16])

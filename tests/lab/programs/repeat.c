@@ -50,7 +50,7 @@ int main(int argc, char **argv)
 {
 	struct perf_event_attr recorder = recorder_attr(ANY_BRANCH);
 	struct snapshot latest = { 0 };
-	struct tally tally = { .hook = kernel_symbol(HOOK_NAME) };
+	struct tally tally = { .hook = hook_address() };
 	struct probes *probes;
 
 	if (argc != 2)

@@ -7,6 +7,11 @@
 
 char LICENSE[] SEC("license") = "GPL";
 
+#ifdef KFUNC
+extern long bpf_brbe_snapshot(void *entries, __u32 entries__sz, __u64 flags) __ksym;
+#define bpf_get_branch_snapshot bpf_brbe_snapshot
+#endif
+
 const volatile struct probe_settings settings;
 
 /* Not in the ring buffer: reserving space there would use up the records. */

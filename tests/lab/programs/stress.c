@@ -51,6 +51,7 @@ struct cpu_events {
 struct stress {
 	long wanted;
 	long slowdown;
+	bool started;
 	atomic_bool done;
 	atomic_long events_opened;
 	long hotplugs;
@@ -191,10 +192,21 @@ static void await_snapshots(struct stress *stress, long count)
 	}
 }
 
+/* Under perf the recorder runs while probes still patch the code that the checks will read. */
+static void on_snapshot(const struct snapshot *snapshot, void *context)
+{
+	struct stress *stress = context;
+
+	if (stress->started)
+		verdict_on_snapshot(snapshot, &stress->verdict);
+}
+
 static void run(struct stress *stress)
 {
 	pthread_t threads[WORKERS + 1];
 
+	probes_drain(stress->probes);
+	stress->started = true;
 	for (int i = 0; i <= WORKERS; i++)
 		if (pthread_create(&threads[i], NULL, i ? work : open_and_close_events, stress))
 			errx(1, "cannot start a thread");
@@ -218,7 +230,7 @@ int main(int argc, char **argv)
 	stress.slowdown = parse_number(argv[4]);
 	verdict_init(&stress.verdict, parse_number(argv[2]), parse_number(argv[3]));
 
-	stress.probes = probes_new(0, verdict_on_snapshot, &stress.verdict);
+	stress.probes = probes_new(0, on_snapshot, &stress);
 	for (size_t i = 0; i < ARRAY_SIZE(probe_names) - 1; i++)
 		probes_attach(stress.probes, probe_names[i]);
 	for (int cpu = 0; cpu < CPUS; cpu++)

@@ -49,15 +49,26 @@ struct probes *probes_new(int tgid, snapshot_handler *handler, void *context)
 	return probes;
 }
 
+static bool uses_kfunc(void)
+{
+	return !access("/sys/module/arm_brbe_bpf/initstate", F_OK);
+}
+
+__u64 hook_address(void)
+{
+	return kernel_symbol(uses_kfunc() ? "bpf_brbe_snapshot" : "brbe_snapshot_branch_stack");
+}
+
 /* Each probe has its own copy of the object, so that probes can interrupt one another. */
 static struct bpf_program *load_program(struct probes *probes, const char *name,
 					const char *function)
 {
-	struct bpf_object *object = bpf_object__open("snapshot.bpf.o");
+	const char *file = uses_kfunc() ? "kfunc.bpf.o" : "snapshot.bpf.o";
+	struct bpf_object *object = bpf_object__open(file);
 	struct bpf_program *program;
 
 	if (!object)
-		err(1, "snapshot.bpf.o");
+		err(1, "%s", file);
 	for (program = NULL; (program = bpf_object__next_program(object, program));)
 		bpf_program__set_autoload(program, !strcmp(bpf_program__name(program), name));
 	program = bpf_object__find_program_by_name(object, name);

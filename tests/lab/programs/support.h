@@ -26,6 +26,9 @@ void probes_attach(struct probes *probes, const char *where);
 void probes_attach_to_overflow(struct probes *probes, int event);
 void probes_drain(struct probes *probes);
 
+/* What the probes call: the module's kfunc if that is loaded, or else the helper's back end. */
+__u64 hook_address(void);
+
 int snapshot_length(const struct snapshot *snapshot);
 void print_entry(FILE *to, const struct perf_branch_entry *entry);
 

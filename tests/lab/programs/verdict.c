@@ -11,7 +11,7 @@ void verdict_init(struct verdict *verdict, int records, bool isb_is_branch)
 {
 	*verdict = (struct verdict){ .check = pathcheck_new(isb_is_branch),
 				     .records = records,
-				     .hook = kernel_symbol(HOOK_NAME) };
+				     .hook = hook_address() };
 }
 
 static void reject(const char *what, const struct perf_branch_entry *entries, int count, int at,

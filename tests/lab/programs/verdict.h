@@ -5,8 +5,6 @@
 
 #include "pathcheck.h"
 
-#define HOOK_NAME "brbe_snapshot_branch_stack"
-
 struct history_counts {
 	long checked; /* those with at least one record */
 	long full;

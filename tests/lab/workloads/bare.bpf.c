@@ -9,6 +9,11 @@
 
 char LICENSE[] SEC("license") = "GPL";
 
+#ifdef KFUNC
+extern long bpf_brbe_snapshot(void *entries, __u32 entries__sz, __u64 flags) __ksym;
+#define bpf_get_branch_snapshot bpf_brbe_snapshot
+#endif
+
 struct sources {
 	char from[NR_RECORDS][64];
 };
