@@ -131,9 +131,9 @@ AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo)
 deps:
 	@scripts/need-packages $(BUILD_PACKAGES)
 
-## make deb         build a Debian package in build/; DEB_ARCH=arm64 cross-builds it
+## make deb         build the Debian packages in build/; DEB_ARCH=arm64 cross-builds them
 deb:
-	@scripts/need-packages $(BUILD_PACKAGES) build-essential debhelper
+	@scripts/need-packages $(BUILD_PACKAGES) build-essential debhelper dh-dkms
 	@scripts/build-deb $(BUILD) $(DEB_ARCH:%=--host-arch=%)
 
 ## make run         start the daemon on this host

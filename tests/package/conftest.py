@@ -7,7 +7,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness", "installed")
 from harness import Workload  # noqa: E402
-from installed import CHECKOUT, run  # noqa: E402
+from installed import CHECKOUT, make, run  # noqa: E402
 
 
 @pytest.fixture(scope="session")
@@ -28,6 +28,21 @@ def url(tmp_path_factory):
     run("sh", "-ec", "git init -q; git add -A; "
         "git -c user.name=test -c user.email=test@localhost commit -qm test", cwd=origin)
     return origin.as_uri()
+
+
+@pytest.fixture(scope="session")
+def package(url, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("deb")
+    run("git", "clone", url, folder / "brbed")
+    make(folder / "brbed", "deb")
+    assert [path.name for path in folder.iterdir()] == ["brbed"]
+    assert run("git", "-C", folder / "brbed", "status", "--porcelain") == ""
+    return next(folder.glob("brbed/build/brbed_*.deb"))
+
+
+@pytest.fixture(scope="session")
+def module_package(package):
+    return next(package.parent.glob("brbed-dkms_*_all.deb"))
 
 
 @pytest.fixture

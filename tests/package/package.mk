@@ -13,8 +13,12 @@ test-package: package-deps
 test-package-matrix: package-deps lab-build
 	$(PACKAGE_PYTEST) tests/package/matrix.py
 
+## make test-dkms   install brbed-dkms on Debian's own kernel, in the lab; too long for CI
+test-dkms: package-deps lab-build
+	$(PACKAGE_PYTEST) -s tests/package/dkms.py
+
 package-deps:
 	@scripts/need-packages $(BUILD_PACKAGES) python3-pytest git bash-completion lintian mandoc \
 		mmdebstrap
 
-.PHONY: test-package test-package-matrix package-deps
+.PHONY: test-package test-package-matrix test-dkms package-deps

@@ -7,17 +7,7 @@ import pytest
 
 from chroot import Chroot, bare_system
 from installed import (CHECKOUT, FILES, LINTIAN, MAN_PAGES, check_daemon, check_report,
-                       files_below, make, run)
-
-
-@pytest.fixture(scope="module")
-def package(url, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("deb")
-    run("git", "clone", url, folder / "brbed")
-    make(folder / "brbed", "deb")
-    assert [path.name for path in folder.iterdir()] == ["brbed"]
-    assert run("git", "-C", folder / "brbed", "status", "--porcelain") == ""
-    return next(folder.glob("brbed/build/brbed_*.deb"))
+                       files_below, run)
 
 
 @pytest.fixture(scope="module")
@@ -40,6 +30,20 @@ def test_contents(package, contents):
         assert packaged.read_text() == (CHECKOUT / unit).read_text()
     assert (run(contents / "usr/bin/brbed", "--version")
             == "brbed " + run("dpkg-deb", "--field", package, "Version"))
+
+
+def test_the_module_package_has_the_one_source_and_its_own_version(module_package, tmp_path):
+    """dkms.py installs it."""
+    run("dpkg-deb", "--raw-extract", module_package, tmp_path)
+    version = run("dpkg-deb", "--field", module_package, "Version").strip()
+    source = tmp_path / f"usr/src/brbed-{version}"
+    assert files_below(source) == {"Kbuild", "arm_brbe_bpf.c", "dkms.conf"}
+    for name in files_below(source):
+        assert (source / name).read_bytes() == (CHECKOUT / "kernel" / name).read_bytes()
+    assert f'PACKAGE_VERSION="{version}"' in (source / "dkms.conf").read_text()
+    assert "dkms" in run("dpkg-deb", "--field", module_package, "Depends").split()
+    assert "/usr/lib/dkms/common.postinst" in (tmp_path / "DEBIAN/postinst").read_text()
+    assert files_below(tmp_path / "usr/lib") == {"modules-load.d/brbed-dkms.conf"}
 
 
 def test_build_depends_has_what_the_makefile_needs():
