@@ -21,16 +21,20 @@ def as_json(name):
     return RECIPES[name].replace(" -- ", " --format json -- ")
 
 
+def until(pattern, command):
+    """For a recipe that shows one snapshot, which an interrupt may fill or a task switch wipe."""
+    return f"""
+        for attempt in 1 2 3 4 5; do
+            {command} >shown
+            if grep -q '{pattern}' shown; then break; fi
+        done
+        cat shown"""
+
+
 def attach_scripts(version, bpftool):
     start = f"export BPFTOOL={bpftool}; $BPFTOOL version | grep -q 'v{version}'\n"
     return {
-        # It prints one snapshot, which an interrupt may have filled.
-        f"recipe {version}": start + f"""
-            for attempt in 1 2 3 4 5; do
-                {RECIPES["bpftool"]} >records
-                if grep -q 'udp.* -> sk_skb_reason_drop' records; then break; fi
-            done
-            cat records""",
+        f"recipe {version}": start + until("udp.* -> sk_skb_reason_drop", RECIPES["bpftool"]),
         f"edges {version}": start + f"""
             brbed-attach -o edges -b any_ret sched:sched_process_fork -- sh -c 'env true; true'
             {LEFTOVERS}""",
@@ -52,7 +56,8 @@ def attach_scripts(version, bpftool):
 def boot_recipes(variant, *options):
     scripts = {name: as_json(name) for name in ("drops", "errors", "segfault", "profile")}
     scripts["errors"] = "with_lines; " + scripts["errors"].replace(" -- ", " --limit 5 -- ")
-    scripts["text"] = RECIPES["segfault"]
+    scripts["segfault"] = until("parse_request", scripts["segfault"])
+    scripts["text"] = until("loop, 6 times", RECIPES["segfault"])
     for version, bpftool in BPFTOOLS.items():
         scripts |= attach_scripts(version, bpftool)
     scripts["contract"] = "brbed-attach -o contract.bpf.o skb:kfree_skb -- ./drops 1 0"
