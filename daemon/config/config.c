@@ -19,11 +19,11 @@ int config_begin_trigger(struct config *config, uint32_t default_rate, struct tr
 	return 0;
 }
 
-static void name_after_text(struct trigger *trigger)
+void name_after_text(char *name, size_t size, const char *text)
 {
-	char *name = trigger->name;
+	const char *last = name + size - 1;
 
-	for (const unsigned char *at = (unsigned char *)trigger->on; *at; at++) {
+	for (const unsigned char *at = (const void *)text; *at && name < last; at++) {
 		bool continues_character = (*at & 0xc0) == 0x80;
 
 		if (!continues_character)
@@ -59,7 +59,7 @@ int config_end_trigger(struct config *config, struct error *error)
 				 "trigger '%s' has no `on` key, such as: on = skb:kfree_skb",
 				 trigger->name);
 	if (!trigger->name[0])
-		name_after_text(trigger);
+		name_after_text(trigger->name, sizeof(trigger->name), trigger->on);
 	trigger->branches = branches_complete(trigger->branches, trigger->kind);
 	for (size_t i = 0; i < config->nr_triggers; i++)
 		if (!strcmp(config->triggers[i].name, trigger->name))

@@ -65,6 +65,9 @@ int config_load(const struct config_input *input, struct config **config, struct
 int config_apply_flags(const struct config_input *input, struct trigger *trigger,
 		       struct error *error);
 
+/* Makes a trigger's name of any @text, with an underscore for each character that it may not have. */
+void name_after_text(char *name, size_t size, const char *text);
+
 /* Fills in the class or the privileges that a branch filter leaves out. */
 uint32_t branches_complete(uint32_t branches, enum trigger_kind kind);
 

@@ -170,6 +170,14 @@ const struct symbol *object_symbol_at(const struct object *object, uint64_t offs
 	return symbol && offset - symbol->offset < symbol->size ? symbol : NULL;
 }
 
+char *build_id_text(const struct object *object, size_t size, char text[BUILD_ID_TEXT_SIZE])
+{
+	text[0] = '\0';
+	for (size_t i = 0; i < size; i++)
+		sprintf(text + 2 * i, "%02x", object->build_id[i]);
+	return text;
+}
+
 /* A program is called bpf_prog_TAG or bpf_prog_TAG_NAME. */
 static void take_bpf_tag(struct object *object, const char *name)
 {

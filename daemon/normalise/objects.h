@@ -12,9 +12,10 @@
 #include "base/usage.h"
 #include "place.h"
 
-#define BUILD_ID_MAX_SIZE 20
-#define OBJECTS_MAX	  (1U << 20)
-#define OBJECTS_MAX_BYTES (256U << 20) /* of their names and symbols */
+#define BUILD_ID_MAX_SIZE  20
+#define BUILD_ID_TEXT_SIZE (2 * BUILD_ID_MAX_SIZE + 1)
+#define OBJECTS_MAX	   (1U << 20)
+#define OBJECTS_MAX_BYTES  (256U << 20) /* of their names and symbols */
 
 /* Each kind says what a place's offset counts from. */
 enum object_kind {
@@ -74,6 +75,9 @@ const struct object *objects_get(const struct objects *objects, uint32_t id);
 
 /* The entry of object->symbols that covers @offset, or NULL. */
 const struct symbol *object_symbol_at(const struct object *object, uint64_t offset);
+
+/* Its first @size bytes in lower-case hex. Returns @text. */
+char *build_id_text(const struct object *object, size_t size, char text[BUILD_ID_TEXT_SIZE]);
 
 /* Makes @object the BPF program, trampoline or probe page that the kernel calls @name. */
 void object_describe_bpf(struct object *object, struct symbol *symbol, const char *name,

@@ -6,16 +6,6 @@
 #include "config/spelling.h"
 #include "recording/notes.h"
 
-#define BUILD_ID_TEXT_SIZE (2 * BUILD_ID_MAX_SIZE + 1)
-
-static const char *build_id_text(const struct object *object, char text[BUILD_ID_TEXT_SIZE])
-{
-	text[0] = '\0';
-	for (size_t i = 0; i < object->build_id_size; i++)
-		text_append(text, BUILD_ID_TEXT_SIZE, "%02x", object->build_id[i]);
-	return text;
-}
-
 /* Numbers are decimal strings, since cJSON keeps only doubles. */
 static bool put_number(cJSON *object, const char *key, uint64_t number)
 {
@@ -112,7 +102,8 @@ static bool put_object(cJSON *out, const struct used_object *used)
 	const struct object *object = used->object;
 	char build_id[BUILD_ID_TEXT_SIZE];
 	bool ok = cJSON_AddStringToObject(out, "name", object->name) &&
-		  cJSON_AddStringToObject(out, "build_id", build_id_text(object, build_id));
+		  cJSON_AddStringToObject(out, "build_id",
+					  build_id_text(object, object->build_id_size, build_id));
 	cJSON *symbols = cJSON_AddArrayToObject(out, "symbols");
 
 	for (uint32_t i = 0; i < object->nr_symbols && ok; i++)
@@ -226,7 +217,7 @@ static const cJSON *find_symbols(const struct notes *notes, const struct object 
 	char build_id[BUILD_ID_TEXT_SIZE];
 	const cJSON *listed, *objects = cJSON_GetObjectItem(notes->epilogue, "objects");
 
-	build_id_text(object, build_id);
+	build_id_text(object, object->build_id_size, build_id);
 	cJSON_ArrayForEach(listed, objects)
 		if (!strcmp(get_text(listed, "name"), object->name) &&
 		    !strcmp(get_text(listed, "build_id"), build_id))

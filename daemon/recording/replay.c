@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Gives a recording's events their streams, and feeds them its samples. */
-#include <ctype.h>
-
 #include "aggregate/tally.h"
 #include "base/text.h"
 #include "config/budget.h"
+#include "config/config.h"
 #include "normalise/perf_abi.h"
 #include "recording/group_names.h"
 #include "recording/replay.h"
@@ -173,12 +172,8 @@ static bool name_is_taken(const struct pipeline *pipeline, const char *name)
 static void name_trigger(const struct pipeline *pipeline, struct trigger *trigger, const char *text)
 {
 	char stem[sizeof(trigger->name) - sizeof("-4294967295")];
-	size_t length = 0;
 
-	for (; *text && length < sizeof(stem) - 1; text++)
-		stem[length++] =
-			isalnum((unsigned char)*text) || strchr(".:-", *text) ? *text : '_';
-	stem[length] = '\0';
+	name_after_text(stem, sizeof(stem), text);
 	snprintf(trigger->name, sizeof(trigger->name), "%s", stem);
 	for (unsigned int n = 2; name_is_taken(pipeline, trigger->name); n++)
 		snprintf(trigger->name, sizeof(trigger->name), "%s-%u", stem, n);

@@ -40,14 +40,6 @@ bool build_id_fits(const struct object *object, const uint8_t *bytes, size_t siz
 	       !memcmp(object->build_id + size, zeros, object->build_id_size - size);
 }
 
-char *build_id_text(const uint8_t *bytes, size_t size, char text[2 * BUILD_ID_MAX_SIZE + 1])
-{
-	text[0] = '\0';
-	for (size_t i = 0; i < size; i++)
-		sprintf(text + 2 * i, "%02x", bytes[i]);
-	return text;
-}
-
 static void dashes_to_underscores(char *name)
 {
 	while ((name = strchr(name, '-')))
@@ -168,14 +160,14 @@ static void __printf(2, 3) try_path(struct search *search, const char *format, .
 static char *build_id_path(const struct object *object, const char *folder, const char *suffix,
 			   char path[PATH_MAX])
 {
-	char text[2 * BUILD_ID_MAX_SIZE + 1];
+	char text[BUILD_ID_TEXT_SIZE];
 	size_t size = object->build_id_size;
 
 	if (build_id_fits(object, object->build_id, 8))
 		size = 8;
 	else if (build_id_fits(object, object->build_id, 16))
 		size = 16;
-	build_id_text(object->build_id, size, text);
+	build_id_text(object, size, text);
 	snprintf(path, PATH_MAX, "%s/.build-id/%.2s/%s%s", folder, text, size ? text + 2 : "",
 		 suffix);
 	return path;

@@ -26,9 +26,6 @@ int finder_open_path(const struct finder *finder, const char *path, uint32_t slo
 /* A recording may have padded a short build ID with zeros. */
 bool build_id_fits(const struct object *object, const uint8_t *bytes, size_t size);
 
-/* Lower-case hex. Returns @text. */
-char *build_id_text(const uint8_t *bytes, size_t size, char text[2 * BUILD_ID_MAX_SIZE + 1]);
-
 /* What lies between the brackets of a module's name, as the kernel spells it. */
 char *module_name(const struct object *module, char *name, size_t size);
 

@@ -223,7 +223,7 @@ const struct place_name *symboliser_name(struct symboliser *symboliser, place_t 
 	static const struct place_name unknown = { .object = "[unknown]" };
 	const struct object *object = objects_get(symboliser->finder.objects, place_object(place));
 	struct names *names = symboliser->names;
-	char build_id[2 * BUILD_ID_MAX_SIZE + 1];
+	char build_id[BUILD_ID_TEXT_SIZE];
 	struct cached_name *cached;
 
 	if (place == PLACE_HIDDEN)
@@ -235,7 +235,7 @@ const struct place_name *symboliser_name(struct symboliser *symboliser, place_t 
 	cached = names_add(names, place, is_return);
 	if (!cached)
 		return &unknown;
-	build_id_text(object->build_id, object->build_id_size, build_id);
+	build_id_text(object, object->build_id_size, build_id);
 	cached->name.object = names_text(names, object->name) ?: unknown.object;
 	cached->name.build_id = names_text(names, build_id);
 	cached->name.offset = place_offset(place);

@@ -8,7 +8,7 @@ import subprocess
 import time
 
 from figures import heading, ratios, show, take_turns
-from running import BRBED, PROGRAMS, ask, attached, cost_of, workload
+from running import BRBED, PROGRAMS, ask, attached, cost_of, show_costs, workload
 
 HOOK = "raw_syscalls:sys_enter"
 TRACE = [BRBED, "trace", HOOK, "--source", "callstack", "--rate", "0", "--format", "json"]
@@ -83,10 +83,6 @@ def start(rounds: int) -> None:
         "bpftrace": lambda: cost_of([*bpftrace("cpid"), "-c", true])})
     for name, runs in costs.items():
         assert all("do_syscall" in run.output or "el0_svc" in run.output for run in runs), name
-    seconds = {name: [run.seconds for run in runs] for name, runs in costs.items()}
-    mib = {name: [run.mib for run in runs] for name, runs in costs.items()}
-    for name in costs:
-        show(name, seconds[name], "s")
-        show(name, mib[name], "MiB")
+    seconds, mib = show_costs(costs)
     show("time, brbed / bpftrace", ratios(seconds["brbed"], seconds["bpftrace"]), at_most=0.4)
     show("memory, brbed / bpftrace", ratios(mib["brbed"], mib["bpftrace"]), at_most=0.25)

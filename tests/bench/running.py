@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from figures import show
 from harness import Daemon, wait_until
 
 BUILD = Path(os.environ["BRBED_BUILD"])
@@ -40,6 +41,16 @@ def cost_of(command: Command) -> Cost:
     seconds = time.perf_counter() - start
     assert done.returncode == 0, done.stderr
     return Cost(seconds, int(done.stderr.split()[-1]) / 1024, done.stdout)
+
+
+def show_costs(costs: dict[str, list[Cost]]) -> tuple[dict[str, list[float]], ...]:
+    """Returns each contender's seconds, and each one's MiB."""
+    seconds = {name: [run.seconds for run in runs] for name, runs in costs.items()}
+    mib = {name: [run.mib for run in runs] for name, runs in costs.items()}
+    for name in costs:
+        show(name, seconds[name], "s")
+        show(name, mib[name], "MiB")
+    return seconds, mib
 
 
 def interrupt(process: subprocess.Popen[bytes]) -> None:

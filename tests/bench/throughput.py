@@ -9,7 +9,7 @@ from pathlib import Path
 
 import perfdata
 from figures import heading, ratios, show, take_turns
-from running import BRBED, PROGRAMS, Cost, cost_of, scratch
+from running import BRBED, PROGRAMS, Cost, cost_of, scratch, show_costs
 
 SYSTEM_WIDE = perfdata.PUBLIC / "perf.data.branch-3.8"
 SNAPSHOTS, BRANCHES = 1916, 30394  # as perf counts them: totals.tsv, beside it
@@ -60,11 +60,7 @@ def report(rounds: int) -> None:
             "brbed": lambda: brbed_report(path, times * SNAPSHOTS),
             "perf": lambda: cost_of(["perf", "report", "--stdio", "-i", path, "-b", "--sort",
                                      "symbol_from,symbol_to"])})
-    seconds = {name: [run.seconds for run in runs] for name, runs in costs.items()}
-    mib = {name: [run.mib for run in runs] for name, runs in costs.items()}
-    for name in costs:
-        show(name, seconds[name], "s")
-        show(name, mib[name], "MiB")
+    seconds, mib = show_costs(costs)
     show("time, perf / brbed", ratios(seconds["perf"], seconds["brbed"]), at_least=15)
     show("memory, brbed / perf", ratios(mib["brbed"], mib["perf"]), at_most=0.25)
 
