@@ -19,7 +19,7 @@
 #define CURE_FOR_BRBE                                                                         \
 	"brbed's module adds one with no reboot, from a package that `make deb` builds: run " \
 	"`apt install ./brbed-dkms_*.deb linux-headers-$(uname -r) && modprobe " KFUNC_MODULE \
-	"`, and reload brbed if it is running (docs/kernel.md)"
+	"`, and reload brbed if it is running (docs/module.md)"
 #define CURE_FOR_LBR "that takes Intel's LBR, or AMD's LbrExtV2 (Zen 4) with Linux 6.10 or later"
 
 DEFINE_CLEANUP(struct selftest_bpf *, selftest_bpf__destroy)
