@@ -47,7 +47,7 @@ SCRIPTS = {
         dkms status
         find /usr/src /usr/lib/modules* /var/lib/dkms -name 'brbed*' -o -name 'arm_brbe_bpf*'""",
     "without the driver": """
-        sed -i /CONFIG_ARM64_BRBE=/d /lib/modules/$(uname -r)/build/.config
+        sed -i /CONFIG_ARM64_BRBE=/d /lib/modules/$(uname -r)/build/include/config/auto.conf
         apt-get -y install ./brbed-dkms_*.deb >&2
         dkms status""",
 }
