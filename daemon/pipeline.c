@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The stages that live capture and recordings share. */
-#include "aggregate/tally.h"
+#include "aggregate/conveyor.h"
 #include "base/text.h"
 #include "history/examples.h"
 #include "history/past.h"
@@ -150,12 +150,16 @@ void pipeline_feed(struct pipeline *pipeline, struct stream *stream, const struc
 		normalise_pointer(pipeline->normaliser, raw->time_ns, &group);
 	for (struct snapshot_sink *sink = pipeline->sinks; sink; sink = sink->next)
 		sink->write(sink, stream, raw, &snapshot, &group);
+	stream->hits[OUTCOME_CAPTURED]++;
+	if (pipeline->conveyor) {
+		conveyor_add(pipeline->conveyor, stream->tally, &snapshot, &group);
+		return;
+	}
 	path = tally_add(stream->tally, &snapshot, &group);
 	if (path && stream->examples)
 		examples_add(stream->examples, pipeline->mappings,
 			     &(struct counted_hit){ raw, &snapshot, path,
 						    stream->trigger.kind != TRIGGER_RECORDING });
-	stream->hits[OUTCOME_CAPTURED]++;
 }
 
 void stream_name_group(const struct stream *stream, const struct objects *objects,

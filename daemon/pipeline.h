@@ -64,8 +64,9 @@ struct pipeline {
 	struct symboliser *symboliser;
 	struct annotator *annotator; /* with in_windows; the symboliser then gives no lines */
 	struct snapshot_sink *sinks;
-	struct timespec end;	 /* of a recording, once it has been read */
-	uint64_t clock_shift_ns; /* added to a recorded sample's time, gives the wall clock */
+	struct conveyor *conveyor; /* while it is set, another thread has the tallies */
+	struct timespec end;	   /* of a recording, once it has been read */
+	uint64_t clock_shift_ns;   /* added to a recorded sample's time, gives the wall clock */
 	size_t nr_streams;
 	struct stream *streams[PIPELINE_MAX_STREAMS];
 };

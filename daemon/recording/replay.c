@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Gives a recording's events their streams, and feeds them its samples. */
-#include "aggregate/tally.h"
+#include "aggregate/conveyor.h"
 #include "base/text.h"
 #include "config/budget.h"
 #include "config/config.h"
@@ -9,7 +9,8 @@
 #include "recording/replay.h"
 
 /* The offset that the first address in no mapping is given; others keep their distance to it. */
-#define UNMAPPED_ORIGIN (1ULL << 32)
+#define UNMAPPED_ORIGIN	       (1ULL << 32)
+#define CONVEYOR_AFTER_SAMPLES 1000
 
 struct replay {
 	struct snapshot_sink amender;
@@ -18,6 +19,7 @@ struct replay {
 	struct header *header;
 	struct layout *layout;
 	size_t nr_events_seen;
+	uint64_t nr_samples;
 	uint64_t first_time;
 	uint64_t last_time;
 
@@ -125,6 +127,7 @@ void replay_free(struct replay *replay)
 	if (!replay)
 		return;
 	sink_remove(replay->pipeline, &replay->amender);
+	conveyor_free(take_ptr(replay->pipeline->conveyor));
 	free(replay);
 }
 
@@ -278,6 +281,18 @@ static bool shows_samples(const struct replay *replay)
 	return replay->pipeline->options.keeps_examples || replay->amender.next;
 }
 
+/* A short recording is not worth a thread. Examples, and our own notes, need the tally at once. */
+static int choose_who_counts(struct replay *replay, struct error *error)
+{
+	struct pipeline *pipeline = replay->pipeline;
+
+	if (is_own(replay) || pipeline->options.keeps_examples)
+		conveyor_free(take_ptr(pipeline->conveyor));
+	else if (++replay->nr_samples == CONVEYOR_AFTER_SAMPLES)
+		return conveyor_new(&pipeline->conveyor, error);
+	return 0;
+}
+
 int replay_sample(struct replay *replay, struct event *event, const struct record *record,
 		  struct error *error)
 {
@@ -286,6 +301,8 @@ int replay_sample(struct replay *replay, struct event *event, const struct recor
 	struct raw_snapshot raw;
 	struct sample sample;
 
+	if (!err)
+		err = choose_who_counts(replay, error);
 	if (err)
 		return err;
 	if (!event->stream || !event_parse_sample(event, record->body, &sample))

@@ -42,7 +42,7 @@ def paths(folder: Path, count: int) -> Callable[[], Cost]:
 
     event, path = perfdata.Event(), folder / f"paths-{count}"
     path.write_bytes(perfdata.file_mode([event], [event.mmap("/none", CODE, 1 << 20), *samples()]))
-    return lambda: json_report(path, count)
+    return lambda: json_report(path, count, "--limit", "100")
 
 
 def symbols(folder: Path, count: int) -> Callable[[], Cost]:
