@@ -146,7 +146,8 @@ int run_trace(const struct arguments *arguments, struct error *error)
 	if (err)
 		return err;
 	if (!arguments->command)
-		log_info("tracing; press Ctrl-C for the report");
+		log_info("tracing; press Ctrl-C for the report%s",
+			 arguments->duration_ns ? " before the time is up" : "");
 
 	process_wait_for_end(&trace.process, arguments->duration_ns, COUNT_INTERVAL_NS, tick,
 			     &trace);
