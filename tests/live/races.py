@@ -13,6 +13,7 @@ import subprocess
 import threading
 from pathlib import Path
 
+import perfdata
 import pytest
 from harness import SEEK, passed_filter, wait_until
 
@@ -156,6 +157,16 @@ def test_serving_a_recording(serve):
         assert daemon.reload() == "reloaded"
         reader.wait_for_all()
     check_end(daemon)
+
+
+def test_report_on_a_recording_that_is_long_enough_for_two_threads(brbed, tmp_path):
+    event, count = perfdata.Event(), 20_000
+    (tmp_path / "data").write_bytes(perfdata.file_mode([event], [
+        event.sample([(0x400000 + n % 100, 0x400800)] * 16, time=1 + n) for n in range(count)]))
+    result = brbed("report", tmp_path / "data", "--format=json", timeout=PATIENCE)
+    assert "ThreadSanitizer" not in result.stderr, result.stderr
+    trigger, = perfdata.triggers_of(result)
+    assert [edge["count"] for edge in trigger["edges"]] == [16 * count // 100] * 100
 
 
 def test_trace(privileged, brbed, seeks, tmp_path):
