@@ -27,7 +27,9 @@ SCRIPTS = {
         retry holds /api/v1/triggers/submit '.hits.captured + .hits.empty == 300'
         retry holds /api/v1/triggers/submit '.contrast[0].at.line'
         get '/api/v1/triggers?group=-22'""",
-    "interrupts": "brbed trace fexit:__arm64_sys_read --by ret --format json --limit 1000 -- "
+    # The tick alone lands in so short a path about once in a run, so perf's timer adds to it.
+    "interrupts": "perf record -q --no-bpf-event -N -e cpu-clock -F 2000 -o /dev/null -- "
+                  "brbed trace fexit:__arm64_sys_read --by ret --format json --limit 1000 -- "
                   "./failures read_write_only 30000",
 }
 
