@@ -5,7 +5,6 @@ import os
 import re
 import statistics
 import subprocess
-import time
 
 from figures import heading, ratios, show, take_turns
 from running import BRBED, PROGRAMS, ask, attached, cost_of, show_costs, workload
@@ -16,9 +15,9 @@ BURSTS, CALLS = 3, 100_000
 NOBODY = 1 << 22  # above the highest pid
 
 
-def bpftrace(pid: int | str) -> list[str]:
+def bpftrace(pid: int | str, other_probes: str = "") -> list[str]:
     return ["bpftrace", "-B", "none", "-e",
-            f"tracepoint:{HOOK} /pid == {pid}/ {{ @[kstack] = count(); }}"]
+            f"{other_probes} tracepoint:{HOOK} /pid == {pid}/ {{ @[kstack] = count(); }}"]
 
 
 def ns_per_call(calls: subprocess.Popen[str]) -> float:
@@ -31,9 +30,8 @@ def with_empty_program(calls: subprocess.Popen[str]) -> float:
 
 
 def with_bpftrace(calls: subprocess.Popen[str], pid: int) -> float:
-    with attached(bpftrace(pid), "Attaching") as output:
-        # It says so just before it does.
-        time.sleep(0.3)
+    # Its own "Attaching" comes too soon. What BEGIN prints waits until all probes are attached.
+    with attached(bpftrace(pid, 'BEGIN { print("ready"); }'), "ready") as output:
         cost = ns_per_call(calls)
     counted = sum(map(int, re.findall(r"\]: (\d+)", output[0])))
     assert counted >= BURSTS * CALLS if pid == calls.pid else not counted, output
