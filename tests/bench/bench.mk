@@ -32,7 +32,7 @@ bench-build:
 
 BENCH_ENV = BRBED_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests/live:tests/lab
 
-## make bench       measure brbed beside perf and bpftrace; BENCH='hits start' picks parts
+## make bench       measure brbed beside perf and bpftrace; BENCH='start report' picks parts
 bench: bench-build
 	@$(AS_ROOT) env $(BENCH_ENV) $(PYTHON) tests/bench/bench.py $(BENCH)
 
