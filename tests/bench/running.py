@@ -55,10 +55,13 @@ def show_costs(costs: dict[str, list[Cost]]) -> tuple[dict[str, list[float]], ..
 
 def interrupt(process: subprocess.Popen[bytes]) -> None:
     """bpftrace now and then overlooks a Ctrl-C."""
-    while process.poll() is None:
+    for _ in range(12):
         process.send_signal(signal.SIGINT)
         with contextlib.suppress(subprocess.TimeoutExpired):
             process.wait(5)
+            return
+    process.kill()
+    raise TimeoutError(f"{process.args!r} ignored Ctrl-C for a minute")
 
 
 @contextlib.contextmanager

@@ -3,6 +3,7 @@
 #include <bpf/libbpf.h>
 #include <error.h>
 #include <errno.h>
+#include <signal.h>
 #include <unistd.h>
 
 int main(int argc, char **argv)
@@ -15,6 +16,8 @@ int main(int argc, char **argv)
 	while ((program = bpf_object__next_program(object, program)))
 		if (!bpf_program__attach(program))
 			error(1, errno, "cannot attach %s", bpf_program__name(program));
+	/* A script's background jobs start with Ctrl-C ignored. */
+	signal(SIGINT, SIG_DFL);
 	fputs("attached\n", stderr);
 	pause();
 	return 0;
