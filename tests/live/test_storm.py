@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """More hits than the daemon can take, and hits that its own work makes."""
+import os
 import re
 import subprocess
 import time
@@ -19,10 +20,14 @@ OWN_WORK = ("raw_syscalls:sys_enter", "raw_syscalls:sys_exit", "sched:sched_swit
 
 @pytest.fixture
 def storm(compile_program):
-    """programs/wander.c, which stops when it is asked for its count."""
+    """programs/wander.c, which stops when it is asked for its count.
+
+    Each has its own session, since the scheduler may share a CPU out by session.
+    """
     def start():
         started.append(subprocess.Popen(["sh", "-c", f"read go; exec {program}"], bufsize=0,
-                                        stdin=subprocess.PIPE, stdout=subprocess.PIPE))
+                                        stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                                        start_new_session=True))
         return started[-1]
     program, started = compile_program("wander.c", "-fno-omit-frame-pointer"), []
     yield start
@@ -31,9 +36,9 @@ def storm(compile_program):
         process.wait()
 
 
-def sections(count, pid, rate=0):
+def sections(pids):
     return "".join(f"[trigger t{n}]\non = {SEEK}\nwhere = pid == {pid} && fd == 999\nby = offset\n"
-                   f"branches = any,u,k\ndepth = 16\nrate = {rate}\n" for n in range(count))
+                   "branches = any,u,k\ndepth = 16\nrate = 0\n" for n, pid in enumerate(pids))
 
 
 def hits_in_metrics(metrics, name):
@@ -42,13 +47,21 @@ def hits_in_metrics(metrics, name):
                        re.MULTILINE)}
 
 
+def cpu_seconds(pid):
+    return sum(int(stat.read_text().split()[0])
+               for stat in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
+
+
 @pytest.mark.parametrize("limit", [16, 256])
 def test_a_storm_stays_under_the_ceiling_and_is_accounted_for(serve, storm, tmp_path, limit):
     """Sixteen triggers take all the memory that there is for tables, and each hit is a new row."""
     process, config = storm(), tmp_path / "storm.conf"
-    config.write_text(f"[server]\nmemory_limit = {limit}M\n" + sections(16, process.pid))
+    config.write_text(f"[server]\nmemory_limit = {limit}M\n" + sections([process.pid] * 16))
     daemon = serve("-c", config)
-    process.stdin.write(b"go\n")
+    # A reader with a CPU of its own may keep up, so the ring is filled before it starts.
+    with daemon.paused():
+        process.stdin.write(b"go\n")
+        wait_until(lambda: cpu_seconds(process.pid) > 0.5, "a full ring")
     peak, captured, end = 0, [], time.monotonic() + STORM_SECONDS
 
     def watch():
@@ -76,23 +89,23 @@ def test_a_storm_stays_under_the_ceiling_and_is_accounted_for(serve, storm, tmp_
 
 
 def test_a_signal_ends_the_daemon_in_a_storm(serve, storm, tmp_path):
-    process, config = storm(), tmp_path / "storm.conf"
-    config.write_text(sections(4, process.pid))
+    """The worker shares one CPU with four storms, so it never finds the ring empty."""
+    processes, config = [storm() for _ in range(4)], tmp_path / "storm.conf"
+    pids = [process.pid for process in processes]
+    config.write_text(sections(pids))
     daemon = serve("-c", config)
-    process.stdin.write(b"go\n")
+    for task in (*pids, *map(int, os.listdir(f"/proc/{daemon.worker}/task"))):
+        os.sched_setaffinity(task, [min(os.sched_getaffinity(0))])
+    for process in processes:
+        process.stdin.write(b"go\n")
     wait_until(lambda: hits_in_metrics(daemon.text("/metrics"), "t0")["lost"], "a full ring")
-    assert daemon.stop() == 0 and process.poll() is None
+    assert daemon.stop() == 0 and all(process.poll() is None for process in processes)
 
 
 def switches(pid):
     """The kernel's own count of the times that the process's threads left a CPU."""
     return sum(int(count) for status in Path(f"/proc/{pid}/task").glob("*/status")
                for count in re.findall(r"ctxt_switches:\s+(\d+)", status.read_text()))
-
-
-def cpu_seconds(pid):
-    return sum(int(stat.read_text().split()[0])
-               for stat in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
 
 
 def test_hits_of_its_own_making_neither_feed_on_themselves_nor_go_uncounted(serve, tmp_path):
