@@ -125,13 +125,14 @@ static bool syscall_matches(const char *pattern, const char *hook, const char *n
 	return text_matches(pattern, event);
 }
 
-static void choose_syscalls(const char *pattern, const char *hook, struct syscall_choice *choice)
+static int choose_syscalls(const char *pattern, const char *hook, struct syscall_choice *choice)
 {
 	for (int number = 0; number < MAX_SYSCALLS; number++) {
 		/* Only a pattern that takes every call can match the stand-in for an unknown one. */
 		char name[SYSCALL_MAX_NAME] = "?", event[TRIGGER_MAX_WORD], usual[TRIGGER_MAX_WORD];
 
-		syscall_name(number, name);
+		if (syscall_name(number, name) == -ENOMEM)
+			return -ENOMEM;
 		if (!syscall_matches(pattern, hook, syscall_kernel_name(name), event) &&
 		    !syscall_matches(pattern, hook, name, usual))
 			continue;
@@ -139,6 +140,7 @@ static void choose_syscalls(const char *pattern, const char *hook, struct syscal
 		choice->count++;
 		memcpy(choice->event, event, sizeof(event));
 	}
+	return 0;
 }
 
 static int find_syscalls(struct search *search)
@@ -149,7 +151,8 @@ static int find_syscalls(struct search *search)
 		struct type_ref type;
 		int err;
 
-		choose_syscalls(search->trigger->target, syscall_hooks[i], choice);
+		if (choose_syscalls(search->trigger->target, syscall_hooks[i], choice))
+			return error_no_memory(search->error);
 		if (!choice->count)
 			continue;
 		/* Only a program with types can read the call's registers without a helper. */

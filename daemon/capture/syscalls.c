@@ -18,11 +18,15 @@ static const char *const recent_calls[] = {
 
 int syscall_name(int number, char name[SYSCALL_MAX_NAME])
 {
-	char *found __cleanup(free) = seccomp_syscall_resolve_num_arch(SCMP_ARCH_NATIVE, number);
+	char *found __cleanup(free) = NULL;
 	size_t recent = (size_t)number - FIRST_RECENT_CALL;
 
 	if (recent < ARRAY_SIZE(recent_calls))
 		return text_copy(name, SYSCALL_MAX_NAME, recent_calls[recent]);
+	errno = 0;
+	found = seccomp_syscall_resolve_num_arch(SCMP_ARCH_NATIVE, number);
+	if (!found && errno == ENOMEM)
+		return -ENOMEM;
 	return found && number >= 0 ? text_copy(name, SYSCALL_MAX_NAME, found) : -ENOENT;
 }
 
