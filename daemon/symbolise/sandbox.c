@@ -5,7 +5,6 @@
  */
 #include <fcntl.h>
 #include <poll.h>
-#include <seccomp.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/capability.h>
@@ -15,12 +14,12 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "base/allow_list.h"
 #include "base/sockets.h"
 #include "base/text.h"
 #include "symbolise/sandbox.h"
 
 DEFINE_CLEANUP(cap_t, cap_free)
-DEFINE_CLEANUP(scmp_filter_ctx, seccomp_release)
 
 static int spawn(pid_t *pid, int socket)
 {
@@ -119,10 +118,7 @@ static int limit_resources(void)
 /* Every other call fails with EPERM, so libdw's search for more files just finds none. */
 static int filter_calls(void)
 {
-	static const struct {
-		int call;
-		struct scmp_arg_cmp only_if;
-	} allowed[] = {
+	static const struct allow_rule allowed[] = {
 		{ .call = SCMP_SYS(brk) },
 		{ .call = SCMP_SYS(close) },
 		{ .call = SCMP_SYS(exit_group) },
@@ -133,18 +129,13 @@ static int filter_calls(void)
 		{ .call = SCMP_SYS(pread64) },
 		{ .call = SCMP_SYS(recvmsg) },
 		{ .call = SCMP_SYS(restart_syscall) },
-		{ SCMP_SYS(fcntl), { 1, SCMP_CMP_EQ, F_GETFD, 0 } },
-		{ SCMP_SYS(mmap), { 2, SCMP_CMP_MASKED_EQ, PROT_EXEC, 0 } },
-		{ SCMP_SYS(newfstatat), { 3, SCMP_CMP_EQ, AT_EMPTY_PATH, 0 } },
-		{ SCMP_SYS(write), { 0, SCMP_CMP_EQ, SANDBOX_SOCKET, 0 } },
+		{ SCMP_SYS(fcntl), 1, ALL_BITS, F_GETFD },
+		{ SCMP_SYS(mmap), 2, PROT_EXEC, 0 },
+		{ SCMP_SYS(newfstatat), 3, ALL_BITS, AT_EMPTY_PATH },
+		{ SCMP_SYS(write), 0, ALL_BITS, SANDBOX_SOCKET },
 	};
-	scmp_filter_ctx filter __cleanup(seccomp_release) = seccomp_init(SCMP_ACT_ERRNO(EPERM));
-	int err = filter ? 0 : -ENOMEM;
 
-	for (size_t i = 0; !err && i < ARRAY_SIZE(allowed); i++)
-		err = seccomp_rule_add_array(filter, SCMP_ACT_ALLOW, allowed[i].call,
-					     !!allowed[i].only_if.op, &allowed[i].only_if);
-	return err ?: seccomp_load(filter);
+	return allow_list_enforce(allowed, ARRAY_SIZE(allowed), EPERM);
 }
 
 int sandbox_enter(void)
