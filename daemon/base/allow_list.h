@@ -18,7 +18,10 @@ struct allow_rule {
 	uint64_t value;
 };
 
-/* Confines the calling thread, and what it starts. Any other call fails with errno @refusal. */
+/*
+ * Confines the calling thread, and what it starts, and sets no_new_privs. Any other call fails with
+ * errno @refusal.
+ */
 int allow_list_enforce(const struct allow_rule *rules, size_t count, int refusal);
 
 #endif /* BRBED_ALLOW_LIST_H */

@@ -61,8 +61,7 @@ static int drop_capabilities(void)
 static int tighten(pid_t monitor)
 {
 	/* A change of user has cancelled the signal at the monitor's death. */
-	if (prctl(PR_SET_PDEATHSIG, SIGKILL) || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
-	    prctl(PR_SET_DUMPABLE, 0))
+	if (prctl(PR_SET_PDEATHSIG, SIGKILL) || prctl(PR_SET_DUMPABLE, 0))
 		return -errno;
 	if (getppid() != monitor)
 		return -ESRCH;
