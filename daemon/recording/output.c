@@ -2,10 +2,14 @@
 /* A file that is written under another name, and takes its own only once it is whole. */
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/openat2.h>
 #include <signal.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include "recording/output.h"
+
+#define NEEDS_A_FILE "it needs the name of a file"
 
 /* Only its owner may read it, as with perf: it holds the addresses that KASLR hides. */
 static int open_draft(struct output *output)
@@ -28,17 +32,57 @@ static void survive(int number __maybe_unused)
 {
 }
 
+static bool is_open_as(const struct stat *file, int fd)
+{
+	struct stat other;
+
+	return !fstat(fd, &other) && other.st_dev == file->st_dev && other.st_ino == file->st_ino;
+}
+
+/* Why a recording cannot take the place of @file, or NULL. */
+static const char *objection_to(const struct stat *file)
+{
+	if (S_ISFIFO(file->st_mode) || S_ISSOCK(file->st_mode))
+		return NEEDS_A_FILE;
+	if (!S_ISREG(file->st_mode))
+		return NULL;
+	if (is_open_as(file, STDOUT_FILENO) || is_open_as(file, STDERR_FILENO))
+		return "brbed's own output goes there; choose another file";
+	if (file->st_nlink > 1)
+		return "it has other hard links, which would keep the old contents; remove it, or choose another name";
+	return NULL;
+}
+
+/*
+ * Leaves @file alone if there is none yet. The kernel follows the links first, so that its rules on
+ * those in /tmp hold. One such as /dev/stdout names a descriptor, whose file is not ours to replace.
+ */
+static const char *look_at(const char *path, struct stat *file)
+{
+	struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_MAGICLINKS };
+	int fd __cleanup(close) = syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof(how));
+
+	if (!path[0] || !strcmp(path, "-"))
+		return NEEDS_A_FILE;
+	if (fd >= 0 && !fstat(fd, file))
+		return objection_to(file);
+	if (errno == ELOOP)
+		return NEEDS_A_FILE ", not a descriptor or a loop of links";
+	if (errno != ENOENT)
+		return strerror(errno);
+	return lstat(path, file) ? NULL : "it is a link to a file that does not exist";
+}
+
 int output_open(struct output *output, const char *path, struct error *error)
 {
 	int fd __cleanup(close) = -1;
 	struct stat status = { .st_mode = S_IFREG };
+	const char *objection = look_at(path, &status);
 
+	if (objection)
+		return error_set(error, -EIO, "cannot write a recording to '%s': %s", path,
+				 objection);
 	signal(SIGXFSZ, survive);
-	stat(path, &status);
-	if (!path[0] || !strcmp(path, "-") || S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode))
-		return error_set(error, -ESPIPE,
-				 "cannot write a recording to '%s': it needs the name of a file",
-				 path);
 	/* A link is followed, and not replaced. */
 	output->path = realpath(path, NULL) ?: strdup(path);
 	if (!output->path)
@@ -115,8 +159,11 @@ int output_commit(struct output *output, struct error *error)
 
 	if (err || !output->draft)
 		return err;
-	if (fsync(fileno(output->file)) || rename(output->draft, output->path))
-		return error_set(error, -errno, "cannot write %s: %m", output->path);
+	if (fsync(fileno(output->file)))
+		return error_set(error, -EIO, "cannot write %s: %m", output->path);
+	if (rename(output->draft, output->path))
+		err = error_set(error, -EIO, "cannot replace %s: %m; the recording is in %s",
+				output->path, output->draft);
 	free(take_ptr(output->draft));
-	return 0;
+	return err;
 }

@@ -15,7 +15,7 @@ struct output {
 };
 
 int output_open(struct output *output, const char *path, struct error *error);
-/* Removes the draft, unless output_commit() succeeded. */
+/* Removes the draft, unless output_commit() found it whole. */
 void output_close(struct output *output);
 
 void output_bytes(struct output *output, const void *bytes, size_t size);

@@ -4,6 +4,7 @@ import os
 import re
 import resource
 import struct
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -128,10 +129,33 @@ def test_a_link_is_followed(privileged, brbed, tmp_path):
 
 @pytest.mark.parametrize("path, cause", [
     ("full", "No space left on device"), ("absent/file", "No such file or directory"),
-    (".", "Is a directory"), ("fifo", "the name of a file"), ("-", "the name of a file")])
+    (".", "Is a directory"), ("fifo", "the name of a file"), ("-", "the name of a file"),
+    ("/dev/stdout", "not a descriptor"), ("dangling", "a link to a file that does not exist"),
+    ("twin", "other hard links")])
 def test_a_bad_path_is_refused_before_the_command_runs(privileged, brbed, tmp_path, path, cause):
     os.mkfifo(tmp_path / "fifo")
+    (tmp_path / "dangling").symlink_to("nothing")
+    (tmp_path / "first").touch()
+    os.link(tmp_path / "first", tmp_path / "twin")
     os.mknod(tmp_path / "full", Path("/dev/full").stat().st_mode, Path("/dev/full").stat().st_rdev)
     result = brbed("trace", *SIGNALS, "-o", path, "--", "touch", "ran", cwd=tmp_path, status=1)
     assert cause in result.stderr
-    assert sorted(os.listdir(tmp_path)) == ["fifo", "full"]
+    assert sorted(os.listdir(tmp_path)) == ["dangling", "fifo", "first", "full", "twin"]
+
+
+@pytest.mark.parametrize("path", ["/dev/stdout", "/dev/stderr", "/proc/self/fd/1", "log"])
+def test_the_file_that_output_is_redirected_to_is_never_replaced(
+        privileged, binary, tmp_path, path):
+    (tmp_path / "log").write_text("precious\n")
+    with (tmp_path / "log").open("a") as log:
+        status = subprocess.call([binary, "trace", *SIGNALS, "-o", path, "--", "true"],
+                                 stdout=log, stderr=log, cwd=tmp_path)
+    text = (tmp_path / "log").read_text()
+    assert status == 1 and text.startswith("precious\n") and "cannot write a recording" in text
+
+
+def test_a_recording_that_cannot_take_its_name_is_kept(privileged, brbed, tmp_path):
+    result = brbed("trace", *SIGNALS, "-o", "out", "--", "mkdir", "out", cwd=tmp_path, status=1)
+    draft, = tmp_path.glob("out.*")
+    assert f"the recording is in {draft.name}" in result.stderr
+    assert len(triggers_of(brbed("report", draft, "--format", "json"))) == 1
