@@ -1,12 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Signals, and the COMMAND that follows -- on a command line. */
+/*
+ * Signals, and the COMMAND that follows -- on a command line. COMMAND stays in brbed's process
+ * group, so that the terminal, Ctrl-C and Ctrl-Z work for it as they would without brbed.
+ */
 #include <fcntl.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include "base/wake.h"
+#include "cli/descendants.h"
 #include "cli/process.h"
 
 #define KILLED_BY_SIGNAL 128
+#define GRACE_NS	 NS_PER_SEC
+#define POLL_NS		 (20 * NS_PER_MS)
 
 void process_init(struct process *process)
 {
@@ -46,6 +53,8 @@ int process_spawn(struct process *process, const struct child_options *options, 
 	/* A successful exec() closes the pipe; a failed one sends its reason through it. */
 	if (pipe2(failure, O_CLOEXEC))
 		return error_set(error, -EIO, "cannot run %s: %m", options->argv[0]);
+	/* So that its orphans can still be told from the rest of the group. */
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	child = fork();
 	if (!child) {
 		err = become_command(process, options);
@@ -65,16 +74,22 @@ int process_spawn(struct process *process, const struct child_options *options, 
 	return 0;
 }
 
-static bool reap(struct process *process, int flags)
+/* Returns whether the command has just ended. Its orphans are reaped as init would reap them. */
+static bool reap(struct process *process)
 {
+	bool has_ended = false;
 	int status;
+	pid_t pid;
 
-	if (!process->child || waitpid(process->child, &status, flags) <= 0)
-		return false;
-	process->child = 0;
-	process->child_status =
-		WIFSIGNALED(status) ? KILLED_BY_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status);
-	return true;
+	while (process->child_name && (pid = waitpid(-1, &status, WNOHANG)) > 0) {
+		if (pid != process->child)
+			continue;
+		has_ended = true;
+		process->child = 0;
+		process->child_status = WIFSIGNALED(status) ? KILLED_BY_SIGNAL + WTERMSIG(status) :
+							      WEXITSTATUS(status);
+	}
+	return has_ended;
 }
 
 int process_wait(struct process *process, uint64_t timeout_ns)
@@ -82,8 +97,7 @@ int process_wait(struct process *process, uint64_t timeout_ns)
 	struct timespec timeout = timespec_of(timeout_ns);
 	int signal = sigtimedwait(&process->awaited, NULL, &timeout);
 
-	/* The process that parses ELF files is a child too. */
-	if (signal == SIGCHLD && !reap(process, WNOHANG))
+	if (signal == SIGCHLD && !reap(process))
 		return 0;
 	return signal == WAKE_SIGNAL ? 0 : MAX(signal, 0);
 }
@@ -111,17 +125,37 @@ void process_release_signals(struct process *process)
 	sigprocmask(SIG_SETMASK, &process->original_mask, NULL);
 }
 
+/* Returns whether any is still running. @leader is the command, which may have made its own group. */
+static bool signal_group(struct process *process, pid_t leader, int signal)
+{
+	size_t count = descendants_signal(leader, signal);
+
+	if (!count && process->child)
+		kill(process->child, signal);
+	return count || process->child;
+}
+
+/* Returns whether they ended in time. SIGKILL is sent again, for those that were just forking. */
+static bool end_group(struct process *process, pid_t leader, int signal)
+{
+	uint64_t deadline_ns = monotonic_ns() + GRACE_NS;
+
+	signal_group(process, leader, signal);
+	signal_group(process, leader, SIGCONT);
+	while (monotonic_ns() < deadline_ns) {
+		process_wait(process, POLL_NS);
+		if (!signal_group(process, leader, signal == SIGKILL ? signal : 0))
+			return true;
+	}
+	return false;
+}
+
 void process_end_child(struct process *process)
 {
-	uint64_t deadline_ns = monotonic_ns() + NS_PER_SEC;
+	pid_t leader = process->child;
 
-	if (!process->child)
-		return;
-	kill(process->child, SIGTERM);
-	while (process->child && monotonic_ns() < deadline_ns)
-		process_wait(process, 100 * NS_PER_MS);
-	if (process->child) {
-		kill(process->child, SIGKILL);
-		reap(process, 0);
-	}
+	if (leader && !end_group(process, leader, SIGTERM))
+		end_group(process, leader, SIGKILL);
+	reap(process);
+	process->child = 0;
 }

@@ -47,7 +47,10 @@ void process_wait_for_end(struct process *process, uint64_t duration_ns, uint64_
 /* Lets Ctrl-C mean again what it always does. */
 void process_release_signals(struct process *process);
 
-/* Asks the command to end if it is still running, and after a second makes it. */
+/*
+ * If the command is still running, asks it to end, and after a second makes it. The same goes for
+ * all that it has started and that has not left its process group.
+ */
 void process_end_child(struct process *process);
 DEFINE_DESTROY(struct process, process_end_child)
 

@@ -64,14 +64,18 @@ int sandbox_start(struct sandbox *sandbox)
 
 bool sandbox_stop(struct sandbox *sandbox)
 {
+	bool is_running;
 	int status = -1;
 
 	if (!sandbox->pid)
 		return false;
-	kill(sandbox->pid, SIGKILL);
+	/* One that has left may have been reaped with a command's orphans, and its pid used again. */
+	is_running = !waitpid(sandbox->pid, &status, WNOHANG);
+	if (is_running)
+		kill(sandbox->pid, SIGKILL);
 	/* One that was started before this process changed its user leaves only for this. */
 	close(sandbox->socket);
-	while (waitpid(sandbox->pid, &status, 0) < 0 && errno == EINTR)
+	while (is_running && waitpid(sandbox->pid, &status, 0) < 0 && errno == EINTR)
 		;
 	*sandbox = (struct sandbox){};
 	return !status;
