@@ -42,6 +42,11 @@ struct trigger {
 	bool recorded_at_return; /* what a recording remembers of its kind */
 };
 
+static inline bool trigger_is_uprobe(enum trigger_kind kind)
+{
+	return kind == TRIGGER_UPROBE || kind == TRIGGER_URETPROBE;
+}
+
 static inline bool trigger_is_at_return(const struct trigger *trigger)
 {
 	return trigger->kind == TRIGGER_FEXIT || trigger->kind == TRIGGER_KRETPROBE ||

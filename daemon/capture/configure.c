@@ -38,6 +38,7 @@ static int fail_binding(struct change *change, struct binding *binding, int err)
 
 	text_printable(binding->facts->failure.text, sizeof(struct error), change->error->text,
 		       sizeof(struct error));
+	where_conceal(binding->facts->failure.text, sizeof(struct error));
 	error_prefix_trigger(change->error, trigger);
 	change->last_failure = err;
 	if (is_shortage(err) || change->tolerance == TOLERATE_NONE ||
@@ -46,6 +47,22 @@ static int fail_binding(struct change *change, struct binding *binding, int err)
 		return err;
 	log_warning("not attached: %s", change->error->text);
 	return 0;
+}
+
+/* Has the programs leave out the records that may be another task's. */
+static int guard_against_leaks(struct change *change)
+{
+	struct operand *events = &change->rig->programs->context.task_events;
+	struct operand found;
+	int err;
+
+	if (!change->rig->support.leaks || events->base)
+		return 0;
+	err = operand_of_task(&change->rig->kernel, "perf_event_ctxp", &found, change->error);
+	found.is_pointer = true;
+	if (!err)
+		*events = found;
+	return err;
 }
 
 static int choose_source(struct change *change, const struct trigger *trigger, enum source *source)
@@ -63,9 +80,11 @@ static int choose_source(struct change *change, const struct trigger *trigger, e
 	rig->programs->kfunc = rig->support.kfunc;
 	if (!rig->examined)
 		return error_set(change->error, rig->support.shortage, "%s", rig->support.reason);
-	if (rig->support.level >= needed)
+	if (rig->support.level >= needed) {
 		*source = SOURCE_OF_THIS_CPU;
-	else if (change->next.choice == CHOOSE_BRANCHES)
+		return guard_against_leaks(change);
+	}
+	if (change->next.choice == CHOOSE_BRANCHES)
 		return error_set(change->error, -EOPNOTSUPP, "the source must be branches, but %s",
 				 rig->support.reason);
 	return 0;
@@ -107,8 +126,7 @@ static int resolve_binding(struct change *change, struct binding *binding)
 	struct rig *rig = change->rig;
 	int err = 0;
 
-	if (!change->symboliser &&
-	    (trigger->kind == TRIGGER_UPROBE || trigger->kind == TRIGGER_URETPROBE))
+	if (!change->symboliser && trigger_is_uprobe(trigger->kind))
 		err = symboliser_new(NULL, &rig->symbols, &change->symboliser, change->error);
 	if (err)
 		return err;

@@ -174,16 +174,30 @@ bool host_pid_namespace(uint64_t *device, uint64_t *inode)
 	return true;
 }
 
-/* docs/kernel.md has the bug and its fix. */
-bool release_oopses_when_armed(const char *release)
+static long release_number(const char *release)
 {
-	long parts[3] = {}, number;
+	long parts[3] = {};
 	char *end = (char *)release;
 
 	for (size_t i = 0; i < ARRAY_SIZE(parts) && (!i || *end++ == '.'); i++)
 		parts[i] = strtol(end, &end, 10);
-	number = RELEASE(parts[0], parts[1], MIN(parts[2], 999));
+	return RELEASE(parts[0], parts[1], MIN(parts[2], 999));
+}
+
+/* docs/kernel.md has both bugs, and their fixes. */
+bool release_oopses_when_armed(const char *release)
+{
+	long number = release_number(release);
+
 	return number >= RELEASE(6, 19, 0) && number < RELEASE(7, 2, 9);
+}
+
+bool release_leaks_records(const char *release)
+{
+	long number = release_number(release);
+
+	return (number >= RELEASE(6, 2, 0) && number < RELEASE(6, 18, 55)) ||
+	       release_oopses_when_armed(release);
 }
 
 static int explain(int err, const char *action, const char *cause, struct error *error)

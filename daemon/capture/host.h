@@ -65,6 +65,8 @@ bool host_pid_namespace(uint64_t *device, uint64_t *inode);
 
 /* Whether Linux @release on arm64 oopses once a CPU-wide branch event is open. */
 bool release_oopses_when_armed(const char *release);
+/* Whether it leaves one task's records to the next, if that has perf events of its own. */
+bool release_leaks_records(const char *release);
 
 /* Each says "cannot @action", with the cause of @err and its cure, and returns @err. */
 int host_explain_bpf(int err, const char *action, struct error *error);

@@ -92,7 +92,8 @@ int probe_attach(struct probe *probe, struct programs *programs, struct error *e
 	const struct binding *first = probe->bindings[0];
 	bool branches = first->facts->source != SOURCE_CALLSTACK;
 
-	probe->program_fd = programs_load(programs, &probe->plan, branches, error);
+	probe->plan.takes_branches = branches;
+	probe->program_fd = programs_load(programs, &probe->plan, error);
 	if (probe->program_fd < 0)
 		return probe->program_fd;
 	if (probe->hook.module_load)

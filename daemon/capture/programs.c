@@ -124,12 +124,11 @@ static struct code body_of(const struct bpf_program *stub)
 	return (struct code){ insns + start, bpf_program__insn_cnt(stub) - start };
 }
 
-static struct code choose_body(const struct programs *programs, const struct hook *hook,
-			       bool branches)
+static struct code choose_body(const struct programs *programs, const struct program_plan *plan)
 {
-	if (!branches)
+	if (!plan->takes_branches)
 		return body_of(programs->skeleton->progs.brbed_stack);
-	if (hook->kind == TRIGGER_SAMPLE)
+	if (plan->hook->kind == TRIGGER_SAMPLE)
 		return body_of(programs->skeleton->progs.brbed_sample);
 	return body_of(programs->skeleton->progs.brbed_snapshot);
 }
@@ -208,8 +207,7 @@ static int load_code(const struct hook *hook, const struct assembler *as, int mo
 			 hook->name, verifier_reason(log));
 }
 
-int programs_load(struct programs *programs, const struct program_plan *plan, bool branches,
-		  struct error *error)
+int programs_load(struct programs *programs, const struct program_plan *plan, struct error *error)
 {
 	int syscalls_fd __cleanup(close) = -1, module_fd __cleanup(close) = -1;
 	struct kfunc_fds fds __cleanup(kfunc_fds_close) = {};
@@ -227,8 +225,8 @@ int programs_load(struct programs *programs, const struct program_plan *plan, bo
 				"cannot open the types of module %s, which takes CAP_SYS_ADMIN: %s",
 				hook->scope, strerror(-module_fd));
 	}
-	err = prologue_assemble(&programs->context, plan, syscalls_fd,
-				choose_body(programs, hook, branches), &as);
+	err = prologue_assemble(&programs->context, plan, syscalls_fd, choose_body(programs, plan),
+				&as);
 	if (err)
 		error_format(error, "cannot assemble the filters for %s: %s", hook->name,
 			     strerror(-err));

@@ -22,9 +22,8 @@ int programs_new(uint32_t ring_size, struct programs **programs, struct error *e
 void programs_free(struct programs *programs);
 DEFINE_CLEANUP(struct programs *, programs_free)
 
-/* Returns the program's descriptor. Without @branches it takes call stacks alone. */
-int programs_load(struct programs *programs, const struct program_plan *plan, bool branches,
-		  struct error *error);
+/* Returns the program's descriptor. */
+int programs_load(struct programs *programs, const struct program_plan *plan, struct error *error);
 
 /* What the programs have counted for @slot, on all CPUs, since they were created. */
 void programs_count(const struct programs *programs, uint32_t slot, uint64_t outcomes[NR_OUTCOMES]);

@@ -35,6 +35,7 @@ struct prologue {
 	struct label done;
 	struct label unwanted;
 	struct label busy;
+	struct label doubtful;
 };
 
 static int16_t gate_offset(const struct prologue *prologue, size_t member)
@@ -150,9 +151,15 @@ static void test_followed(struct prologue *prologue)
 	emit_op(as, BPF_AND, PASSES, R0);
 }
 
+static bool doubts_records(const struct prologue *prologue)
+{
+	return prologue->plan->takes_branches && prologue->context->task_events.base;
+}
+
 static bool uses_task(const struct prologue *prologue)
 {
-	bool uses = prologue->context->follow_fd >= 0 || prologue->syscalls_fd >= 0;
+	bool uses = prologue->context->follow_fd >= 0 || prologue->syscalls_fd >= 0 ||
+		    doubts_records(prologue);
 
 	for (size_t i = 0; i < prologue->plan->nr_tags; i++) {
 		const struct filter *filter = prologue->plan->tags[i].filter;
@@ -307,6 +314,12 @@ static void leave(struct assembler *as)
 	emit(as, BPF_JMP | BPF_EXIT, 0, 0, 0, 0);
 }
 
+static void check_task_events(struct prologue *prologue)
+{
+	load_operand(prologue, R0, &prologue->context->task_events, 0);
+	emit_jump_if(prologue->as, R0, BPF_JNE, 0, &prologue->doubtful);
+}
+
 /* Leaves it in R3. A program can be interrupted or preempted by another that shares it. */
 static void claim_scratch(struct prologue *prologue)
 {
@@ -358,31 +371,37 @@ static void run_body(struct prologue *prologue, struct code body)
 		as->failed |= !!array_push(&as->insns, body.insns[i]);
 }
 
-static void count_missed(struct prologue *prologue)
+/* The way out, from @label, for a hit that was wanted. */
+static void give_up(struct prologue *prologue, const struct label *label, enum outcome outcome)
 {
+	if (!label->nr_jumps)
+		return;
+	emit_label(prologue->as, label);
 	for (size_t i = 0; i < prologue->plan->nr_tags; i++) {
 		extract_bit(prologue->as, R0, WANTED, i);
 		emit_atomic(prologue->as, BPF_ADD, CPU,
-			    counter_offset(&prologue->plan->tags[i], OUTCOME_MISSED), R0);
+			    counter_offset(&prologue->plan->tags[i], outcome), R0);
 	}
+	leave(prologue->as);
 }
 
 int prologue_assemble(const struct program_context *context, const struct program_plan *plan,
 		      int syscalls_fd, struct code body, struct assembler *as)
 {
-	struct prologue prologue = { as, context, plan, syscalls_fd, {}, {}, {} };
+	struct prologue prologue = { as, context, plan, .syscalls_fd = syscalls_fd };
 
 	find_task_and_cpu(&prologue);
 	pass_gate(&prologue);
 	choose_by_syscall(&prologue);
 	decide_all(&prologue);
+	if (doubts_records(&prologue))
+		check_task_events(&prologue);
 	claim_scratch(&prologue);
 	write_tags(&prologue);
 	run_body(&prologue, body);
 
-	emit_label(as, &prologue.busy);
-	count_missed(&prologue);
-	leave(as);
+	give_up(&prologue, &prologue.busy, OUTCOME_MISSED);
+	give_up(&prologue, &prologue.doubtful, OUTCOME_EMPTY);
 
 	emit_label(as, &prologue.unwanted);
 	if (plan->nr_tags == 1)

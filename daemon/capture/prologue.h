@@ -21,6 +21,7 @@ struct code {
 
 struct program_plan {
 	const struct hook *hook;
+	bool takes_branches; /* or else call stacks alone */
 	uint32_t gate;
 	uint32_t id; /* the gate lets a hit through while this is its owner */
 	size_t nr_tags;
@@ -34,6 +35,8 @@ struct program_context {
 	uint32_t nr_cpus;
 	int follow_fd; /* struct follow_state, or -1 without a command */
 	struct operand tid;
+	/* Where a task has its own perf events, if those make its records doubtful; else zeroed. */
+	struct operand task_events;
 };
 
 /* @syscalls_fd holds, for each system call, a word with a bit for each tag that it hits; or -1. */

@@ -232,6 +232,17 @@ static uint32_t fewest_records(const struct pmus *pmus)
 	return fewest;
 }
 
+static void conclude_unsafe(struct recorder_support *support, const char *release)
+{
+	bool oopses = release_oopses_when_armed(release);
+
+	conclude(
+		support, RECORDER_UNSAFE,
+		"Linux %s is known to %s once BRBE is armed on a whole CPU; use 6.18.55, 7.2.9 or later, or pass --allow-unsafe-kernel if commit %s has been backported",
+		release, oopses ? "oops" : "leak records from one task to the next",
+		oopses ? "36bb85cf36ca" : "3d8d74100954");
+}
+
 /* What can be told without opening an event. Returns whether it is safe and useful to go on. */
 static bool examine_hardware(bool allow_unsafe_kernel, struct recorder_support *support)
 {
@@ -242,6 +253,7 @@ static bool examine_hardware(bool allow_unsafe_kernel, struct recorder_support *
 
 	uname(&system);
 	support->records = fewest_records(&pmus);
+	support->leaks = release_leaks_records(system.release);
 	if (err)
 		conclude_denied(support, host_explain_perf(err, "list the PMUs", &error), &error);
 	else if (!pmus.count)
@@ -255,12 +267,8 @@ static bool examine_hardware(bool allow_unsafe_kernel, struct recorder_support *
 			SOURCE_OF_THIS_CPU == SOURCE_BRBE ?
 				"a CPU with BRBE on bare metal, firmware that allows it, and Linux 6.17 or later with CONFIG_ARM64_BRBE" :
 				"Intel's LBR or AMD's LbrExtV2, which most hypervisors hide");
-	else if (SOURCE_OF_THIS_CPU == SOURCE_BRBE && !allow_unsafe_kernel &&
-		 release_oopses_when_armed(system.release))
-		conclude(
-			support, RECORDER_UNSAFE,
-			"Linux %s is known to oops once BRBE is armed on a whole CPU; use 6.18.55, 7.2.9 or later, or pass --allow-unsafe-kernel if commit 36bb85cf36ca has been backported",
-			system.release);
+	else if (SOURCE_OF_THIS_CPU == SOURCE_BRBE && !allow_unsafe_kernel && support->leaks)
+		conclude_unsafe(support, system.release);
 	else
 		return true;
 	return false;
@@ -280,6 +288,10 @@ void recorder_examine(bool allow_unsafe_kernel, struct recorder_support *support
 		conclude_denied(support, err, &error);
 	else
 		test_hooks(support, cpu_events_live(events));
+	if (support->level >= RECORDER_SAMPLES && support->leaks)
+		text_append(
+			support->reason, sizeof(support->reason),
+			". This release can give a task that has perf events of its own another task's records, so the hits of such tasks are empty");
 }
 
 bool recorder_may_have_changed(const struct recorder_support *support)

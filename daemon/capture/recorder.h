@@ -17,7 +17,7 @@
 enum recorder_level {
 	RECORDER_NO_PMU,
 	RECORDER_ABSENT,
-	RECORDER_UNSAFE,  /* the kernel would oops */
+	RECORDER_UNSAFE,  /* the kernel would oops, or mix up tasks' records */
 	RECORDER_DENIED,  /* for want of privilege, or of a free counter */
 	RECORDER_SAMPLES, /* samples carry branches, but there is no snapshot hook */
 	RECORDER_SNAPSHOTS,
@@ -29,6 +29,7 @@ struct recorder_support {
 	char reason[1024]; /* what stops it at this level and the cure, or how it was proved */
 	int shortage;	   /* the error, if it was only a want of memory or descriptors */
 	enum snapshot_hook hook;
+	bool leaks;	      /* as release_leaks_records() says */
 	struct kfunc kfunc;   /* zero unless that is the hook */
 	uint64_t module_load; /* of the kfunc's module, at the time */
 };

@@ -121,7 +121,7 @@ static const struct flag flags[] = {
 	  "for the ring and the tables (default 256M)", NULL },
 	{ "max-series", 0, "N", FOR(SERVE), "of brbed_path_hits_total (default 1000)", NULL },
 	{ "allow-unsafe-kernel", 0, NULL, LIVE | FOR(ARM) | FOR(DOCTOR),
-	  "this kernel has the fix for its version's oops", NULL },
+	  "this kernel has the fixes that its version lacks", NULL },
 	{ "verbose", 'v', NULL, EVERY, "say more on stderr", set_verbose },
 	{ "help", 'h', NULL, EVERY, "show this text", set_help },
 };

@@ -148,3 +148,13 @@ int where_parse(const char *text, struct where *where, struct error *error)
 		return error_set(error, -EINVAL, "there is no ||; give each case its own trigger");
 	return *parser.at ? expected(&parser, "&&") : 0;
 }
+
+void where_conceal(char *error_text, size_t size)
+{
+	char *start = strstr(error_text, "where: ");
+
+	if (!start)
+		return;
+	*start = '\0';
+	text_append(error_text, size, "where: the filter cannot be used; brbed's log says why");
+}

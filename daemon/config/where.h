@@ -32,4 +32,10 @@ struct where {
 /* Empty text has no comparisons, and lets everything through. */
 int where_parse(const char *text, struct where *where, struct error *error);
 
+/*
+ * An error about a filter may quote it, and says "where: " first. This cuts that part off, for
+ * readers who may not see filters.
+ */
+void where_conceal(char *error_text, size_t size);
+
 #endif /* BRBED_WHERE_H */

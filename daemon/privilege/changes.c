@@ -8,6 +8,7 @@
 #include <systemd/sd-daemon.h>
 
 #include "base/text.h"
+#include "config/where.h"
 #include "privilege/answers.h"
 
 static int answer_copy(struct answer *answer, const void *bytes, size_t size)
@@ -145,6 +146,8 @@ static void notify_ready(const struct monitor *monitor, const char *refusal)
 	if (monitor->rig)
 		rig_summarise(monitor->rig, summary, sizeof(summary));
 	text_printable(printable, sizeof(printable), refusal ?: "", sizeof(printable));
+	/* Any local user can ask systemd for the status. */
+	where_conceal(printable, sizeof(printable));
 	sd_notifyf(false, "READY=1\nSTATUS=Serving on %s: %s%s%s", monitor->listener->bound,
 		   summary, refusal ? ". The last reload was refused: " : "", printable);
 }

@@ -10,6 +10,7 @@ TRACE = "brbed trace skb:kfree_skb --format json"
 NOBODY = "setpriv --reuid 65534 --inh-caps {0} --ambient-caps {0} --bounding-set -all,{0}"
 TRACER = NOBODY.format("+bpf,+perfmon,+syslog")
 OLD = "env LD_PRELOAD=./old_release.so RELEASE=7.2.8-arm64"
+LEAKY = "env LD_PRELOAD=./old_release.so RELEASE=6.18.54-arm64"
 WITHOUT_BTF = "unshare --mount sh -ec 'mount -t tmpfs none /sys/kernel/btf; {}'"
 
 
@@ -24,6 +25,9 @@ SCRIPTS = {
     "unsafe trace": f"{OLD} {TRACE} -- ./drops 5 0",
     "unsafe arm": f"{OLD} brbed arm -- true",
     "overridden": f"{OLD} {TRACE} --allow-unsafe-kernel -- ./drops 5 0",
+    "leaky": f"{LEAKY} {TRACE} -- ./drops 5 0",
+    "leaky, overridden": f"""{LEAKY} {TRACE} --allow-unsafe-kernel -- \\
+        sh -c './drops 5 0; perf stat -o /dev/null -e page-faults ./drops 7 0'""",
     "nobody": "setpriv --reuid 65534 brbed doctor",
     "paranoid": f"{TRACER} brbed doctor",
     "paranoid trace": f"{TRACER} {TRACE} --source branches -- ./drops 5 0",
@@ -91,6 +95,13 @@ def test_a_kernel_that_would_oops_is_never_armed_unless_the_user_insists(guest):
     assert triggers(guest["unsafe trace"])[0]["source"] == "callstack"
     assert guest["unsafe arm"].status == 1 and "known to oops" in guest["unsafe arm"].stderr
     assert triggers(guest["overridden"])[0]["source"] == "brbe"
+
+
+def test_records_that_may_be_another_tasks_are_never_served(guest):
+    assert triggers(guest["leaky"])[0]["source"] == "callstack"
+    assert "leak records from one task to the next" in guest["leaky"].stderr
+    hits = triggers(guest["leaky, overridden"])[0]["hits"]
+    assert (hits["captured"], hits["empty"]) == (5, 7)
 
 
 def test_the_cure_for_paranoia_works(guest):

@@ -30,11 +30,24 @@ TEST(releases_from_6_19_to_7_2_8_oops)
 		assert_false(release_oopses_when_armed(safe[i]));
 }
 
+TEST(releases_without_the_fix_leak_records)
+{
+	static const char *const leaky[] = { "6.2", "6.17.0-5-generic", "6.18", "6.18.54+deb13",
+					     "7.2.8" };
+	static const char *const sound[] = { "6.1.0-40-amd64", "6.18.55", "7.2.9", "7.3.0" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(leaky); i++)
+		assert_true(release_leaks_records(leaky[i]));
+	for (size_t i = 0; i < ARRAY_SIZE(sound); i++)
+		assert_false(release_leaks_records(sound[i]));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(cpu_lists_may_have_holes),
 		cmocka_unit_test(releases_from_6_19_to_7_2_8_oops),
+		cmocka_unit_test(releases_without_the_fix_leak_records),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
