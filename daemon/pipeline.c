@@ -2,6 +2,7 @@
 /* The stages that live capture and recordings share. */
 #include "aggregate/conveyor.h"
 #include "base/text.h"
+#include "config/config.h"
 #include "history/examples.h"
 #include "history/past.h"
 #include "normalise/normaliser.h"
@@ -104,6 +105,10 @@ int stream_new(const struct pipeline *pipeline, const struct trigger *trigger, e
 		return error_no_memory(error);
 	stream->trigger = *trigger;
 	stream->source = source;
+	if (!pipeline->options.symbols.live)
+		stream->privacy = PRIVACY_RECORDED;
+	else if (trigger_shows_processes(trigger))
+		stream->privacy = PRIVACY_PROCESSES;
 	clock_gettime(CLOCK_REALTIME, &stream->start);
 	stream->memory = memory;
 	stream->arm64 = source == SOURCE_BRBE;

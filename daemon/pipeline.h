@@ -21,6 +21,7 @@ struct group_namer {
 struct stream {
 	struct trigger trigger;
 	enum source source;
+	enum privacy privacy;
 	uint32_t recorded;	   /* the PERF_SAMPLE_BRANCH_* filter that the recorder ran with */
 	struct group_namer *namer; /* NULL without `by`; the stream owns it */
 	bool groups_by_symbol;	   /* groups arrive as kernel addresses */

@@ -92,10 +92,18 @@ struct report_condition {
 	struct evidence evidence;
 };
 
+enum privacy {
+	PRIVACY_PUBLIC,
+	PRIVACY_PROCESSES, /* it shows which code, or which processes, users run */
+	PRIVACY_RECORDED,  /* it comes from a file that others may be unable to read */
+};
+
 /* Rows are sorted by count, most frequent first. Conditions go by group, and then best first. */
 struct report_trigger {
 	struct trigger trigger;
 	enum source source;
+	enum privacy privacy;
+	bool is_withheld;    /* only its name and its counts of hits are left */
 	const char *failure; /* why it is not attached, or NULL */
 	struct timespec start;
 	uint64_t hits[NR_OUTCOMES];
@@ -111,12 +119,21 @@ struct report_trigger {
 	struct report_condition *conditions;
 };
 
+static inline bool shows_branches(const struct report_trigger *trigger)
+{
+	return trigger->source != SOURCE_CALLSTACK && !trigger->is_withheld;
+}
+
 struct report {
 	struct timespec end;
 	size_t nr_triggers;
 	struct report_trigger *triggers;
 };
 
+#define WITHHELD_NOTE                                                                            \
+	"only root and the user who started brbed get more than this trigger's counts of hits, " \
+	"and only on a direct local connection; to open it to others, set token_file, "          \
+	"listen on a unix socket, or set `expose = processes`"
 #define SAMPLE_MISSED_NOTE "the kernel does not count the sample: hits that it skips"
 
 const char *outcome_name(enum outcome outcome);

@@ -5,6 +5,8 @@
 
 #include "base/base.h"
 
+#define UTF8_BOM "\xef\xbb\xbf"
+
 /*
  * Copies up to @length bytes, or up to a NUL, as text that is safe on a terminal, in JSON and in
  * a label: a byte that is not part of a printable UTF-8 character becomes \xNN. Returns @out.

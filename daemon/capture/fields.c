@@ -306,7 +306,7 @@ void fields_of_hook(struct kernel *kernel, const struct hook *hook,
 	struct type_ref function = {};
 
 	fields->count = 0;
-	fields->in_kernel = hook->kind != TRIGGER_UPROBE && hook->kind != TRIGGER_URETPROBE;
+	fields->in_kernel = !trigger_is_uprobe(hook->kind);
 	if (hook->kind == TRIGGER_SAMPLE)
 		return;
 	if (syscalls) {

@@ -26,11 +26,9 @@ static bool is_wildcard(const char *pattern)
 
 bool hook_equal(const struct hook *a, const struct hook *b)
 {
-	bool is_uprobe = a->kind == TRIGGER_UPROBE || a->kind == TRIGGER_URETPROBE;
-
 	/* One user function can go by several names. */
 	return a->kind == b->kind && a->address == b->address && !strcmp(a->scope, b->scope) &&
-	       (is_uprobe || !strcmp(a->name, b->name));
+	       (trigger_is_uprobe(a->kind) || !strcmp(a->name, b->name));
 }
 
 static int add_hook(struct search *search, const char *scope, const char *name, uint64_t address,

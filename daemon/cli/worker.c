@@ -80,12 +80,6 @@ static void announce(const struct worker *worker)
 		log_warning(
 			"%s is open to the network; set tls_cert, tls_key and token_file to protect it",
 			listener->bound);
-	for (size_t i = 0; i < worker->config->nr_triggers && !(server->expose & EXPOSE_PROCESSES);
-	     i++)
-		if (!strcasecmp(worker->config->triggers[i].by, "comm"))
-			log_warning(
-				"%s groups by comm, so whoever can connect sees process names; `expose = processes` says that this is meant",
-				worker->config->triggers[i].name);
 	if (listener->reach == REACH_UNIX) {
 		log_info("serving on %s", listener->bound);
 		log_info("try: curl --unix-socket '%s' %s://localhost/api/v1/triggers",
@@ -138,10 +132,12 @@ static int start(struct worker *worker, struct error *error)
 										       error);
 	if (!err)
 		err = publisher_start(publisher, error);
-	if (err)
-		return err;
-	return http_start(worker->listener, &worker->config->server, &publisher->shelf,
-			  &worker->http, error);
+	if (!err)
+		err = http_new(worker->listener, &worker->config->server, &publisher->shelf,
+			       &worker->http, error);
+	if (!err)
+		http_open(worker->http);
+	return err;
 }
 
 #define SWAP(a, b)                     \
@@ -169,8 +165,8 @@ static int reload(struct worker *worker, struct error *error)
 	if (!err)
 		err = ask_listener(&listener, error);
 	if (!err && (listener || has_secrets(worker->config) || has_secrets(config)))
-		err = http_start(listener ?: worker->listener, &config->server, &publisher->shelf,
-				 &http, error);
+		err = http_new(listener ?: worker->listener, &config->server, &publisher->shelf,
+			       &http, error);
 	if (!err && publisher->capture)
 		err = capture_configure(publisher->capture, config, TOLERATE_KNOWN, error);
 	if (err)
@@ -179,8 +175,10 @@ static int reload(struct worker *worker, struct error *error)
 	SWAP(worker->config, config);
 	if (listener)
 		SWAP(worker->listener, listener);
-	if (http)
+	if (http) {
+		http_open(http);
 		SWAP(worker->http, http);
+	}
 	publisher_configure(publisher, &worker->config->server);
 	return 0;
 }

@@ -127,6 +127,13 @@ int config_load(const struct config_input *input, struct config **result, struct
 	return 0;
 }
 
+bool trigger_shows_processes(const struct trigger *trigger)
+{
+	return trigger->branches & PERF_SAMPLE_BRANCH_USER || trigger_is_uprobe(trigger->kind) ||
+	       trigger->kind == TRIGGER_SAMPLE || !strcasecmp(trigger->by, "comm") ||
+	       !strcasecmp(trigger->by, "uid") || !strcasecmp(trigger->by, "cgroup");
+}
+
 bool trigger_equal(const struct trigger *a, const struct trigger *b)
 {
 	return !strcmp(a->name, b->name) && !strcmp(a->on, b->on) && !strcmp(a->where, b->where) &&

@@ -71,6 +71,9 @@ void name_after_text(char *name, size_t size, const char *text);
 /* Fills in the class or the privileges that a branch filter leaves out. */
 uint32_t branches_complete(uint32_t branches, enum trigger_kind kind);
 
+/* Whether its results tell which code, or which processes, users run. */
+bool trigger_shows_processes(const struct trigger *trigger);
+
 bool trigger_equal(const struct trigger *a, const struct trigger *b);
 
 #endif /* BRBED_CONFIG_H */

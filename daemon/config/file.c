@@ -16,7 +16,6 @@
 
 #define MAX_LINE_SIZE  (64 * 1024)
 #define MAX_FILE_SIZE  (4 << 20)
-#define UTF8_BOM       "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
 
 struct reader {

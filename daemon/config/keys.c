@@ -107,18 +107,31 @@ static int copy_value(char *out, size_t size, const char *value, struct error *e
 	return 0;
 }
 
-#define DEFINE_TEXT_KEY(type, member)                                                      \
-	static int set_##member(void *target, const char *value, struct error *error)      \
-	{                                                                                  \
-		struct type *section = target;                                             \
-                                                                                           \
-		return copy_value(section->member, sizeof(section->member), value, error); \
+/* A template that lacks its value must not switch a protection off. */
+static int copy_secret_path(char path[PATH_MAX], const char *value, struct error *error)
+{
+	if (!value[strspn(value, " \t")])
+		return error_set(error, -EINVAL,
+				 "is empty; name a file, or remove the key to do without one");
+	return copy_value(path, PATH_MAX, value, error);
+}
+
+#define DEFINE_SECRET_KEY(member)                                                                \
+	static int set_##member(void *server, const char *value, struct error *error)            \
+	{                                                                                        \
+		return copy_secret_path(((struct server_config *)server)->member, value, error); \
 	}
 
-DEFINE_TEXT_KEY(trigger, by)
-DEFINE_TEXT_KEY(server_config, tls_cert)
-DEFINE_TEXT_KEY(server_config, tls_key)
-DEFINE_TEXT_KEY(server_config, token_file)
+DEFINE_SECRET_KEY(tls_cert)
+DEFINE_SECRET_KEY(tls_key)
+DEFINE_SECRET_KEY(token_file)
+
+static int set_by(void *target, const char *value, struct error *error)
+{
+	struct trigger *trigger = target;
+
+	return copy_value(trigger->by, sizeof(trigger->by), value, error);
+}
 
 static int set_on(void *trigger, const char *value, struct error *error)
 {

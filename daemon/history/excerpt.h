@@ -25,6 +25,7 @@ struct excerpt_request {
 	const char *trigger; /* a window can be of all, for NULL */
 	uint32_t window;     /* seconds */
 	uint32_t baseline;
+	bool is_strangers;
 
 	/* Which snapshots. */
 	size_t limit; /* or 0 for all */

@@ -194,7 +194,6 @@ static void remove_marked(const struct trim *trim, struct snapshot *snapshot)
 void trim_branches(struct machinery *machinery, const struct normalise_rules *rules,
 		   const struct raw_snapshot *raw, struct snapshot *snapshot)
 {
-	bool is_uprobe = rules->kind == TRIGGER_UPROBE || rules->kind == TRIGGER_URETPROBE;
 	bool contiguous = filter_is_contiguous(rules->recorded);
 	struct trim trim = {
 		.machinery = machinery,
@@ -209,7 +208,7 @@ void trim_branches(struct machinery *machinery, const struct normalise_rules *ru
 		mark_callees(&trim);
 	if (contiguous && trim.touched & CODE_TRAP_HANDLER)
 		mark_trap_handlers(&trim);
-	if (is_uprobe)
+	if (trigger_is_uprobe(rules->kind))
 		mark_uprobe_delivery(&trim, raw);
 
 	newest_run = mark_newest_run(&trim);

@@ -65,7 +65,8 @@ interface Contrast {
 
 interface Identity {
 	name: string;
-	on: string;
+	on?: string;
+	withheld?: string;
 	by?: string;
 	source: string;
 	attached: boolean;

@@ -32,6 +32,8 @@ static const struct entry {
 	[ASK_SYSTEM_FILE] = { "a system file", grant_system_file, UNLOCKED, false },
 	[ASK_MAPPED_ELF] = { "a mapped file", grant_mapped_elf, UNLOCKED, true },
 	[ASK_ELF] = { "an ELF file", grant_elf, UNLOCKED, false },
+	[ASK_ABOUT_USER] = { "a verdict on a user", grant_user, UNLOCKED, false },
+	[ASK_ABOUT_PEER] = { "a verdict on a peer", grant_peer, UNLOCKED, false },
 };
 
 int monitor_init(struct monitor *monitor, const struct monitor_options *options,

@@ -23,6 +23,7 @@ enum stage {
 struct monitor {
 	struct monitor_options options;
 	atomic_bool is_reload_due;
+	atomic_bool has_warned_of_peers;
 	atomic_bool shows_processes; /* once a trigger records user code */
 
 	pthread_mutex_t lock; /* for the rest */
@@ -62,7 +63,7 @@ typedef int answer_fn(struct monitor *monitor, const struct question *question,
 answer_fn answer_config, answer_listener, answer_map, answer_prepare, answer_describe,
 	answer_commit, answer_abandon, answer_finish, answer_counts, answer_alive;
 answer_fn grant_named, grant_sideband_event, grant_program_extents, grant_processes,
-	grant_system_file, grant_mapped_elf, grant_elf;
+	grant_system_file, grant_mapped_elf, grant_elf, grant_user, grant_peer;
 
 /* Makes @size zeroed bytes the body. NULL, with the error set, for want of memory. */
 void *answer_reserve(struct answer *answer, size_t size);

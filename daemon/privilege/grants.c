@@ -157,3 +157,22 @@ int grant_elf(struct monitor *monitor, const struct question *question, struct a
 		return -EACCES;
 	return grant_code(answer, open_regular(question->number, question->text));
 }
+
+int grant_user(struct monitor *monitor __maybe_unused, const struct question *question,
+	       struct answer *answer __maybe_unused)
+{
+	return user_is_owner(question->number) ? 0 : -EACCES;
+}
+
+int grant_peer(struct monitor *monitor, const struct question *question,
+	       struct answer *answer __maybe_unused)
+{
+	uid_t user;
+	int err = tcp_peer_user(&question->ends, &user);
+
+	if (err && err != -ENOENT && !atomic_exchange(&monitor->has_warned_of_peers, true))
+		log_warning(
+			"cannot tell which user connects, so all count as strangers: %s; that takes CONFIG_INET_DIAG, and AF_NETLINK in a unit's RestrictAddressFamilies",
+			strerror(-err));
+	return !err && user_is_owner(user) ? 0 : -EACCES;
+}

@@ -9,7 +9,7 @@
 
 #include <limits.h>
 
-#include "base/base.h"
+#include "privilege/peers.h"
 
 /* Each is a stream with a thread of the monitor behind it, so a slow file holds up only its asker. */
 #define NR_CHANNELS 4
@@ -35,6 +35,10 @@ enum question_kind {
 	ASK_SYSTEM_FILE,     /* `text`, if it is one of a few under /proc and /sys */
 	ASK_MAPPED_ELF,	     /* what process `number` has mapped from `start` to `end` */
 	ASK_ELF,	     /* `text` in the root of process `number`, or for 0 in ours */
+
+	/* Each succeeds only for root, and for the user who started brbed. */
+	ASK_ABOUT_USER, /* `number` */
+	ASK_ABOUT_PEER, /* whoever holds the other of the TCP connection's `ends` */
 	NR_QUESTION_KINDS
 };
 
@@ -45,6 +49,7 @@ struct question {
 	uint64_t start;
 	uint64_t end;
 	char text[PATH_MAX];
+	struct socket_ends ends;
 };
 
 /* It may carry a descriptor. Then come @size bytes: the body or, after a failure, its reason. */

@@ -26,13 +26,14 @@ static int render_prometheus(const struct rendering *rendering, struct error *er
 {
 	/* The report's own limit is the cap. */
 	struct series *series __cleanup(series_free) = series_new(SIZE_MAX);
-	char *text __cleanup(free) = NULL;
+	struct series_text text = {};
 
 	if (series && !series_add(series, rendering->report, 0))
 		text = series_text(series);
-	if (!text)
+	if (!text.bytes)
 		return error_no_memory(error);
-	prometheus_metrics(rendering->out, rendering->status, rendering->report, text);
+	prometheus_metrics(rendering->out, rendering->status, rendering->report, &text);
+	free(text.bytes);
 	return 0;
 }
 

@@ -14,7 +14,7 @@ static void add_totals(struct json *json, cJSON *object, const struct report_tri
 	cJSON *totals = json_add(json, object, "totals", cJSON_CreateObject());
 
 	json_add_count(json, totals, "snapshots", trigger->totals.snapshots);
-	if (trigger->source == SOURCE_CALLSTACK)
+	if (!shows_branches(trigger))
 		return;
 	json_add_count(json, totals, "branches", trigger->totals.branches);
 	json_add_count(json, totals, "mispredicted", trigger->totals.mispredicted);
@@ -32,7 +32,10 @@ static void add_typed_text(struct json *json, cJSON *object, const char *key, co
 static void add_identity(struct json *json, cJSON *object, const struct report_trigger *trigger)
 {
 	json_add_text(json, object, "name", trigger->trigger.name);
-	add_typed_text(json, object, "on", trigger->trigger.on);
+	if (trigger->is_withheld)
+		json_add_text(json, object, "withheld", WITHHELD_NOTE);
+	else
+		add_typed_text(json, object, "on", trigger->trigger.on);
 	/* Not `where`, which may hold a pid or a process's name. */
 	if (trigger->trigger.by[0])
 		add_typed_text(json, object, "by", trigger->trigger.by);
@@ -165,9 +168,9 @@ static void print_trigger(struct json *json, const struct report *report,
 
 	fputs("{", json->out);
 	print_summary(json, report, trigger, view);
-	if (trigger->source != SOURCE_CALLSTACK && trigger->trigger.by[0])
+	if (shows_branches(trigger) && trigger->trigger.by[0])
 		json_print_contrast(json, trigger, view);
-	if (trigger->source != SOURCE_CALLSTACK)
+	if (shows_branches(trigger))
 		truncated |= print_edges(json, trigger, view);
 	truncated |= print_paths(json, trigger, view);
 	fprintf(json->out, ",\"truncated\":%s}", truncated ? "true" : "false");

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "render/prometheus.h"
-#include "render/series.h"
 
 struct family {
 	const char *name;
@@ -85,8 +84,23 @@ static void print_status(FILE *out, const struct status *status)
 	fprintf(out, "brbed_cpus{state=\"recording\"} %u\n", status->cpus_recording);
 }
 
+static void print_withheld(FILE *out, const struct report *report)
+{
+	static const char name[] = "brbed_trigger_withheld";
+	size_t count = 0;
+
+	for (size_t i = 0; i < report->nr_triggers; i++) {
+		if (!report->triggers[i].is_withheld)
+			continue;
+		if (!count++)
+			print_family(out, name, "gauge",
+				     "Its paths are left out: " WITHHELD_NOTE ".");
+		print_sample(out, name, &report->triggers[i], NULL, NULL, 1);
+	}
+}
+
 void prometheus_metrics(FILE *out, const struct status *status, const struct report *report,
-			const char *path_series)
+			const struct series_text *path_series)
 {
 	print_status(out, status);
 	for (size_t i = 0; i < ARRAY_SIZE(trigger_families); i++) {
@@ -94,13 +108,13 @@ void prometheus_metrics(FILE *out, const struct status *status, const struct rep
 
 		print_family(out, family->name, family->type, family->help);
 		for (size_t j = 0; j < report->nr_triggers; j++)
-			if (!family->needs_branches ||
-			    report->triggers[j].source != SOURCE_CALLSTACK)
+			if (!family->needs_branches || shows_branches(&report->triggers[j]))
 				family->print(out, family->name, &report->triggers[j]);
 	}
+	print_withheld(out, report);
 	print_family(out, "brbed_path_hits_total", "counter",
 		     "Captured hits by path. Paths past the cap on series are counted as other.");
-	fputs(path_series, out);
+	fwrite(path_series->bytes, 1, path_series->size, out);
 }
 
 void prometheus_health(FILE *out, bool is_healthy)

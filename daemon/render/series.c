@@ -16,6 +16,7 @@ struct sample {
 	uint64_t count;
 	uint64_t changed_ns;
 	bool is_other;
+	bool is_public;
 };
 
 struct series {
@@ -152,6 +153,7 @@ static int add_sample(struct series *series, struct sample sample)
 	at = lower_bound(series, sample.labels);
 	if (at < series->nr_samples && !strcmp(series->samples[at].labels, sample.labels)) {
 		series->samples[at].count += sample.count;
+		series->samples[at].is_public &= sample.is_public;
 		series->samples[at].changed_ns = sample.changed_ns;
 	} else if (!sample.is_other && !earns_series(series, &sample)) {
 		err = -ENOSPC;
@@ -185,11 +187,14 @@ static void remove_samples(struct series *series, const char *prefix, uint64_t i
 static int add_trigger(struct series *series, const struct report_trigger *trigger, uint64_t now_ns)
 {
 	const char *name = trigger->trigger.name;
+	bool is_public = trigger->privacy == PRIVACY_PUBLIC;
 	uint64_t other = trigger->totals.snapshots;
 
 	for (size_t i = 0; i < trigger->nr_paths; i++) {
 		const struct report_path *path = &trigger->paths[i];
-		struct sample sample = { .count = path->count, .changed_ns = now_ns };
+		struct sample sample = { .count = path->count,
+					 .changed_ns = now_ns,
+					 .is_public = is_public };
 		char id[17];
 
 		snprintf(id, sizeof(id), "%016" PRIx64, path->id);
@@ -199,7 +204,7 @@ static int add_trigger(struct series *series, const struct report_trigger *trigg
 	}
 	series->overflowed += other;
 	return add_sample(series, (struct sample){ make_labels(name, NULL, "other", "other"), other,
-						   now_ns, true });
+						   now_ns, true, is_public });
 }
 
 int series_add(struct series *series, const struct report *window, uint64_t now_ns)
@@ -221,18 +226,26 @@ void series_remove_trigger(struct series *series, const char *name)
 		remove_samples(series, prefix, 0);
 }
 
-char *series_text(const struct series *series)
+static void print_samples(FILE *out, const struct series *series, bool are_public)
 {
-	char *text = NULL;
-	size_t size;
-	FILE *out = open_memstream(&text, &size);
+	for (size_t i = 0; i < series->nr_samples; i++)
+		if (series->samples[i].is_public == are_public)
+			fprintf(out, "brbed_path_hits_total{%s} %" PRIu64 "\n",
+				series->samples[i].labels, series->samples[i].count);
+}
+
+struct series_text series_text(const struct series *series)
+{
+	struct series_text text = {};
+	FILE *out = open_memstream(&text.bytes, &text.size);
 
 	if (!out)
-		return NULL;
-	for (size_t i = 0; i < series->nr_samples; i++)
-		fprintf(out, "brbed_path_hits_total{%s} %" PRIu64 "\n", series->samples[i].labels,
-			series->samples[i].count);
-	return memstream_close(out, &text) ? NULL : text;
+		return text;
+	print_samples(out, series, true);
+	text.public_size = ftell(out);
+	print_samples(out, series, false);
+	memstream_close(out, &text.bytes);
+	return text;
 }
 
 struct table_usage series_usage(const struct series *series)

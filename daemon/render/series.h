@@ -28,8 +28,14 @@ void series_set_cap(struct series *series, size_t max_series);
 int series_add(struct series *series, const struct report *window, uint64_t now_ns);
 void series_remove_trigger(struct series *series, const char *name);
 
-/* The samples alone, without HELP or TYPE. The caller frees the text. */
-char *series_text(const struct series *series);
+/* The samples alone, without HELP or TYPE. Those of public triggers come first. */
+struct series_text {
+	char *bytes; /* the caller frees them; NULL for want of memory */
+	size_t size;
+	size_t public_size;
+};
+
+struct series_text series_text(const struct series *series);
 struct table_usage series_usage(const struct series *series);
 
 /* Prints KEY="VALUE", escaped as Prometheus wants it. */

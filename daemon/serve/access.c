@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Who may ask, and the secrets that decide it. */
 #include <arpa/inet.h>
+#include <sys/un.h>
 
 #include "base/text.h"
+#include "privilege/client.h"
 #include "serve/access.h"
 #include "symbolise/files.h"
 
@@ -23,6 +25,12 @@ static int read_secret(const char *key, const char *path, char **text, struct er
 	if (!*text)
 		return error_no_memory(error);
 	size = fread(*text, 1, MAX_SECRET_SIZE, file);
+	if (strlen(*text) != size)
+		return error_set(error, -EIO,
+				 "%s: %s holds a NUL byte, as UTF-16 does; save the file as UTF-8",
+				 key, path);
+	if (text_starts_with(*text, UTF8_BOM))
+		memset(*text, '\n', strlen(UTF8_BOM));
 	if (size == MAX_SECRET_SIZE || !(*text)[strspn(*text, " \t\r\n")])
 		return error_set(error, -EIO, "%s: %s must hold some text, and less than %d KiB",
 				 key, path, MAX_SECRET_SIZE / 1024);
@@ -82,4 +90,33 @@ bool has_token(const char *authorization, const char *token)
 	for (size_t i = 0; token[i]; i++)
 		difference |= authorization[i] ^ token[i];
 	return !difference;
+}
+
+/* A socket in the abstract namespace has no file, and so no mode that keeps anyone out. */
+static bool unix_peer_is_trusted(int fd, const struct sockaddr_un *own)
+{
+	struct ucred peer;
+	socklen_t size = sizeof(peer);
+
+	if (own->sun_path[0])
+		return true;
+	return !getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) &&
+	       !monitor_ask(&(struct question){ .kind = ASK_ABOUT_USER, .number = peer.uid }, NULL,
+			    0, NULL);
+}
+
+bool peer_is_trusted(int fd)
+{
+	struct question question = { .kind = ASK_ABOUT_PEER };
+	struct sockaddr_un own = {};
+	socklen_t size = sizeof(own);
+
+	if (getsockname(fd, (struct sockaddr *)&own, &size))
+		return false;
+	if (own.sun_family == AF_UNIX)
+		return unix_peer_is_trusted(fd, &own);
+	memcpy(&question.ends.own, &own, sizeof(question.ends.own));
+	size = sizeof(question.ends.peer);
+	return !getpeername(fd, &question.ends.peer.any, &size) &&
+	       !monitor_ask(&question, NULL, 0, NULL);
 }

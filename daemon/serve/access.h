@@ -21,4 +21,7 @@ void secrets_destroy(struct secrets *secrets);
 bool is_local_host(const char *host);
 bool has_token(const char *authorization, const char *token);
 
+/* Whether the connection @fd is root's or the starting user's, or came by a socket file's mode. */
+bool peer_is_trusted(int fd);
+
 #endif /* BRBED_ACCESS_H */

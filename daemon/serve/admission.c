@@ -19,7 +19,8 @@ bool request_has_body(struct MHD_Connection *connection)
 static unsigned int check_caller(const struct door *door, struct MHD_Connection *connection,
 				 const char *url, struct error *problem)
 {
-	if (door->on_loopback && !is_local_host(header(connection, MHD_HTTP_HEADER_HOST)))
+	if (door->reach == REACH_LOOPBACK &&
+	    !is_local_host(header(connection, MHD_HTTP_HEADER_HOST)))
 		return error_set(
 			problem, MHD_HTTP_FORBIDDEN,
 			"on loopback the Host header must be localhost or a loopback address");
@@ -79,4 +80,28 @@ unsigned int admit(const struct door *door, struct MHD_Connection *connection, c
 				 REQUEST_MAX_PARAMETERS);
 	exchange->accepts_gzip = accepts_gzip(header(connection, MHD_HTTP_HEADER_ACCEPT_ENCODING));
 	return query_parse(&request, &exchange->query, problem);
+}
+
+/* A proxy's own user says nothing of whom it asks for. */
+static bool was_forwarded(struct MHD_Connection *connection)
+{
+	static const char *const names[] = { "Forwarded",	  "Via",
+					     "X-Forwarded-For",	  "X-Forwarded-Host",
+					     "X-Forwarded-Proto", "X-Forwarded-Server",
+					     "X-Real-IP" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (header(connection, names[i]))
+			return true;
+	return false;
+}
+
+bool is_from_stranger(const struct door *door, struct MHD_Connection *connection)
+{
+	if (door->token)
+		return false;
+	if (door->reach != REACH_UNIX && was_forwarded(connection))
+		return true;
+	return !peer_is_trusted(
+		MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
 }

@@ -6,13 +6,14 @@
 #include <microhttpd.h>
 
 #include "serve/exchange.h"
+#include "serve/listener.h"
 
 #define MAX_HEAD_SIZE (16 * 1024UL)
 /* libmicrohttpd keeps cookies twice, and needs room for the reply's headers too. */
 #define CONNECTION_MEMORY (2 * MAX_HEAD_SIZE + 8 * 1024)
 
 struct door {
-	bool on_loopback;
+	enum reach reach;
 	const char *token; /* or NULL */
 };
 
@@ -20,5 +21,7 @@ bool request_has_body(struct MHD_Connection *connection);
 /* Returns an HTTP status. The query points into the connection's memory. */
 unsigned int admit(const struct door *door, struct MHD_Connection *connection, const char *method,
 		   const char *url, struct exchange *exchange);
+/* For a request that was admitted: whether its sender may not see private triggers. */
+bool is_from_stranger(const struct door *door, struct MHD_Connection *connection);
 
 #endif /* BRBED_ADMISSION_H */

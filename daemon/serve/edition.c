@@ -20,7 +20,7 @@ static void release(struct shelf *shelf, struct content *content)
 		release(shelf, content->base);
 	} else {
 		report_free(content->report);
-		free(content->path_series);
+		free(content->path_series.bytes);
 	}
 	free(content);
 }
@@ -42,13 +42,13 @@ static void replace(struct shelf *shelf, struct content *content)
 	release(shelf, previous);
 }
 
-int shelf_publish(struct shelf *shelf, struct report *report, char *path_series)
+int shelf_publish(struct shelf *shelf, struct report *report, struct series_text path_series)
 {
-	struct content *content = path_series ? malloc(sizeof(*content)) : NULL;
+	struct content *content = path_series.bytes ? malloc(sizeof(*content)) : NULL;
 
 	if (!content) {
 		report_free(report);
-		free(path_series);
+		free(path_series.bytes);
 		return -ENOMEM;
 	}
 	*content = (struct content){ 1, report, path_series, NULL };

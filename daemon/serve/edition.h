@@ -6,6 +6,7 @@
 #include <pthread.h>
 
 #include "pipeline.h"
+#include "render/series.h"
 #include "serve/desk.h"
 #include "status.h"
 
@@ -13,7 +14,7 @@
 struct content {
 	unsigned int readers;
 	struct report *report;
-	char *path_series;
+	struct series_text path_series;
 	/* After a recount, both of those are the base's, and only the triggers' hits are new. */
 	struct content *base;
 	struct report_trigger triggers[];
@@ -39,7 +40,7 @@ struct shelf {
 	}
 
 /* Takes over @report and @path_series, even if it fails. */
-int shelf_publish(struct shelf *shelf, struct report *report, char *path_series);
+int shelf_publish(struct shelf *shelf, struct report *report, struct series_text path_series);
 /* Publishes the latest report again, with the streams' sealed hits in place of its own. */
 int shelf_recount(struct shelf *shelf, struct stream *const *streams);
 /* Says that the latest report still holds. */

@@ -12,6 +12,7 @@
 #include "serve/admission.h"
 #include "serve/clients.h"
 #include "serve/http.h"
+#include "serve/privacy.h"
 #include "serve/queue.h"
 #include "serve/response.h"
 
@@ -38,11 +39,12 @@ struct http {
 	int wake_fd;
 	pthread_t thread;
 	bool started;
+	atomic_bool is_open;
 	atomic_bool stopping;
 
 	/* The rest is the thread's. */
 	struct clients clients;
-	struct scrape scrapes[2]; /* plain and gzipped */
+	struct scrape scrapes[4]; /* plain and gzipped, and the same for strangers */
 	size_t held;		  /* the bytes of all replies that are being sent */
 	size_t reply_limit;
 };
@@ -79,7 +81,8 @@ static void forget_scrape(struct scrape *scrape)
 static enum MHD_Result send_metrics(struct http *http, struct exchange *exchange,
 				    const struct edition *edition)
 {
-	struct scrape *scrape = &http->scrapes[exchange->accepts_gzip];
+	struct scrape *scrape =
+		&http->scrapes[2 * exchange->query.is_strangers + exchange->accepts_gzip];
 	const char *illness = edition_illness(edition);
 
 	if (!scrape->response || scrape->checked_ns != edition->checked_ns ||
@@ -126,6 +129,15 @@ static enum MHD_Result dispatch(struct http *http, struct exchange *exchange,
 	return MHD_YES;
 }
 
+/* Asking who connects takes the monitor's time, so a scrape does without where nothing is private. */
+static bool needs_trust(const struct edition *edition, const struct query *query)
+{
+	if (query->route == ROUTE_FILE || query->route == ROUTE_HEALTH)
+		return false;
+	/* A request that waits its turn may meet the triggers of a later configuration. */
+	return !query_is_quick(query) || privacy_applies(edition);
+}
+
 static enum MHD_Result respond(struct http *http, struct exchange *exchange, const char *method,
 			       const char *url)
 {
@@ -136,6 +148,8 @@ static enum MHD_Result respond(struct http *http, struct exchange *exchange, con
 	if (exchange->status != HTTP_OK)
 		return send_exchange(http, exchange);
 	edition_borrow(http->shelf, &edition);
+	exchange->query.is_strangers = needs_trust(&edition, &exchange->query) &&
+				       is_from_stranger(&http->door, exchange->connection);
 	result = dispatch(http, exchange, &edition);
 	edition_return(http->shelf, &edition);
 	return result;
@@ -189,7 +203,11 @@ static size_t unescape(void *context __maybe_unused,
 /* However large the metrics are, two scrapers must not push each other out. */
 static bool holds_too_much(const struct http *http)
 {
-	return http->held > http->reply_limit + 2 * (http->scrapes[0].size + http->scrapes[1].size);
+	size_t limit = http->reply_limit;
+
+	for (size_t i = 0; i < ARRAY_SIZE(http->scrapes); i++)
+		limit += 2 * http->scrapes[i].size;
+	return http->held > limit;
 }
 
 /* Does all that can be done, and returns how many milliseconds may pass before the next turn. */
@@ -241,8 +259,11 @@ static void *run(void *context)
 {
 	struct http *http = context;
 	uint64_t deadline_ns;
+	eventfd_t count;
 
 	pthread_setname_np(pthread_self(), "brbed-http");
+	while (!http->is_open && !http->stopping)
+		eventfd_read(http->wake_fd, &count);
 	while (!http->stopping)
 		wait_for_work(http, take_turn(http));
 
@@ -288,7 +309,7 @@ static int listen_on(struct http *http, const struct listener *listener, struct 
 
 	if (fd < 0 || fcntl(fd, F_SETFL, O_NONBLOCK))
 		return error_set(error, -EIO, "cannot share the listening socket: %m");
-	http->door = (struct door){ listener->reach == REACH_LOOPBACK, http->secrets.token };
+	http->door = (struct door){ listener->reach, http->secrets.token };
 	http->clients.use_tls = http->secrets.key;
 	errno = 0;
 	http->daemon = start_daemon(http, fd);
@@ -315,8 +336,8 @@ static int start_threads(struct http *http, struct error *error)
 	return 0;
 }
 
-int http_start(const struct listener *listener, const struct server_config *config,
-	       struct shelf *shelf, struct http **result, struct error *error)
+int http_new(const struct listener *listener, const struct server_config *config,
+	     struct shelf *shelf, struct http **result, struct error *error)
 {
 	struct http *http __cleanup(http_stop) = calloc(1, sizeof(*http));
 	int err;
@@ -335,6 +356,12 @@ int http_start(const struct listener *listener, const struct server_config *conf
 	if (!err)
 		*result = take_ptr(http);
 	return err;
+}
+
+void http_open(struct http *http)
+{
+	http->is_open = true;
+	eventfd_write(http->wake_fd, 1);
 }
 
 void http_stop(struct http *http)

@@ -9,9 +9,13 @@
 
 struct http;
 
-/* It serves a duplicate of the socket, so a successor can start on it before this one stops. */
-int http_start(const struct listener *listener, const struct server_config *config,
-	       struct shelf *shelf, struct http **http, struct error *error);
+/*
+ * Does all that can fail, and answers nobody until http_open(). It has a duplicate of the socket,
+ * so a successor can be made while this one serves.
+ */
+int http_new(const struct listener *listener, const struct server_config *config,
+	     struct shelf *shelf, struct http **http, struct error *error);
+void http_open(struct http *http);
 void http_stop(struct http *http);
 DEFINE_CLEANUP(struct http *, http_stop)
 

@@ -43,6 +43,11 @@ static int parse(const char *address, struct endpoint *endpoint, struct error *e
 				 address);
 	snprintf(endpoint->host, sizeof(endpoint->host), "%.*s", length - 2 * bracketed,
 		 address + bracketed);
+	if (!*endpoint->host)
+		return error_set(
+			error, -EINVAL,
+			"'%s' has an empty host; write 127.0.0.1%s for this machine alone, or 0.0.0.0%s for every network",
+			address, colon, colon);
 	endpoint->port = colon + 1;
 	return 0;
 }
@@ -118,10 +123,9 @@ static void describe_tcp(struct listener *listener)
 
 static int open_tcp(struct listener *listener, const struct endpoint *endpoint, struct error *error)
 {
-	const struct addrinfo hints = { .ai_flags = AI_PASSIVE, .ai_socktype = SOCK_STREAM };
+	const struct addrinfo hints = { .ai_socktype = SOCK_STREAM };
 	struct addrinfo *found __cleanup(freeaddrinfo) = NULL;
-	int err = getaddrinfo(*endpoint->host ? endpoint->host : NULL, endpoint->port, &hints,
-			      &found);
+	int err = getaddrinfo(endpoint->host, endpoint->port, &hints, &found);
 
 	listener->reach = REACH_NETWORK;
 	if (err)

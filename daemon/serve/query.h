@@ -12,6 +12,7 @@
 enum {
 	HTTP_OK = 200,
 	HTTP_BAD_REQUEST = 400,
+	HTTP_FORBIDDEN = 403,
 	HTTP_NOT_FOUND = 404,
 	HTTP_UNPROCESSABLE = 422,
 	HTTP_FAILED = 500,
@@ -53,6 +54,7 @@ struct query {
 	uint32_t baseline;
 	bool has_path;
 	uint64_t path;
+	bool is_strangers; /* its sender may not see private triggers */
 };
 
 /* Returns an HTTP status. */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The main thread's side of the desk. */
+#include "serve/privacy.h"
 #include "serve/recall.h"
 
 /* However many clients ask for snapshots, capture waits for a twentieth of the time at most. */
@@ -47,6 +48,11 @@ static struct stream *find_stream(const struct pipeline *pipeline, const char *n
 	return NULL;
 }
 
+static bool must_withhold(const struct publisher *publisher, const struct excerpt_request *request)
+{
+	return request->is_strangers && privacy_is_on(&publisher->settings);
+}
+
 static int fill(struct publisher *publisher, const struct excerpt_request *request,
 		struct excerpt *excerpt)
 {
@@ -59,6 +65,9 @@ static int fill(struct publisher *publisher, const struct excerpt_request *reque
 	stream = find_stream(pipeline, request->trigger);
 	if (!stream)
 		return -ENOENT;
+	if (stream->privacy != PRIVACY_PUBLIC && must_withhold(publisher, request) &&
+	    request->kind != EXCERPT_WINDOW && request->kind != EXCERPT_TIMELINE)
+		return -EACCES;
 	switch (request->kind) {
 	case EXCERPT_DIFF:
 		return excerpt_diff(excerpt, pipeline, stream, request);
@@ -80,7 +89,10 @@ int publisher_recall(void *context, const struct excerpt_request *request, struc
 
 	/* Naming takes the annotator's news, which the report on the shelf has yet to get. */
 	publisher->is_stale |= publisher->capture && request->kind != EXCERPT_TIMELINE;
-	if (!err)
-		*result = take_ptr(excerpt);
-	return err;
+	if (err)
+		return err;
+	if (excerpt->window && must_withhold(publisher, request))
+		privacy_withhold(excerpt->window);
+	*result = take_ptr(excerpt);
+	return 0;
 }

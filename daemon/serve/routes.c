@@ -3,6 +3,7 @@
 #include "render/json.h"
 #include "render/json_history.h"
 #include "render/prometheus.h"
+#include "serve/privacy.h"
 #include "serve/routes.h"
 
 #define DEFAULT_DIFF_WINDOW   (5 * 60)
@@ -15,12 +16,18 @@ struct call {
 	const struct report *report;	      /* of its window, or since the start */
 	const struct report_trigger *trigger; /* on the routes that name one */
 	struct reply *reply;
+	bool withholds; /* the edition's report is a copy, for a stranger */
 };
 
 static unsigned int as_json(const struct call *call, int err)
 {
 	call->reply->content_type = "application/json";
 	return err ? error_set(&call->reply->problem, HTTP_FAILED, "out of memory") : HTTP_OK;
+}
+
+static unsigned int refuse_stranger(const struct call *call)
+{
+	return error_set(&call->reply->problem, HTTP_FORBIDDEN, WITHHELD_NOTE);
 }
 
 static unsigned int get_file(const struct call *call)
@@ -35,11 +42,13 @@ static unsigned int get_file(const struct call *call)
 static unsigned int get_metrics(const struct call *call)
 {
 	const struct edition *edition = call->edition;
+	struct series_text series = edition->content->path_series;
 
+	if (call->withholds)
+		series.size = series.public_size;
 	call->reply->content_type = PROMETHEUS_CONTENT_TYPE;
 	prometheus_health(call->reply->body, !edition_illness(edition));
-	prometheus_metrics(call->reply->body, &edition->status, &edition->report,
-			   edition->content->path_series);
+	prometheus_metrics(call->reply->body, &edition->status, call->report, &series);
 	return HTTP_OK;
 }
 
@@ -78,6 +87,8 @@ static unsigned int get_export(const struct call *call)
 	struct reply *reply = call->reply;
 	int err;
 
+	if (trigger.is_withheld)
+		return refuse_stranger(call);
 	reply->content_type = format->content_type;
 	reply->is_compressed = format->is_binary;
 	err = format->render(&(struct rendering){ reply->body, &report, &call->edition->status,
@@ -145,7 +156,9 @@ unsigned int route_check(const struct edition *edition, const struct query *quer
 	enum excerpt_kind kind = excerpt_needed(query);
 	uint32_t history = edition->status.settings.history;
 
-	if (*query->trigger && !find_trigger(&edition->report, query->trigger))
+	/* A stranger may know a trigger by another name, and is refused in route_answer(). */
+	if (*query->trigger && !query->is_strangers &&
+	    !find_trigger(&edition->report, query->trigger))
 		return no_such_trigger(query, problem);
 	if (!history && kind != EXCERPT_NONE && kind != EXCERPT_SNAPSHOTS)
 		return error_set(
@@ -171,6 +184,7 @@ static unsigned int fetch_excerpt(const struct call *call, struct visitor *visit
 		.trigger = *query->trigger ? query->trigger : NULL,
 		.window = query->window ?: default_window,
 		.baseline = query->baseline ?: DEFAULT_DIFF_BASELINE,
+		.is_strangers = query->is_strangers,
 		.limit = query->view.limit,
 		.group = query->view.group,
 		.has_path = query->has_path,
@@ -181,6 +195,8 @@ static unsigned int fetch_excerpt(const struct call *call, struct visitor *visit
 
 	if (err == -ENOENT)
 		return no_such_trigger(query, problem);
+	if (err == -EACCES)
+		return refuse_stranger(call);
 	if (err == -ETIMEDOUT)
 		return error_set(problem, HTTP_UNAVAILABLE,
 				 "reporting has been busy for %d seconds, perhaps reading symbols",
@@ -190,20 +206,42 @@ static unsigned int fetch_excerpt(const struct call *call, struct visitor *visit
 	return err ? error_set(problem, HTTP_FAILED, "out of memory") : HTTP_OK;
 }
 
+static unsigned int answer(struct call *call, struct visitor *visitor)
+{
+	struct excerpt *excerpt __cleanup(excerpt_free) = NULL;
+	const struct query *query = call->query;
+	unsigned int status = HTTP_OK;
+
+	call->trigger = find_trigger(call->report, query->trigger);
+	if (*query->trigger && !call->trigger)
+		return no_such_trigger(query, &call->reply->problem);
+	if (query->route == ROUTE_SNAPSHOTS && call->trigger && call->trigger->is_withheld)
+		return refuse_stranger(call);
+	if (excerpt_needed(query) != EXCERPT_NONE)
+		status = fetch_excerpt(call, visitor, &excerpt);
+	if (status != HTTP_OK)
+		return status;
+	call->excerpt = excerpt;
+	if (excerpt && excerpt->window)
+		call->report = excerpt->window;
+	call->trigger = find_trigger(call->report, query->trigger);
+	return routes[query->route].get(call);
+}
+
 unsigned int route_answer(const struct edition *edition, const struct query *query,
 			  struct visitor *visitor, struct reply *reply)
 {
-	struct call call = { edition, query, .report = &edition->report, .reply = reply };
-	struct excerpt *excerpt __cleanup(excerpt_free) = NULL;
+	struct report report = edition->report;
+	struct call call = { edition, query, .report = &report, .reply = reply };
 	unsigned int status = route_check(edition, query, &reply->problem);
 
-	if (status == HTTP_OK && excerpt_needed(query) != EXCERPT_NONE)
-		status = fetch_excerpt(&call, visitor, &excerpt);
 	if (status != HTTP_OK)
 		return status;
-	call.excerpt = excerpt;
-	if (excerpt && excerpt->window)
-		call.report = excerpt->window;
-	call.trigger = find_trigger(call.report, query->trigger);
-	return routes[query->route].get(&call);
+	call.withholds = query->is_strangers && privacy_applies(edition);
+	if (call.withholds && privacy_withhold_in_copy(&report))
+		return error_set(&reply->problem, HTTP_FAILED, "out of memory");
+	status = answer(&call, visitor);
+	if (call.withholds)
+		free(report.triggers);
+	return status;
 }

@@ -66,7 +66,8 @@ SCRIPTS = {
         systemctl start brbed
         setpriv --reuid=daemon /home/private/sockets 20
         retry holds /api/v1/triggers 'all(.triggers[]; any(.paths[0].branches[]?; .from.line))'
-        get /api/v1/triggers""",
+        get /api/v1/triggers
+        setpriv --reuid=daemon curl -s http://127.0.0.1:10642/api/v1/triggers""",
     "late module": """
         before=$(sysctl -n kernel.kptr_restrict)
         trap 'sysctl -q kernel.kptr_restrict=$before; reset_service' EXIT
@@ -233,7 +234,10 @@ def test_the_monitor_rearms_a_cpu_that_returns(guest):
 
 
 def test_another_users_private_program_is_named_by_line(guest):
-    report, = documents(guest["user code"])
+    report, strangers = documents(guest["user code"])
+    assert "private" not in str(strangers)
+    for trigger in strangers["triggers"]:
+        assert trigger["withheld"] and trigger["hits"]["captured"] and not trigger["paths"]
     assert len(report["triggers"]) == 2
     for trigger in report["triggers"]:
         places = [edge["from"] for edge in trigger["edges"] if edge["from"]]

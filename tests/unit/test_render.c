@@ -120,7 +120,7 @@ TEST(an_idle_series_makes_room_and_a_live_one_never_falls)
 	add_window(series, 3, 5, 1);
 	add_window(series, 2, 1, SERIES_IDLE_NS - 1);
 	add_window(series, 3, 7, SERIES_IDLE_NS);
-	text = series_text(series);
+	text = series_text(series).bytes;
 	assert_string_equal(
 		text,
 		"brbed_path_hits_total{trigger=\"t\",group=\"\",path=\"0000000000000002\",site=\"s\"} 21\n"
@@ -140,7 +140,7 @@ TEST(a_flood_of_paths_leaves_room_for_a_more_frequent_one)
 		/* One hit at a time, so its hits must be remembered while it has no series. */
 		for (uint64_t i = 0; i < 10 * hits_each; i++)
 			add_window(series, 0xfeedfeed, 1, 0);
-		text = series_text(series);
+		text = series_text(series).bytes;
 		assert_contains(text, "feedfeed");
 	}
 }

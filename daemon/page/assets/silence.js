@@ -31,6 +31,8 @@ export function silence(state, trigger) {
 
 	if (!trigger.attached)
 		return warning(lead('This trigger is not attached:'), trigger.error);
+	if (trigger.withheld)
+		return warning(lead('Its paths are withheld from you:'), `${trigger.withheld}.`);
 	if (trigger.totals.snapshots)
 		return null;
 	if (!all)

@@ -55,7 +55,7 @@ export function windowChoices(state, status) {
  */
 export function definition({ name, on, by, source }, status) {
 	return [
-		on !== name && html('code.dim', on),
+		on && on !== name && html('code.dim', on),
 		by && html('span.dim', 'by ', code(by)),
 		source !== status.source && sourceBadge(source),
 	];
@@ -99,6 +99,16 @@ async function chosenView(state, all) {
 	return view.draw(state, state.group === null ? all : await load(all.name, state, state.group));
 }
 
+/** @param {State} state @param {Status} status @param {Trigger} trigger */
+async function details(state, status, trigger) {
+	return [
+		groupsSection(state, trigger),
+		tabs(state, status, trigger),
+		state.view === 'changes' && baselineChoices(state),
+		await unlessRefused(chosenView(state, trigger), warning),
+	];
+}
+
 /** @type {(name: string, state: State, status: Status) => Promise<Child>} */
 async function body(name, state, status) {
 	const live = isLive(status);
@@ -113,10 +123,7 @@ async function body(name, state, status) {
 		section('Hits', live ? period(trigger.window) : `in ${duration(trigger.window)}`,
 			html('div.card', chart, outcomes(trigger),
 				trigger.note && html('p.dim', trigger.note))),
-		groupsSection(state, trigger),
-		tabs(state, status, trigger),
-		state.view === 'changes' && baselineChoices(state),
-		await unlessRefused(chosenView(state, trigger), warning),
+		trigger.withheld ? silence(state, trigger) : await details(state, status, trigger),
 	];
 }
 
