@@ -108,6 +108,22 @@ static __always_inline __u64 copy_stack(const struct hit *hit, __u64 at, __u64 f
 			  FRAMES_SIZE);
 }
 
+/* At a return the function's frame is gone, so a walk of frame pointers skips its caller. */
+static __always_inline __u64 copy_user_stack(const struct hit *hit, __u64 at)
+{
+	__u64 *frames = (__u64 *)(hit->scratch->body + at);
+	__u64 size;
+
+	if (!hit->scratch->return_address)
+		return copy_stack(hit, at, BPF_F_USER_STACK);
+	size = size_up_to(bpf_get_stack(hit->ctx, frames + 1, FRAMES_SIZE - sizeof(*frames),
+					BPF_F_USER_STACK),
+			  FRAMES_SIZE - sizeof(*frames));
+	frames[0] = hit->scratch->header.ip;
+	frames[1] = hit->scratch->return_address;
+	return (size ?: sizeof(*frames)) + sizeof(*frames);
+}
+
 static __always_inline void submit(struct hit *hit, __u64 branches_size)
 {
 	struct record_header *header = &hit->scratch->header;
@@ -125,7 +141,7 @@ static __always_inline void submit(struct hit *hit, __u64 branches_size)
 	if (flags & TAG_KERNEL_STACK)
 		kernel_size = copy_stack(hit, size, 0);
 	if (flags & TAG_USER_STACK)
-		user_size = copy_stack(hit, size + kernel_size, BPF_F_USER_STACK);
+		user_size = copy_user_stack(hit, size + kernel_size);
 
 	header->wanted = hit->wanted;
 	header->time_ns = bpf_ktime_get_ns();

@@ -11,6 +11,7 @@
 char LICENSE[] SEC("license") = "GPL";
 
 const volatile __u32 task_tid_offset;
+const volatile __u32 task_events_offset;
 
 struct follow_state state;
 
@@ -35,15 +36,25 @@ int brbed_enlist(void *ctx __attribute__((unused)))
 	return 0;
 }
 
+static __always_inline __u64 is_followed(__u32 tid)
+{
+	return *word_of(tid) >> tid % 64 & 1;
+}
+
 SEC("raw_tp/sched_process_exec")
-int brbed_exec(void *ctx __attribute__((unused)))
+int brbed_exec(const char *const *tasks)
 {
 	__u32 tid = bpf_get_current_pid_tgid();
+	void *events;
 
 	if (tid == state.starts_at_exec) {
 		state.starts_at_exec = 0;
 		set_followed(tid, 1);
 	}
+	if (is_followed(tid) &&
+	    !bpf_probe_read_kernel(&events, sizeof(events), tasks[0] + task_events_offset) &&
+	    !events)
+		state.lacks_events = 1;
 	return 0;
 }
 
@@ -53,6 +64,6 @@ int brbed_fork(const char *const *tasks)
 	__u32 parent = bpf_get_current_pid_tgid(), child;
 
 	if (!bpf_probe_read_kernel(&child, sizeof(child), tasks[1] + task_tid_offset))
-		set_followed(child, *word_of(parent) >> parent % 64 & 1);
+		set_followed(child, is_followed(parent));
 	return 0;
 }

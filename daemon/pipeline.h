@@ -26,6 +26,7 @@ struct stream {
 	struct group_namer *namer; /* NULL without `by`; the stream owns it */
 	bool groups_by_symbol;	   /* groups arrive as kernel addresses */
 	char *failure;		   /* why it is not attached, or NULL; the stream owns it */
+	char why_missed[TRIGGER_MAX_TEXT]; /* a cause of its own, or empty */
 	struct timespec start;
 	uint64_t hits[NR_OUTCOMES];
 	bool arm64;    /* the records come from that architecture */

@@ -103,8 +103,9 @@ struct report_trigger {
 	struct trigger trigger;
 	enum source source;
 	enum privacy privacy;
-	bool is_withheld;    /* only its name and its counts of hits are left */
-	const char *failure; /* why it is not attached, or NULL */
+	bool is_withheld;	/* only its name and its counts of hits are left */
+	const char *failure;	/* why it is not attached, or NULL */
+	const char *why_missed; /* a cause of its own, or NULL */
 	struct timespec start;
 	uint64_t hits[NR_OUTCOMES];
 	struct totals totals;
@@ -134,7 +135,14 @@ struct report {
 	"only root and the user who started brbed get more than this trigger's counts of hits, " \
 	"and only on a direct local connection; to open it to others, set token_file, "          \
 	"listen on a unix socket, or set `expose = processes`"
-#define SAMPLE_MISSED_NOTE "the kernel does not count the sample: hits that it skips"
+
+/* What to know about its count of missed hits, or NULL. */
+static inline const char *missed_note(const struct report_trigger *trigger)
+{
+	if (trigger->trigger.kind == TRIGGER_SAMPLE)
+		return "the kernel does not count the sample: hits that it skips";
+	return trigger->hits[OUTCOME_MISSED] ? trigger->why_missed : NULL;
+}
 
 const char *outcome_name(enum outcome outcome);
 const char *role_name(enum condition_role role);

@@ -42,7 +42,7 @@ struct group {
 /* Run-time addresses, exactly as the kernel or a recording gave them. Owns nothing. */
 struct raw_snapshot {
 	uint64_t time_ns;
-	uint64_t ip; /* of a sample, or the probed function's address; else 0 */
+	uint64_t ip; /* of a sample, or of a user function's return instruction; else 0 */
 	uint32_t pid;
 	uint32_t tid;
 	uint32_t cpu; /* a recording may leave it CPU_UNKNOWN */

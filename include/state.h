@@ -24,6 +24,7 @@ struct cpu_gate {
 /* A record under construction. It is too large for the BPF stack. */
 struct scratch {
 	__u64 busy;
+	__u64 return_address; /* at a user function's return; else 0 */
 	struct record_header header;
 	__u8 body[RECORD_MAX_BODY];
 };
@@ -58,6 +59,7 @@ struct shared_state {
 struct follow_state {
 	__u64 threads[FOLLOW_MAX_TIDS / 64];
 	__u32 starts_at_exec; /* the thread that is about to become the command */
+	__u32 lacks_events;   /* a thread of the command has no perf events since its exec() */
 };
 
 #endif /* BRBED_STATE_H */

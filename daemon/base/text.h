@@ -5,6 +5,9 @@
 
 #include "base/base.h"
 
+#define QUOTED(text)	   #text
+#define NUMBER_TEXT(macro) QUOTED(macro)
+
 #define UTF8_BOM "\xef\xbb\xbf"
 
 /*

@@ -114,10 +114,24 @@ static inline void emit_jump_if(struct assembler *as, enum reg reg, uint8_t op, 
 	emit(as, BPF_JMP | op | BPF_K, reg, 0, 0, imm);
 }
 
+/* Calls the function that will be emitted at @label. */
+static inline void emit_local_call(struct assembler *as, struct label *label)
+{
+	label->jumps[label->nr_jumps++] = as->insns.count;
+	emit(as, BPF_JMP | BPF_CALL, 0, BPF_PSEUDO_CALL, 0, 0);
+}
+
 static inline void emit_label(struct assembler *as, const struct label *label)
 {
-	for (size_t i = 0; i < label->nr_jumps && !as->failed; i++)
-		as->insns.items[label->jumps[i]].off = as->insns.count - label->jumps[i] - 1;
+	for (size_t i = 0; i < label->nr_jumps && !as->failed; i++) {
+		struct bpf_insn *from = &as->insns.items[label->jumps[i]];
+		size_t distance = as->insns.count - label->jumps[i] - 1;
+
+		if (BPF_OP(from->code) == BPF_CALL)
+			from->imm = distance;
+		else
+			from->off = distance;
+	}
 }
 
 #endif /* BRBED_ASSEMBLER_H */

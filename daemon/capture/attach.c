@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Attaches a loaded program to a hook of any kind. */
+/* Attaches a loaded program to a hook in the kernel. */
 #include <bpf/bpf.h>
 
 #include "capture/attach.h"
 
-/* The one format bit of the kprobe and uprobe PMUs. */
+/* The one format bit of the kprobe PMU. */
 #define PROBE_AT_RETURN 0x1
 
 static int attach_link(const struct hook *hook, int program_fd, struct error *error)
@@ -23,51 +23,29 @@ static int attach_link(const struct hook *hook, int program_fd, struct error *er
 		hook->name, strerror(-fd), hook->name);
 }
 
-static int describe_probe(const struct hook *hook, struct perf_event_attr *attr,
-			  struct error *error)
+/* The program runs on every CPU, whichever one the event is opened on. */
+static int attach_kprobe(const struct hook *hook, int program_fd, struct error *error)
 {
-	bool in_kernel = hook->kind == TRIGGER_KPROBE || hook->kind == TRIGGER_KRETPROBE;
-	bool at_return = hook->kind == TRIGGER_KRETPROBE || hook->kind == TRIGGER_URETPROBE;
-	long type = host_read_number(-1, "/sys/bus/event_source/devices/%s/type",
-				     in_kernel ? "kprobe" : "uprobe");
-
-	if (is_shortage(-errno))
-		return host_explain_perf(-errno, "create the probe", error);
-	if (type < 0)
-		return error_set(error, -EOPNOTSUPP, "this kernel was built without %s",
-				 in_kernel ? "CONFIG_KPROBE_EVENTS; use fentry: or fexit: instead" :
-					     "CONFIG_UPROBE_EVENTS");
-	*attr = (struct perf_event_attr){
-		.type = type,
-		.config = at_return ? PROBE_AT_RETURN : 0,
+	struct perf_event_attr attr = {
+		.config = hook->kind == TRIGGER_KRETPROBE ? PROBE_AT_RETURN : 0,
 		.disabled = true,
+		.kprobe_func = hook->address ? 0 : (uintptr_t)hook->name,
 		.probe_offset = hook->address,
 	};
-	if (!in_kernel)
-		attr->uprobe_path = (uintptr_t)hook->scope;
-	else if (!hook->address)
-		attr->kprobe_func = (uintptr_t)hook->name;
-	return 0;
-}
-
-/* The program runs on every CPU, whichever one the event is opened on. */
-static int attach_probe(const struct hook *hook, int program_fd, struct error *error)
-{
+	long type = host_read_number(-1, "/sys/bus/event_source/devices/kprobe/type");
 	int fd __cleanup(close) = -1;
-	struct perf_event_attr attr;
-	int err = describe_probe(hook, &attr, error);
+	int err;
 
-	if (err)
-		return err;
+	if (is_shortage(-errno))
+		return host_explain_probe(-errno, hook->name, error);
+	if (type < 0)
+		return error_set(
+			error, -EOPNOTSUPP,
+			"this kernel was built without CONFIG_KPROBE_EVENTS; use fentry: or fexit: instead");
+	attr.type = type;
 	fd = perf_open(&attr, sched_getcpu());
 	err = fd < 0 ? fd : perf_run_program(fd, program_fd);
-	if (err == -EPERM || err == -EACCES || is_shortage(err))
-		return host_explain_perf(err, "create the probe", error);
-	if (err)
-		return error_set(error, -EOPNOTSUPP,
-				 "the kernel cannot put a probe on %s (%s); try one of its callers",
-				 hook->name, strerror(-err));
-	return take_fd(&fd);
+	return err ? host_explain_probe(err, hook->name, error) : take_fd(&fd);
 }
 
 static int attach_samples(const struct hook *hook, int program_fd, uint32_t branches,
@@ -115,7 +93,7 @@ int attach(const struct hook *hook, int program_fd, uint32_t branches, struct ho
 		link->fd = attach_link(hook, program_fd, error);
 		break;
 	default:
-		link->fd = attach_probe(hook, program_fd, error);
+		link->fd = attach_kprobe(hook, program_fd, error);
 	}
 	return MIN(link->fd, 0);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Attaches a loaded program to a hook of any kind. */
+/* Attaches a loaded program to a hook in the kernel. */
 #ifndef BRBED_ATTACH_H
 #define BRBED_ATTACH_H
 

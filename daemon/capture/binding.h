@@ -19,6 +19,7 @@ struct binding {
 	/* The rest is set by the binding's owner. */
 	struct trigger trigger;
 	struct trigger_facts *facts;
+	bool is_rewritten;	      /* its file, which is why it has failed */
 	uint32_t flags;		      /* TAG_* */
 	uint64_t before[NR_OUTCOMES]; /* in the slot's counters, which are never reset */
 	uint64_t skipped;	      /* by the kernel, which counts that for each program */

@@ -73,6 +73,11 @@ int capture_start(struct capture *capture, struct error *error)
 	return err ?: reader_start(capture->reader, error);
 }
 
+bool capture_keep_probes(struct capture *capture, const char *program)
+{
+	return rig_keep_probes(capture->rig, program);
+}
+
 int capture_enlist(struct capture *capture)
 {
 	return rig_enlist(capture->rig);
@@ -107,21 +112,23 @@ void capture_stop(struct capture *capture)
 }
 
 /* Returns whether that is news. */
-static bool take_awaited(struct feed *feed, const char *module)
+static bool take_detachment(struct feed *feed, const char *module, bool is_rewritten)
 {
 	struct stream *stream = feed->stream;
-	char text[MODULE_MAX_NAME + 128];
+	char text[MODULE_MAX_NAME + 128] = FILE_WAS_REWRITTEN;
+	bool is_detached = *module || is_rewritten;
 
-	if (feed->awaits_module == !!*module)
+	if (feed->is_detached == is_detached)
 		return false;
-	snprintf(
-		text, sizeof(text),
-		"module %s has been unloaded; the trigger is attached again when the function is back",
-		module);
-	free(stream->failure);
-	stream->failure = *module ? strdup(text) : NULL;
-	feed->awaits_module = stream->failure;
 	if (*module)
+		snprintf(
+			text, sizeof(text),
+			"module %s has been unloaded; the trigger is attached again when the function is back",
+			module);
+	free(stream->failure);
+	stream->failure = is_detached ? strdup(text) : NULL;
+	feed->is_detached = stream->failure;
+	if (is_detached)
 		log_warning("trigger %s: %s", stream->trigger.name, text);
 	else
 		log_info("trigger %s is attached again", stream->trigger.name);
@@ -136,7 +143,8 @@ bool capture_sync(struct capture *capture, void (*work)(void *context), void *co
 	bool has_counts = !relay_count(capture->rig, &counts), has_news = false;
 
 	for (size_t i = 0; has_counts && i < capture->feeds.count; i++)
-		has_news |= take_awaited(&capture->feeds.all[i], counts.awaited[i]);
+		has_news |= take_detachment(&capture->feeds.all[i], counts.awaited[i],
+					    counts.is_rewritten[i]);
 	if (now_ns - capture->watched_ns >= WATCH_INTERVAL_NS) {
 		capture->watched_ns = now_ns;
 		watcher_refresh(capture->watcher);

@@ -30,6 +30,8 @@ int capture_start(struct capture *capture, struct error *error);
 /* Afterwards the streams hold every hit, and nothing else touches them. */
 void capture_stop(struct capture *capture);
 
+/* With @follow. As rig_keep_probes(). */
+bool capture_keep_probes(struct capture *capture, const char *program);
 /* For a child, between fork() and exec(). */
 int capture_enlist(struct capture *capture);
 

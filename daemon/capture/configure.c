@@ -8,6 +8,7 @@
  */
 #include "base/text.h"
 #include "capture/internal.h"
+#include "capture/user_hooks.h"
 #include "config/mix.h"
 #include "normalise/perf_abi.h"
 
@@ -140,6 +141,8 @@ static int resolve_binding(struct change *change, struct binding *binding)
 	if (err)
 		return fail_binding(change, binding, err);
 	binding->flags = tag_flags(binding);
+	user_hooks_explain_missed(&binding->hooks, binding->facts->why_missed,
+				  sizeof(binding->facts->why_missed));
 	return 0;
 }
 
@@ -313,6 +316,13 @@ static int drop_probe(struct change *change, struct probe *probe, int cause)
 	return err;
 }
 
+/* NULL unless uprobes may go into the command's processes alone. That gives those perf events. */
+static struct uprobe_events *confinement(struct rig *rig)
+{
+	return rig->follower && !rig->programs->context.task_events.base ? &rig->uprobe_events :
+									   NULL;
+}
+
 /* Replaces @planned with the old probe if that will do, or with NULL if the kernel refuses it. */
 static int attach_probe(struct change *change, struct probe **planned)
 {
@@ -327,7 +337,7 @@ static int attach_probe(struct change *change, struct probe **planned)
 	}
 	probe->plan.gate = predecessor ? predecessor->plan.gate : free_gate(change);
 	probe->plan.id = ++change->rig->last_program_id;
-	err = probe_attach(probe, change->rig->programs, change->error);
+	err = probe_attach(probe, change->rig->programs, confinement(change->rig), change->error);
 	return err && !predecessor ? drop_probe(change, take_ptr(*planned), err) : err;
 }
 

@@ -8,6 +8,7 @@
 #define LONG_SUFFIX ".long"
 
 static const size_t function_arguments[] = { FUNCTION_ARGUMENTS };
+static const size_t go_arguments[] = { GO_ARGUMENTS };
 static const size_t syscall_arguments[] = { SYSCALL_ARGUMENTS };
 
 static const struct builtin {
@@ -196,13 +197,18 @@ static void add_prototype(struct fields *fields, const struct hook *hook, struct
 
 static void add_registers(struct fields *fields, const struct hook *hook)
 {
+	bool is_go = hook->convention == CONVENTION_GO;
+
+	if (hook->convention == CONVENTION_GO_STACK)
+		return;
 	if (hook->kind == TRIGGER_KRETPROBE || hook->kind == TRIGGER_URETPROBE) {
 		add_field(fields, "ret", (struct type_ref){}, context_at(RESULT_REGISTER));
 		return;
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(function_arguments); i++)
+	for (size_t i = 0; i < (is_go ? ARRAY_SIZE(go_arguments) : ARRAY_SIZE(function_arguments));
+	     i++)
 		add_argument(fields, NULL, i, (struct type_ref){},
-			     context_at(function_arguments[i]));
+			     context_at(is_go ? go_arguments[i] : function_arguments[i]));
 }
 
 static struct type_ref find_function(struct kernel *kernel, const struct hook *hook)

@@ -16,17 +16,20 @@ int follower_new(struct kernel *kernel, struct program_context *context, struct 
 		 struct error *error)
 {
 	struct follower *follower __cleanup(follower_free) = calloc(1, sizeof(*follower));
+	struct operand events;
 	int err;
 
 	if (!follower)
 		return error_no_memory(error);
-	err = operand_of_task(kernel, "pid", &context->tid, error);
+	err = operand_of_task(kernel, "pid", &context->tid, error) ?:
+		      operand_of_task(kernel, "perf_event_ctxp", &events, error);
 	if (err)
 		return err;
 	follower->skeleton = follow_bpf__open();
 	if (!follower->skeleton)
 		return error_no_memory(error);
 	follower->skeleton->rodata->task_tid_offset = context->tid.offsets[0];
+	follower->skeleton->rodata->task_events_offset = events.offsets[0];
 	err = follow_bpf__load(follower->skeleton);
 	if (err)
 		return host_explain_bpf(err, "load the programs that follow the command", error);
@@ -56,4 +59,9 @@ int follower_enlist(struct follower *follower)
 
 	return bpf_prog_test_run_opts(bpf_program__fd(follower->skeleton->progs.brbed_enlist),
 				      &options);
+}
+
+bool follower_lacks_events(const struct follower *follower)
+{
+	return __atomic_load_n(&follower->skeleton->bss->state.lacks_events, __ATOMIC_RELAXED);
 }

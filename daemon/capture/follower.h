@@ -19,4 +19,7 @@ int follower_attach(struct follower *follower, struct error *error);
 /* For the child to call between fork() and exec(). It counts from the exec() on. */
 int follower_enlist(struct follower *follower);
 
+/* Whether one of the command's processes has been without perf events since its exec(). */
+bool follower_lacks_events(const struct follower *follower);
+
 #endif /* BRBED_FOLLOWER_H */

@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Finds the hooks that a trigger names. */
-#include <glob.h>
-
 #include "base/text.h"
-#include "capture/arch.h"
 #include "capture/hook.h"
 #include "capture/host.h"
 #include "capture/syscalls.h"
+#include "capture/user_hooks.h"
 
 static const char *const syscall_hooks[] = { "sys_enter", "sys_exit" };
 
@@ -16,7 +14,6 @@ struct search {
 	struct hook_list *list;
 	struct error *error;
 	struct nearest nearest;
-	char file[TRIGGER_MAX_TEXT]; /* a uprobe's */
 };
 
 static bool is_wildcard(const char *pattern)
@@ -28,34 +25,40 @@ bool hook_equal(const struct hook *a, const struct hook *b)
 {
 	/* One user function can go by several names. */
 	return a->kind == b->kind && a->address == b->address && !strcmp(a->scope, b->scope) &&
-	       (trigger_is_uprobe(a->kind) || !strcmp(a->name, b->name));
+	       (a->file && b->file ? probed_file_is(a->file, &b->file->status) :
+				     !strcmp(a->name, b->name));
+}
+
+int hook_list_add(struct hook_list *list, const struct hook *hook, struct error *error)
+{
+	struct hook *hooks;
+
+	for (size_t i = 0; i < list->count; i++)
+		if (hook_equal(&list->hooks[i], hook))
+			return 0;
+	if (list->count == TRIGGER_MAX_HOOKS)
+		return error_set(
+			error, -E2BIG,
+			"it matches more than %d hooks, the limit for one trigger; narrow the pattern",
+			TRIGGER_MAX_HOOKS);
+	hooks = reallocarray(list->hooks, list->count + 1, sizeof(*hooks));
+	if (!hooks)
+		return error_no_memory(error);
+	hooks[list->count++] = *hook;
+	list->hooks = hooks;
+	return 0;
 }
 
 static int add_hook(struct search *search, const char *scope, const char *name, uint64_t address,
 		    uint32_t btf_id)
 {
 	struct hook hook = { .kind = search->trigger->kind, .address = address, .btf_id = btf_id };
-	struct hook_list *list = search->list;
-	struct hook *hooks;
 
 	snprintf(hook.name, sizeof(hook.name), "%s", name);
 	snprintf(hook.scope, sizeof(hook.scope), "%s", scope);
 	if (*scope && (hook.kind == TRIGGER_KPROBE || hook.kind == TRIGGER_KRETPROBE))
 		hook.module_load = host_module_load(scope);
-	for (size_t i = 0; i < list->count; i++)
-		if (hook_equal(&list->hooks[i], &hook))
-			return 0;
-	if (list->count == TRIGGER_MAX_HOOKS)
-		return error_set(
-			search->error, -E2BIG,
-			"it matches more than %d hooks, the limit for one trigger; narrow the pattern",
-			TRIGGER_MAX_HOOKS);
-	hooks = reallocarray(list->hooks, list->count + 1, sizeof(*hooks));
-	if (!hooks)
-		return error_no_memory(search->error);
-	hooks[list->count++] = hook;
-	list->hooks = hooks;
-	return 0;
+	return hook_list_add(search->list, &hook, search->error);
 }
 
 static int not_found(struct search *search, const char *what, const char *cure)
@@ -89,7 +92,7 @@ int hook_no_such_tracepoint(struct kernel *kernel, const struct trigger *trigger
 			    struct error *error)
 {
 	char typed[TRIGGER_MAX_TEXT + TRIGGER_MAX_WORD];
-	struct search search = { kernel, trigger, NULL, error, { .word = typed }, "" };
+	struct search search = { kernel, trigger, NULL, error, { .word = typed } };
 
 	snprintf(typed, sizeof(typed), "%s:%s", trigger->scope, trigger->target);
 	kernel_each_tracepoint(kernel, offer_tracepoint, &search);
@@ -269,70 +272,17 @@ static int find_functions(struct search *search)
 			 "it may have been inlined; `brbed list 'fentry:*WORD*'` finds others");
 }
 
-static int match_user_function(void *context, const char *name, uint64_t file_offset)
-{
-	struct search *search = context;
-
-	return add_hook(search, search->file, name, file_offset, 0);
-}
-
-static bool find_by_pattern(const char *pattern, char path[PATH_MAX])
-{
-	glob_t found = {};
-	bool exists = !glob(pattern, GLOB_BRACE, NULL, &found) && realpath(found.gl_pathv[0], path);
-
-	globfree(&found);
-	return exists;
-}
-
-bool hook_find_file(const char *name, char path[PATH_MAX])
-{
-	const char *folders = getenv("PATH") ?: "";
-	char pattern[2 * PATH_MAX];
-
-	if (realpath(name, path))
-		return true;
-	if (strchr(name, '/'))
-		return false;
-	while (*folders) {
-		int length = strcspn(folders, ":");
-
-		snprintf(pattern, sizeof(pattern), "%.*s/%s", length, folders, name);
-		if (length && realpath(pattern, path))
-			return true;
-		folders += length + !!folders[length];
-	}
-	snprintf(pattern, sizeof(pattern), "/usr/{lib/" MULTIARCH ",lib64,lib}/%s{,.so.[0-9]*}",
-		 name);
-	errno = ENOENT;
-	return find_by_pattern(pattern, path);
-}
-
-static int find_user_functions(struct search *search, struct symboliser *symboliser)
-{
-	char path[PATH_MAX];
-
-	if (!hook_find_file(search->trigger->scope, path))
-		return error_set(search->error, -ENOENT, "cannot find %s: %m",
-				 search->trigger->scope);
-	if (text_copy(search->file, sizeof(search->file), path))
-		return error_set(search->error, -ENAMETOOLONG,
-				 "the file's full path is over %d bytes", TRIGGER_MAX_TEXT - 1);
-	return symboliser_find_functions(symboliser, path, search->trigger->target,
-					 match_user_function, search, search->error);
-}
-
 int hooks_find(struct kernel *kernel, struct symboliser *symboliser, const struct trigger *trigger,
 	       struct hook_list *list, struct error *error)
 {
-	struct search search = { kernel, trigger, list, error, {}, "" };
+	struct search search = { kernel, trigger, list, error, {} };
 
 	switch (trigger->kind) {
 	case TRIGGER_TRACEPOINT:
 		return find_tracepoints(&search);
 	case TRIGGER_UPROBE:
 	case TRIGGER_URETPROBE:
-		return find_user_functions(&search, symboliser);
+		return user_hooks_find(symboliser, trigger, list, error);
 	case TRIGGER_SAMPLE:
 		/* A sample carries its own branches, so such triggers have nothing to share. */
 		return add_hook(&search, trigger->name, trigger->target, trigger->period, 0);
@@ -343,6 +293,11 @@ int hooks_find(struct kernel *kernel, struct symboliser *symboliser, const struc
 
 void hook_list_destroy(struct hook_list *list)
 {
+	for (size_t i = 0; i < list->count; i++)
+		free(list->hooks[i].sites);
+	if (list->file)
+		close_cleanup(&list->file->fd);
+	free(list->file);
 	free(list->hooks);
 }
 

@@ -3,12 +3,20 @@
 #ifndef BRBED_HOOK_H
 #define BRBED_HOOK_H
 
+#include <sys/stat.h>
+
 #include "capture/kernel.h"
 #include "symbolise/symboliser.h"
 #include "trigger.h"
 
 #define TRIGGER_MAX_HOOKS 256
 #define MAX_SYSCALLS	  1024
+
+/* Held open, since its path may lead to another build by the time that a probe is attached. */
+struct probed_file {
+	int fd;
+	struct stat status; /* when its code was read */
+};
 
 struct hook {
 	enum trigger_kind kind;
@@ -17,6 +25,11 @@ struct hook {
 	uint64_t address;	      /* a kprobe's address, a uprobe's offset, a sample's period */
 	uint32_t btf_id;	      /* what a program that needs kernel types attaches to, or 0 */
 	uint64_t module_load;	      /* for a kprobe in a module, the load that @address is of */
+
+	/* A uprobe's. The hook's list owns what they point to. */
+	enum convention convention;
+	const struct probed_file *file;
+	struct probe_sites *sites;
 };
 
 /*
@@ -32,12 +45,15 @@ struct syscall_choice {
 struct hook_list {
 	size_t count;
 	struct hook *hooks;
+	struct probed_file *file;	   /* or NULL */
 	struct syscall_choice syscalls[2]; /* for sys_enter and for sys_exit */
 };
 
 /* Returns -ENOENT where this kernel or that file has nothing of the name. */
 int hooks_find(struct kernel *kernel, struct symboliser *symboliser, const struct trigger *trigger,
 	       struct hook_list *list, struct error *error);
+/* Does nothing if the list has it already. */
+int hook_list_add(struct hook_list *list, const struct hook *hook, struct error *error);
 void hook_list_destroy(struct hook_list *list);
 DEFINE_DESTROY(struct hook_list, hook_list_destroy)
 
@@ -51,9 +67,6 @@ bool function_matches(const struct trigger *trigger, const char *module, const c
 
 /* Whether BTF or tracefs has heard of the tracepoint. */
 bool hook_tracepoint_is_known(struct kernel *kernel, struct hook *hook);
-
-/* As bpftrace does, takes a bare @name for a program on PATH, or for a library such as "libc". */
-bool hook_find_file(const char *name, char path[PATH_MAX]);
 
 /* Explains that the tracepoint of @trigger does not exist. Returns -ENOENT. */
 int hook_no_such_tracepoint(struct kernel *kernel, const struct trigger *trigger,

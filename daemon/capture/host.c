@@ -240,3 +240,12 @@ int host_explain_perf(int err, const char *action, struct error *error)
 		snprintf(cause, sizeof(cause), "%s", strerror(-err));
 	return explain(err, action, cause, error);
 }
+
+int host_explain_probe(int err, const char *function, struct error *error)
+{
+	if (err == -EPERM || err == -EACCES || is_shortage(err))
+		return host_explain_perf(err, "create the probe", error);
+	return error_set(error, -EOPNOTSUPP,
+			 "the kernel cannot put a probe on %s (%s); try one of its callers",
+			 function, strerror(-err));
+}

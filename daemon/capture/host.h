@@ -71,5 +71,7 @@ bool release_leaks_records(const char *release);
 /* Each says "cannot @action", with the cause of @err and its cure, and returns @err. */
 int host_explain_bpf(int err, const char *action, struct error *error);
 int host_explain_perf(int err, const char *action, struct error *error);
+/* The same for a kprobe or a uprobe. -EOPNOTSUPP means that the fault lies with @function. */
+int host_explain_probe(int err, const char *function, struct error *error);
 
 #endif /* BRBED_HOST_H */

@@ -25,6 +25,7 @@ struct rig {
 	struct symboliser_options symbols;
 	struct programs *programs;
 	struct follower *follower;
+	struct uprobe_events uprobe_events;
 	struct kernel kernel; /* emptied after each change: it is large, and modules come and go */
 	bool examined;
 	struct recorder_support support;

@@ -192,7 +192,7 @@ int type_find_member(struct type_ref *type, const char *name)
 }
 
 /* Where tracefs is not mounted, root can still have an instance that is mounted nowhere. */
-static int open_tracefs(void)
+int open_tracefs(void)
 {
 	int mounted __cleanup(close) = open("/sys/kernel/tracing", O_PATH | O_CLOEXEC);
 	int context __cleanup(close) = -1;
@@ -203,7 +203,7 @@ static int open_tracefs(void)
 	context = fsopen("tracefs", FSOPEN_CLOEXEC);
 	if (context < 0 || fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0))
 		return -errno;
-	return fsmount(context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
+	return fsmount(context, FSMOUNT_CLOEXEC, 0);
 }
 
 FILE *kernel_open_tracing(struct kernel *kernel, const char *format, ...)

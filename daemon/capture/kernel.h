@@ -59,6 +59,8 @@ int kernel_each_typed_function(struct kernel *kernel, function_fn visit, void *c
 /* By kallsyms, with the address, or 0 if that is hidden. */
 int kernel_each_symbol(struct kernel *kernel, function_fn visit, void *context);
 
+/* A new descriptor of its root, or a negative number. */
+int open_tracefs(void);
 /* A file of tracefs, or NULL. */
 FILE *kernel_open_tracing(struct kernel *kernel, const char *format, ...) __printf(2, 3);
 

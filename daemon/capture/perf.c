@@ -5,14 +5,24 @@
 
 #include "capture/perf.h"
 
-int perf_open(const struct perf_event_attr *attr, int cpu)
+static int open_event(const struct perf_event_attr *attr, pid_t pid, int cpu)
 {
 	struct perf_event_attr sized = *attr;
 	int fd;
 
 	sized.size = sizeof(sized);
-	fd = syscall(SYS_perf_event_open, &sized, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	fd = syscall(SYS_perf_event_open, &sized, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 	return fd < 0 ? -errno : fd;
+}
+
+int perf_open(const struct perf_event_attr *attr, int cpu)
+{
+	return open_event(attr, -1, cpu);
+}
+
+int perf_open_for_self(const struct perf_event_attr *attr)
+{
+	return open_event(attr, 0, -1);
 }
 
 int perf_run_program(int fd, int program_fd)

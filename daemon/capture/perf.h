@@ -9,6 +9,8 @@
 
 /* perf_event_open(), for all processes. Returns the descriptor. */
 int perf_open(const struct perf_event_attr *attr, int cpu);
+/* The same for the calling thread, on any CPU. */
+int perf_open_for_self(const struct perf_event_attr *attr);
 /* Has the disabled event @fd run a program, and enables it. */
 int perf_run_program(int fd, int program_fd);
 

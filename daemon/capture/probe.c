@@ -22,6 +22,7 @@ void probe_free(struct probe *probe)
 	if (!probe)
 		return;
 	hook_link_close(&probe->link);
+	uprobes_close(probe->uprobes);
 	close_cleanup(&probe->program_fd);
 	free(probe);
 }
@@ -87,7 +88,8 @@ void probe_refresh(struct probe *probe)
 		log_debug("%s", error.text);
 }
 
-int probe_attach(struct probe *probe, struct programs *programs, struct error *error)
+int probe_attach(struct probe *probe, struct programs *programs, struct uprobe_events *events,
+		 struct error *error)
 {
 	const struct binding *first = probe->bindings[0];
 	bool branches = first->facts->source != SOURCE_CALLSTACK;
@@ -96,6 +98,9 @@ int probe_attach(struct probe *probe, struct programs *programs, struct error *e
 	probe->program_fd = programs_load(programs, &probe->plan, error);
 	if (probe->program_fd < 0)
 		return probe->program_fd;
+	if (probe->hook.sites)
+		return uprobes_attach(&probe->hook, probe->program_fd, events, &probe->uprobes,
+				      error);
 	if (probe->hook.module_load)
 		return attach_in_module(probe, error);
 	return attach(&probe->hook, probe->program_fd, branches ? first->trigger.branches : 0,

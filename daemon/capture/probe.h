@@ -6,6 +6,7 @@
 #include "capture/attach.h"
 #include "capture/binding.h"
 #include "capture/programs.h"
+#include "capture/uprobes.h"
 
 struct probe {
 	struct hook hook;
@@ -13,6 +14,7 @@ struct probe {
 	struct binding *bindings[RECORD_MAX_TAGS]; /* in the order of the plan's tags */
 	int program_fd;
 	struct hook_link link;
+	struct uprobes *uprobes; /* in place of the link */
 	uint64_t misses_seen;
 	uint64_t module_load; /* that the link was made in, where the hook has one */
 };
@@ -25,8 +27,9 @@ void probe_free(struct probe *probe);
 int probe_add(struct probe *probe, struct binding *binding, size_t index);
 bool probe_equal(const struct probe *a, const struct probe *b);
 
-/* The program handles no hit until plan.gate is given to plan.id. */
-int probe_attach(struct probe *probe, struct programs *programs, struct error *error);
+/* The program handles no hit until plan.gate is given to plan.id. @events is as for uprobes_attach(). */
+int probe_attach(struct probe *probe, struct programs *programs, struct uprobe_events *events,
+		 struct error *error);
 
 /*
  * Revives what has died. A sample's event does with its CPU, and a kprobe with its module, which

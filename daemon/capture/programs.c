@@ -8,8 +8,14 @@
 #include "capture/programs.h"
 
 #include "capture.skel.h"
+#include "returns.skel.h"
 
 #define VERIFIER_LOG_SIZE (16 << 20)
+/* Calls in progress of functions with tail calls. The kernel sets 128 aside for each CPU. */
+#define MIN_NOTED_CALLS	    8192
+#define NOTED_CALLS_PER_CPU 256
+
+DEFINE_CLEANUP(struct returns_bpf *, returns_bpf__destroy)
 
 static int print_for_libbpf(enum libbpf_print_level level, const char *format, va_list args)
 {
@@ -108,6 +114,7 @@ void programs_free(struct programs *programs)
 	if (programs->cpu_states)
 		munmap(programs->cpu_states, cpu_states_size(programs));
 	close_cleanup(&programs->context.cpus_fd);
+	returns_bpf__destroy(programs->returns);
 	capture_bpf__destroy(programs->skeleton);
 	free(programs);
 }
@@ -133,11 +140,55 @@ static struct code choose_body(const struct programs *programs, const struct pro
 	return body_of(programs->skeleton->progs.brbed_snapshot);
 }
 
+static int create_table(const char *name, const void *table, size_t size, int *fd)
+{
+	const uint32_t key = 0;
+
+	*fd = create_value(name, size);
+	return *fd < 0 ? *fd : bpf_map_update_elem(*fd, &key, table, BPF_ANY);
+}
+
+static int load_returns(struct programs *programs)
+{
+	struct returns_bpf *skeleton __cleanup(returns_bpf__destroy) = returns_bpf__open();
+	uint32_t nr_calls = MAX(MIN_NOTED_CALLS, programs->context.nr_cpus * NOTED_CALLS_PER_CPU);
+	int err;
+
+	if (!skeleton)
+		return -errno;
+	err = bpf_map__set_max_entries(skeleton->maps.brbed_calls, nr_calls) ?:
+		      returns_bpf__load(skeleton);
+	if (err)
+		return err;
+	bpf_program__unload(skeleton->progs.brbed_judge);
+	programs->returns = take_ptr(skeleton);
+	return 0;
+}
+
+static int add_judge(struct programs *programs, const struct probe_sites *sites,
+		     struct program_parts *parts)
+{
+	int err = programs->returns ? 0 : load_returns(programs);
+
+	if (err)
+		return err;
+	parts->judge = body_of(programs->returns->progs.brbed_judge);
+	return create_table("brbed_sites", sites->all, sites->count * sizeof(*sites->all),
+			    &parts->sites_fd);
+}
+
+static void parts_close(struct program_parts *parts)
+{
+	close_cleanup(&parts->syscalls_fd);
+	close_cleanup(&parts->sites_fd);
+}
+
+DEFINE_DESTROY(struct program_parts, parts_close)
+
 /* Leaves @fd alone where no trigger picks among system calls. */
 static int create_syscall_table(const struct program_plan *plan, int *fd)
 {
 	uint64_t table[MAX_SYSCALLS] = {};
-	const uint32_t key = 0;
 	bool needed = false;
 
 	for (size_t i = 0; i < plan->nr_tags; i++) {
@@ -145,10 +196,7 @@ static int create_syscall_table(const struct program_plan *plan, int *fd)
 			table[number] |= (uint64_t)plan->tags[i].syscalls->chosen[number] << i;
 		needed |= !!plan->tags[i].syscalls;
 	}
-	if (!needed)
-		return 0;
-	*fd = create_value("brbed_syscalls", sizeof(table));
-	return *fd < 0 ? *fd : bpf_map_update_elem(*fd, &key, table, BPF_ANY);
+	return needed ? create_table("brbed_syscalls", table, sizeof(table), fd) : 0;
 }
 
 static enum bpf_prog_type program_type(const struct hook *hook)
@@ -209,12 +257,17 @@ static int load_code(const struct hook *hook, const struct assembler *as, int mo
 
 int programs_load(struct programs *programs, const struct program_plan *plan, struct error *error)
 {
-	int syscalls_fd __cleanup(close) = -1, module_fd __cleanup(close) = -1;
+	struct program_parts parts __cleanup(parts_close) = { .body = choose_body(programs, plan),
+							      .syscalls_fd = -1,
+							      .sites_fd = -1 };
+	int module_fd __cleanup(close) = -1;
 	struct kfunc_fds fds __cleanup(kfunc_fds_close) = {};
 	const struct hook *hook = plan->hook;
 	struct assembler as = {};
-	int err = create_syscall_table(plan, &syscalls_fd);
+	int err = create_syscall_table(plan, &parts.syscalls_fd);
 
+	if (!err && hook->kind == TRIGGER_URETPROBE)
+		err = add_judge(programs, hook->sites, &parts);
 	if (err)
 		return host_explain_bpf(err, "create a BPF map", error);
 	if (hook->btf_id && hook->scope[0]) {
@@ -225,8 +278,7 @@ int programs_load(struct programs *programs, const struct program_plan *plan, st
 				"cannot open the types of module %s, which takes CAP_SYS_ADMIN: %s",
 				hook->scope, strerror(-module_fd));
 	}
-	err = prologue_assemble(&programs->context, plan, syscalls_fd, choose_body(programs, plan),
-				&as);
+	err = prologue_assemble(&programs->context, plan, &parts, &as);
 	if (err)
 		error_format(error, "cannot assemble the filters for %s: %s", hook->name,
 			     strerror(-err));

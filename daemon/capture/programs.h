@@ -9,6 +9,7 @@
 
 struct programs {
 	struct capture_bpf *skeleton;
+	struct returns_bpf *returns; /* loaded for the first uretprobe */
 	struct program_context context;
 	struct shared_state *shared;
 	char *cpu_states;

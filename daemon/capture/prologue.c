@@ -11,6 +11,8 @@
  *    that are called, for the task and the CPU's number, are those that the kernel inlines.
  *    Only uid and cgroup lie behind pointers that the verifier guards with a jump of its own.
  *  - Per-CPU memory is reached by arithmetic, since even an inlined map lookup has a jump.
+ *
+ * A uretprobe's program does branch first. Its trap has erased the kernel's history by then anyway.
  */
 #include "capture/arch.h"
 #include "capture/gates.h"
@@ -25,16 +27,25 @@
 #define TASK	 R8
 #define WANTED	 R9 /* a bit for each tag that wants the snapshot */
 
-#define CPU_NUMBER_ON_STACK (-8)
+/* The program's stack. */
+struct locals {
+	uint64_t cpu_number;
+	/* For a uretprobe. */
+	uint64_t departs; /* 1 if the call has left by a way whose return will not be seen */
+	struct site_visit visit;
+};
+
+#define LOCAL(member) ((int)offsetof(struct locals, member) - (int)sizeof(struct locals))
 
 struct prologue {
 	struct assembler *as;
 	const struct program_context *context;
 	const struct program_plan *plan;
-	int syscalls_fd;
+	const struct program_parts *parts;
+	struct label judge;
 	struct label done;
 	struct label unwanted;
-	struct label busy;
+	struct label missed;
 	struct label doubtful;
 };
 
@@ -61,7 +72,7 @@ static void load_operand(struct prologue *prologue, enum reg dst, const struct o
 	struct assembler *as = prologue->as;
 
 	if (operand->base == FROM_CPU) {
-		emit_load(as, 8, dst, FRAME, CPU_NUMBER_ON_STACK);
+		emit_load(as, 8, dst, FRAME, LOCAL(cpu_number));
 		return;
 	}
 	for (int i = 0; i < operand->nr_loads - 1; i++, base = dst)
@@ -115,6 +126,20 @@ static void compare_text(struct prologue *prologue, const struct test *test)
 	}
 }
 
+static bool is_at_user_return(const struct prologue *prologue)
+{
+	return prologue->plan->hook->kind == TRIGGER_URETPROBE;
+}
+
+/* A call that departs has no result yet, so it is missed whatever that would have been. */
+static void pass_if_departing(struct prologue *prologue)
+{
+	if (!is_at_user_return(prologue))
+		return;
+	emit_load(prologue->as, 8, R1, FRAME, LOCAL(departs));
+	emit_op(prologue->as, BPF_OR, R0, R1);
+}
+
 static void apply_test(struct prologue *prologue, const struct test *test)
 {
 	if (test->text_size) {
@@ -125,6 +150,8 @@ static void apply_test(struct prologue *prologue, const struct test *test)
 			emit_op_wide(prologue->as, BPF_AND, R0, test->mask, R2);
 	}
 	check_range(prologue->as, test->low, test->span, test->negated);
+	if (test->operand.base == FROM_CONTEXT)
+		pass_if_departing(prologue);
 	emit_op(prologue->as, BPF_AND, PASSES, R0);
 }
 
@@ -158,7 +185,7 @@ static bool doubts_records(const struct prologue *prologue)
 
 static bool uses_task(const struct prologue *prologue)
 {
-	bool uses = prologue->context->follow_fd >= 0 || prologue->syscalls_fd >= 0 ||
+	bool uses = prologue->context->follow_fd >= 0 || prologue->parts->syscalls_fd >= 0 ||
 		    doubts_records(prologue);
 
 	for (size_t i = 0; i < prologue->plan->nr_tags; i++) {
@@ -182,7 +209,7 @@ static void find_task_and_cpu(struct prologue *prologue)
 	}
 	emit_call(as, BPF_FUNC_get_smp_processor_id);
 	emit_jump_if(as, R0, BPF_JGE, prologue->context->nr_cpus, &prologue->done);
-	emit_store(as, FRAME, CPU_NUMBER_ON_STACK, R0);
+	emit_store(as, FRAME, LOCAL(cpu_number), R0);
 	emit_op_imm(as, BPF_LSH, R0, CPU_STATE_SHIFT);
 	emit_map_address(as, CPU, prologue->context->cpus_fd, 0);
 	emit_op(as, BPF_ADD, CPU, R0);
@@ -206,6 +233,39 @@ static void pass_gate(struct prologue *prologue)
 		emit_jump_if(as, R0, BPF_JNE, plan->id, &prologue->done);
 }
 
+static void copy_register(struct assembler *as, int16_t local, int16_t offset)
+{
+	emit_load(as, 8, R0, CONTEXT, offset);
+	emit_store(as, FRAME, local, R0);
+}
+
+/* The gate stands for the function, since a call can outlast a reload. */
+static void judge_site(struct prologue *prologue)
+{
+	struct assembler *as = prologue->as;
+
+	copy_register(as, LOCAL(visit.pc), PC_REGISTER);
+	copy_register(as, LOCAL(visit.sp), SP_REGISTER);
+	copy_register(as, LOCAL(visit.return_address), LINK_REGISTER);
+	emit_op(as, BPF_MOV, R1, CONTEXT);
+	emit_call(as, BPF_FUNC_get_attach_cookie);
+	emit_jump_if(as, R0, BPF_JGE, prologue->plan->hook->sites->count, &prologue->done);
+	emit_op_imm(as, BPF_MUL, R0, sizeof(struct probe_site));
+	emit_map_address(as, R2, prologue->parts->sites_fd, 0);
+	emit_op(as, BPF_ADD, R2, R0);
+	emit_op(as, BPF_MOV, R1, CONTEXT);
+	emit_op(as, BPF_MOV, R3, FRAME);
+	emit_op_imm(as, BPF_ADD, R3, LOCAL(visit));
+	emit_op_imm(as, BPF_MOV, R4, prologue->plan->gate);
+	emit_local_call(as, &prologue->judge);
+	emit_jump_if(as, R0, BPF_JEQ, VERDICT_NO_HIT, &prologue->done);
+	emit_op_imm(as, BPF_RSH, R0, 1);
+	emit_op_imm(as, BPF_AND, R0, 1);
+	emit_store(as, FRAME, LOCAL(departs), R0);
+}
+
+_Static_assert(VERDICT_RETURNS == 1 && VERDICT_DEPARTS == 2, "the second bit says which");
+
 static void choose_by_syscall(struct prologue *prologue)
 {
 	const struct program_plan *plan = prologue->plan;
@@ -225,7 +285,7 @@ static void choose_by_syscall(struct prologue *prologue)
 	for (size_t i = 0; i < filter->nr_scope_tests; i++)
 		apply_test(prologue, &filter->scope_tests[i]);
 	load_operand(prologue, R1, &filter->syscall_number, 0);
-	look_up(as, prologue->syscalls_fd, MAX_SYSCALLS);
+	look_up(as, prologue->parts->syscalls_fd, MAX_SYSCALLS);
 	emit_op(as, BPF_MOV, IN_SCOPE, R0);
 	emit_op(as, BPF_MUL, IN_SCOPE, PASSES);
 	emit_op_wide(as, BPF_OR, IN_SCOPE, always, R2);
@@ -287,6 +347,7 @@ static void decide(struct prologue *prologue, size_t index)
 		emit_op_imm(as, BPF_MOV, IS_HIT, 1);
 
 	check_tokens(prologue, tag);
+	pass_if_departing(prologue);
 	emit_op(as, BPF_AND, R0, PASSES);
 	emit_op(as, BPF_AND, R0, IS_HIT);
 	emit_op(as, BPF_XOR, IS_HIT, R0);
@@ -314,10 +375,17 @@ static void leave(struct assembler *as)
 	emit(as, BPF_JMP | BPF_EXIT, 0, 0, 0, 0);
 }
 
-static void check_task_events(struct prologue *prologue)
+/* Leaves where there is no snapshot to take, though a trigger wants one. */
+static void check_obstacles(struct prologue *prologue)
 {
-	load_operand(prologue, R0, &prologue->context->task_events, 0);
-	emit_jump_if(prologue->as, R0, BPF_JNE, 0, &prologue->doubtful);
+	if (is_at_user_return(prologue)) {
+		emit_load(prologue->as, 8, R0, FRAME, LOCAL(departs));
+		emit_jump_if(prologue->as, R0, BPF_JNE, 0, &prologue->missed);
+	}
+	if (doubts_records(prologue)) {
+		load_operand(prologue, R0, &prologue->context->task_events, 0);
+		emit_jump_if(prologue->as, R0, BPF_JNE, 0, &prologue->doubtful);
+	}
 }
 
 /* Leaves it in R3. A program can be interrupted or preempted by another that shares it. */
@@ -331,19 +399,26 @@ static void claim_scratch(struct prologue *prologue)
 			    prologue->plan->gate % NR_SCRATCHES * sizeof(struct scratch));
 	emit_op_imm(as, BPF_MOV, R0, 1);
 	emit_atomic(as, BPF_XCHG, R3, offsetof(struct scratch, busy), R0);
-	emit_jump_if(as, R0, BPF_JNE, 0, &prologue->busy);
+	emit_jump_if(as, R0, BPF_JNE, 0, &prologue->missed);
+}
+
+static void write_addresses(struct prologue *prologue)
+{
+	struct assembler *as = prologue->as;
+
+	emit_op_imm(as, BPF_MOV, R0, 0);
+	if (is_at_user_return(prologue))
+		emit_load(as, 8, R0, FRAME, LOCAL(visit.return_address));
+	emit_store(as, R3, offsetof(struct scratch, return_address), R0);
+	if (prologue->plan->hook->kind == TRIGGER_SAMPLE || is_at_user_return(prologue))
+		emit_load(as, 8, R0, CONTEXT, PC_REGISTER);
+	emit_store(as, R3, offsetof(struct scratch, header.ip), R0);
 }
 
 static void write_tags(struct prologue *prologue)
 {
 	const struct program_plan *plan = prologue->plan;
 	struct assembler *as = prologue->as;
-
-	if (plan->hook->kind == TRIGGER_SAMPLE)
-		emit_load(as, 8, R0, CONTEXT, PC_REGISTER);
-	else
-		emit_op_imm(as, BPF_MOV, R0, 0);
-	emit_store(as, R3, offsetof(struct scratch, header.ip), R0);
 
 	for (size_t i = 0; i < plan->nr_tags; i++) {
 		int16_t at = offsetof(struct scratch, body) + i * sizeof(struct record_tag);
@@ -359,7 +434,13 @@ static void write_tags(struct prologue *prologue)
 	}
 }
 
-static void run_body(struct prologue *prologue, struct code body)
+static void append(struct assembler *as, struct code code)
+{
+	for (size_t i = 0; i < code.count; i++)
+		as->failed |= !!array_push(&as->insns, code.insns[i]);
+}
+
+static void run_body(struct prologue *prologue)
 {
 	struct assembler *as = prologue->as;
 
@@ -367,8 +448,7 @@ static void run_body(struct prologue *prologue, struct code body)
 	emit_op(as, BPF_MOV, R2, CPU);
 	emit_op(as, BPF_MOV, R4, WANTED);
 	emit_op_imm(as, BPF_MOV, R5, prologue->plan->nr_tags);
-	for (size_t i = 0; i < body.count; i++)
-		as->failed |= !!array_push(&as->insns, body.insns[i]);
+	append(as, prologue->parts->body);
 }
 
 /* The way out, from @label, for a hit that was wanted. */
@@ -386,21 +466,23 @@ static void give_up(struct prologue *prologue, const struct label *label, enum o
 }
 
 int prologue_assemble(const struct program_context *context, const struct program_plan *plan,
-		      int syscalls_fd, struct code body, struct assembler *as)
+		      const struct program_parts *parts, struct assembler *as)
 {
-	struct prologue prologue = { as, context, plan, .syscalls_fd = syscalls_fd };
+	struct prologue prologue = { as, context, plan, .parts = parts };
 
 	find_task_and_cpu(&prologue);
 	pass_gate(&prologue);
+	if (is_at_user_return(&prologue))
+		judge_site(&prologue);
 	choose_by_syscall(&prologue);
 	decide_all(&prologue);
-	if (doubts_records(&prologue))
-		check_task_events(&prologue);
+	check_obstacles(&prologue);
 	claim_scratch(&prologue);
+	write_addresses(&prologue);
 	write_tags(&prologue);
-	run_body(&prologue, body);
+	run_body(&prologue);
 
-	give_up(&prologue, &prologue.busy, OUTCOME_MISSED);
+	give_up(&prologue, &prologue.missed, OUTCOME_MISSED);
 	give_up(&prologue, &prologue.doubtful, OUTCOME_EMPTY);
 
 	emit_label(as, &prologue.unwanted);
@@ -408,6 +490,8 @@ int prologue_assemble(const struct program_context *context, const struct progra
 		count_unwanted(&prologue, &plan->tags[0]);
 	emit_label(as, &prologue.done);
 	leave(as);
+	emit_label(as, &prologue.judge);
+	append(as, parts->judge);
 
 	if (as->failed)
 		return -ENOMEM;

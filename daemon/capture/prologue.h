@@ -39,8 +39,16 @@ struct program_context {
 	struct operand task_events;
 };
 
-/* @syscalls_fd holds, for each system call, a word with a bit for each tag that it hits; or -1. */
+/* What one program is made of, besides its plan. */
+struct program_parts {
+	struct code body;
+	int syscalls_fd; /* for each system call, a word with a bit for each tag that it hits; or -1 */
+	/* For a uretprobe: bpf/returns.bpf.c, and the hook's sites, which its cookies index. */
+	struct code judge;
+	int sites_fd;
+};
+
 int prologue_assemble(const struct program_context *context, const struct program_plan *plan,
-		      int syscalls_fd, struct code body, struct assembler *as);
+		      const struct program_parts *parts, struct assembler *as);
 
 #endif /* BRBED_PROLOGUE_H */

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "capture/internal.h"
+#include "capture/user_hooks.h"
 #include "config/budget.h"
 
 #define REFRESH_INTERVAL_NS (2 * NS_PER_SEC)
@@ -54,6 +55,7 @@ void rig_free(struct rig *rig)
 		return;
 	rig_abandon(rig);
 	setup_release(&rig->setup, &rig->next);
+	uprobe_events_destroy(&rig->uprobe_events);
 	follower_free(rig->follower);
 	programs_free(rig->programs);
 	kernel_destroy(&rig->kernel);
@@ -149,6 +151,23 @@ static const char *awaited_module(const struct setup *setup, const struct bindin
 	return module;
 }
 
+/* In new contents the same offsets lie anywhere, and a probe inside an instruction breaks it. */
+static bool detach_if_rewritten(struct setup *setup, struct binding *binding)
+{
+	if (binding->is_rewritten || binding_has_failed(binding) || !binding->hooks.file ||
+	    !probed_file_was_rewritten(binding->hooks.file))
+		return binding->is_rewritten;
+	for (size_t i = 0; i < binding->hooks.count; i++) {
+		struct probe *probe = setup_find_probe(setup, &binding->hooks.hooks[i]);
+
+		if (probe)
+			uprobes_close(take_ptr(probe->uprobes));
+	}
+	error_format(&binding->facts->failure, FILE_WAS_REWRITTEN);
+	binding->is_rewritten = true;
+	return true;
+}
+
 void rig_count(struct rig *rig, struct rig_counts *counts)
 {
 	const struct cpu_events *events = recording_events(&rig->setup);
@@ -162,8 +181,9 @@ void rig_count(struct rig *rig, struct rig_counts *counts)
 
 	setup_collect_skipped(&rig->setup);
 	for (size_t i = 0; i < rig->setup.nr_bindings; i++) {
-		const struct binding *binding = rig->setup.bindings[i];
+		struct binding *binding = rig->setup.bindings[i];
 
+		counts->is_rewritten[i] = detach_if_rewritten(&rig->setup, binding);
 		programs_count(rig->programs, binding->facts->slot, counts->hits[i]);
 		for (int outcome = 0; outcome < NR_OUTCOMES; outcome++)
 			counts->hits[i][outcome] -= binding->before[outcome];
@@ -191,6 +211,29 @@ void rig_summarise(const struct rig *rig, char *text, size_t size)
 int rig_follow(struct rig *rig, struct error *error)
 {
 	return follower_attach(rig->follower, error);
+}
+
+bool rig_keep_probes(struct rig *rig, const char *program)
+{
+	bool is_late = follower_lacks_events(rig->follower), is_confined = false;
+	bool is_due = is_late || (program && file_changes_privileges(program));
+
+	for (size_t i = 0; i < rig->setup.nr_probes; i++) {
+		struct probe *probe = rig->setup.probes[i];
+		int err;
+
+		if (!uprobes_are_confined(probe->uprobes))
+			continue;
+		is_confined = true;
+		err = is_due ? uprobes_widen(probe->uprobes) : 0;
+		if (err)
+			log_warning("cannot probe %s in set-user-ID programs: %s", probe->hook.name,
+				    strerror(-err));
+	}
+	if (is_confined && is_late)
+		log_warning(
+			"the command has run a program that changes its privileges, so the probes are now in every process; calls in that program's first milliseconds are not counted");
+	return is_confined && !is_due;
 }
 
 int rig_enlist(struct rig *rig)

@@ -18,6 +18,8 @@
 #define CAPTURE_MAX_HOOKS (MAX_GATES / 2)
 
 #define RIG_MAX_TROUBLE 256
+#define FILE_WAS_REWRITTEN \
+	"its file has been rewritten, so its probes were taken out; a reload attaches it to the new contents"
 
 struct rig;
 
@@ -64,7 +66,8 @@ void rig_abandon(struct rig *rig);
 struct trigger_facts {
 	uint32_t slot; /* one that is in use only if the trigger is running already, unchanged */
 	enum source source;
-	struct error failure; /* why it is not attached, or empty */
+	struct error failure;		   /* why it is not attached, or empty */
+	char why_missed[TRIGGER_MAX_TEXT]; /* a cause of its own, or empty */
 	struct group_words words;
 };
 
@@ -79,6 +82,7 @@ struct rig_counts {
 	uint64_t hits[CONFIG_MAX_TRIGGERS][NR_OUTCOMES];
 	/* For a trigger whose hooks have all gone with their modules, one of those; else empty. */
 	char awaited[CONFIG_MAX_TRIGGERS][MODULE_MAX_NAME];
+	bool is_rewritten[CONFIG_MAX_TRIGGERS]; /* a uprobe's file, so it has been detached */
 };
 
 /* Call it a few times a second: it also revives the events of CPUs and modules that are back. */
@@ -89,6 +93,12 @@ void rig_summarise(const struct rig *rig, char *text, size_t size);
 
 /* With @follow: starts to follow, once the triggers are attached. */
 int rig_follow(struct rig *rig, struct error *error);
+/*
+ * The kernel takes a process's uprobes away when it runs a set-user-ID program. This puts them
+ * into every process if that has happened, or will since @program is such a one; it may be NULL.
+ * Returns whether to call it again, every few milliseconds.
+ */
+bool rig_keep_probes(struct rig *rig, const char *program);
 /* For a child, between fork() and exec(). */
 int rig_enlist(struct rig *rig);
 /* Afterwards no program counts or captures a hit. */

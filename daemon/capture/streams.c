@@ -79,6 +79,7 @@ static int apply_facts(struct stream *stream, const struct trigger_facts *facts)
 		stream->failure = strdup(facts->failure.text);
 		return stream->failure ? 0 : -ENOMEM;
 	}
+	memcpy(stream->why_missed, facts->why_missed, sizeof(stream->why_missed));
 	if (!stream->trigger.by[0])
 		return 0;
 	stream->groups_by_symbol = facts->words.is_pointer;

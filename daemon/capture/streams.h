@@ -12,7 +12,7 @@ struct feed {
 	struct stream *stream;
 	uint32_t slot;
 	uint64_t seen[NR_OUTCOMES]; /* of the rig's counts */
-	bool awaits_module;	    /* which is then the stream's failure */
+	bool is_detached;	    /* since it was attached, which is then the stream's failure */
 };
 
 struct feeds {

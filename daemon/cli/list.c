@@ -2,6 +2,7 @@
 /* brbed list: the triggers that this kernel offers, one to a line, each with its fields. */
 #include "base/text.h"
 #include "capture/fields.h"
+#include "capture/user_hooks.h"
 #include "cli/cli.h"
 #include "config/spelling.h"
 
@@ -67,12 +68,12 @@ static int list_function(void *context, const char *module, const char *name, ui
 	return 0;
 }
 
-static int list_user_function(void *context, const char *name, uint64_t offset __maybe_unused)
+static int list_user_function(void *context, const struct user_function *function)
 {
 	struct listing *listing = context;
-	struct hook hook = { .kind = listing->pattern.kind };
+	struct hook hook = { .kind = listing->pattern.kind, .convention = function->convention };
 
-	print_line(listing, listing->prefix, name, &hook, NULL);
+	print_line(listing, listing->prefix, function->name, &hook, NULL);
 	return 0;
 }
 

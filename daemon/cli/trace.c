@@ -3,13 +3,15 @@
 #include <inttypes.h>
 
 #include "capture/capture.h"
+#include "capture/user_hooks.h"
 #include "cli/cli.h"
 #include "cli/process.h"
 #include "export/export.h"
 #include "recording/recording.h"
 
-#define COUNT_INTERVAL_NS (200 * NS_PER_MS)
-#define ERASE_LINE	  "\r\033[K"
+#define COUNT_INTERVAL_NS  (200 * NS_PER_MS)
+#define PROBES_INTERVAL_NS (2 * NS_PER_MS)
+#define ERASE_LINE	   "\r\033[K"
 
 struct trace {
 	const struct arguments *arguments;
@@ -19,6 +21,8 @@ struct trace {
 	struct capture *capture;
 	struct brstack_writer *brstack;
 	struct recording_writer *recording;
+	bool keeps_probes;
+	uint64_t counted_ns;
 	uint64_t hits;
 	uint64_t captured;
 };
@@ -82,7 +86,10 @@ static int start_command(struct trace *trace, struct error *error)
 		.before_exec = enlist,
 		.context = trace->capture,
 	};
+	char program[PATH_MAX];
 
+	trace->keeps_probes = capture_keep_probes(
+		trace->capture, hook_find_file(*options.argv, program) ? program : NULL);
 	return process_spawn(&trace->process, &options, error);
 }
 
@@ -108,6 +115,11 @@ static void tick(void *context)
 {
 	struct trace *trace = context;
 
+	if (trace->keeps_probes)
+		trace->keeps_probes = capture_keep_probes(trace->capture, NULL);
+	if (monotonic_ns() < trace->counted_ns + COUNT_INTERVAL_NS)
+		return;
+	trace->counted_ns = monotonic_ns();
 	capture_sync(trace->capture, count_hits, trace);
 	if (shows_count(trace))
 		fprintf(stderr, ERASE_LINE "%" PRIu64 " captured of %" PRIu64 " hits\r",
@@ -149,8 +161,11 @@ int run_trace(const struct arguments *arguments, struct error *error)
 		log_info("tracing; press Ctrl-C for the report%s",
 			 arguments->duration_ns ? " before the time is up" : "");
 
-	process_wait_for_end(&trace.process, arguments->duration_ns, COUNT_INTERVAL_NS, tick,
+	process_wait_for_end(&trace.process, arguments->duration_ns,
+			     trace.keeps_probes ? PROBES_INTERVAL_NS : COUNT_INTERVAL_NS, tick,
 			     &trace);
+	if (trace.keeps_probes)
+		capture_keep_probes(trace.capture, NULL);
 	capture_stop(trace.capture);
 	if (shows_count(&trace))
 		fputs(ERASE_LINE, stderr);

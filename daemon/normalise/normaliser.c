@@ -227,6 +227,8 @@ bool normalise(struct normaliser *normaliser, const struct normalise_rules *rule
 	}
 	if (rules->source == SOURCE_CALLSTACK && snapshot->nr_frames && starts_in_holder(rules))
 		snapshot->hook = snapshot->frames[0];
+	if (rules->kind == TRIGGER_URETPROBE)
+		snapshot->hook = locate(&locator, raw->ip);
 	if (!wants_all(rules->wanted))
 		filter_branches(rules->wanted, raw->records, snapshot);
 	if (has_exceptions)

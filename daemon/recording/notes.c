@@ -88,6 +88,8 @@ static bool put_outcome(cJSON *out, const struct stream *stream)
 			return false;
 	return put_number(out, "start_ns", timespec_ns(&stream->start)) &&
 	       put_number(out, "end_ns", wall_clock_ns()) &&
+	       (!stream->why_missed[0] ||
+		cJSON_AddStringToObject(out, "why_missed", stream->why_missed)) &&
 	       (!stream->failure || cJSON_AddStringToObject(out, "failure", stream->failure));
 }
 
@@ -207,6 +209,7 @@ void notes_complete(const struct notes *notes, size_t index, struct stream *stre
 		stream->hits[outcome] = get_number(hits, outcome_name(outcome), UINT64_MAX);
 	stream->start = timespec_of(get_number(noted, "start_ns", INT64_MAX));
 	*end = timespec_of(get_number(noted, "end_ns", INT64_MAX));
+	get_printable(noted, "why_missed", stream->why_missed, sizeof(stream->why_missed));
 	get_printable(noted, "failure", error.text, sizeof(error.text));
 	if (error.text[0])
 		stream->failure = strdup(error.text);

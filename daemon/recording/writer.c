@@ -86,11 +86,13 @@ static void keep_frames(struct kept *kept, struct pipeline *pipeline,
 	}
 }
 
-/* The hook is an end of some record, which may have been trimmed, or else a frame. */
+/* The hook is where the hit was, an end of some record that may have been trimmed, or a frame. */
 static uint64_t find_hook(struct pipeline *pipeline, const struct raw_snapshot *raw, place_t hook)
 {
 	if (!place_is_mapped(hook))
 		return 0;
+	if (raw->ip && locate(pipeline, raw, raw->ip) == hook)
+		return raw->ip;
 	for (uint32_t i = 0; i < raw->nr_records; i++) {
 		if (locate(pipeline, raw, raw->records[i].from) == hook)
 			return raw->records[i].from;

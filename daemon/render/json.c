@@ -68,8 +68,7 @@ static void print_summary(struct json *json, const struct report *report,
 	add_identity(json, object, trigger);
 	json_add_period(json, object, "window", &trigger->start, &report->end);
 	json_add_hits(json, object, trigger->hits);
-	if (trigger->trigger.kind == TRIGGER_SAMPLE)
-		json_add_text(json, object, "note", SAMPLE_MISSED_NOTE);
+	json_add_text(json, object, "note", missed_note(trigger));
 	add_totals(json, object, trigger);
 	if (trigger->max_undercount)
 		json_add_count(json, object, "max_undercount", trigger->max_undercount);

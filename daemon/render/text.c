@@ -238,8 +238,8 @@ static void print_hits(const struct page *page)
 		fprintf(page->out, ", %" PRIu64 " %s", trigger->hits[outcome],
 			outcome_name(outcome));
 	fputc('\n', page->out);
-	if (trigger->trigger.kind == TRIGGER_SAMPLE)
-		fputs("(" SAMPLE_MISSED_NOTE ")\n", page->out);
+	if (missed_note(trigger))
+		fprintf(page->out, "(%s)\n", missed_note(trigger));
 }
 
 void text_report(FILE *out, const struct report *report, const struct view *view)

@@ -233,6 +233,8 @@ static void build_trigger(const struct report_request *request, const struct rep
 	out->start = input->stream->start;
 	if (input->stream->failure)
 		out->failure = arena_strdup(arena, input->stream->failure);
+	if (input->stream->why_missed[0])
+		out->why_missed = arena_strdup(arena, input->stream->why_missed);
 	memcpy(out->hits, input->hits, sizeof(out->hits));
 	out->totals = input->tally->totals;
 	out->nr_distinct_paths = input->tally->paths.used;

@@ -2,13 +2,12 @@
 /* The open connections, and which must go. */
 #include <sys/socket.h>
 
+#include "base/text.h"
 #include "serve/clients.h"
 
 #define REQUEST_SECONDS 10
 #define REPLY_SECONDS	60
 
-#define QUOTE(text)   #text
-#define NUMBER(macro) QUOTE(macro)
 #define REFUSAL(code, title, detail)                                                 \
 	"HTTP/1.1 " #code " " title "\r\nContent-Type: application/problem+json\r\n" \
 	"Connection: close\r\n\r\n"                                                  \
@@ -17,10 +16,11 @@
 /* libmicrohttpd can only reply to a whole request, so these go straight to the socket. */
 static const char too_slow[] =
 	REFUSAL(408, "Request Timeout",
-		"a whole request must arrive within " NUMBER(REQUEST_SECONDS) " seconds");
-static const char too_many[] = REFUSAL(
-	503, "Service Unavailable",
-	"more than " NUMBER(CLIENTS_MAX) " connections are open, and this one was the slowest");
+		"a whole request must arrive within " NUMBER_TEXT(REQUEST_SECONDS) " seconds");
+static const char too_many[] =
+	REFUSAL(503, "Service Unavailable",
+		"more than " NUMBER_TEXT(
+			CLIENTS_MAX) " connections are open, and this one was the slowest");
 
 static void dismiss(struct clients *clients, struct client *client, const char *refusal)
 {

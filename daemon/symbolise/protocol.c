@@ -29,6 +29,11 @@ int reply_check(struct reply *reply, size_t size, enum request_kind kind)
 		return -EPROTO;
 	if (kind == REQUEST_LOCATE && reply->location.nr_frames > PARSER_MAX_FRAMES)
 		return -EPROTO;
+	if (kind == REQUEST_FIND && reply->function.convention >= NR_CONVENTIONS)
+		return -EPROTO;
+	if (kind == REQUEST_SITES &&
+	    reply->text_size > FUNCTION_MAX_SITES * sizeof(struct probe_site))
+		return -EPROTO;
 	reply->text[reply->text_size] = '\0';
 	return 0;
 }

@@ -4,6 +4,7 @@
 #define BRBED_PROTOCOL_H
 
 #include "normalise/objects.h"
+#include "symbolise/user_function.h"
 
 #define PARSER_NR_SLOTS	   64 /* objects whose files are open at once */
 #define PARSER_IDLE_MS	   30000
@@ -27,10 +28,15 @@ enum request_kind {
 	/* Replies with a location, and texts: the symbol, then each frame's function and file. */
 	REQUEST_LOCATE,
 	/*
-	 * Text is a pattern. One reply, with a file offset and a name, for each function; then one
+	 * Text is a pattern. One reply, with a function and its name, for each; then one
 	 * with -ENOENT and the nearest name, or with -EOPNOTSUPP and an indirect function's name.
 	 */
 	REQUEST_FIND,
+	/*
+	 * For the function at the offset. Replies with a departure, and with struct probe_site in place
+	 * of texts. symbolise/functions.c explains its errors.
+	 */
+	REQUEST_SITES,
 	REQUEST_DEMANGLE,
 	/* Replies with up to CODE_MAX_BYTES from the offset on, in place of texts. Only for arm64. */
 	REQUEST_CODE,
@@ -44,6 +50,8 @@ struct request {
 	bool wants_crc; /* of the whole file, as a debug link has it */
 	bool wants_symbol;
 	bool wants_lines;
+	bool wants_returns;
+	bool is_go;
 	/*
 	 * With text, the offset counts from the `nth` of the `nr_namesakes` symbols of that name.
 	 * Without, from the start of a module's code, or of any other file.
@@ -81,7 +89,11 @@ struct reply {
 	union {
 		struct file_facts facts;
 		struct location location;
-		uint64_t file_offset;
+		struct {
+			uint64_t file_offset;
+			uint32_t convention;
+		} function;
+		char departure[DEPARTURE_MAX_TEXT];
 	};
 	char text[PARSER_REPLY_BYTES];
 };

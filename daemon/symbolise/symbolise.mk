@@ -3,6 +3,12 @@
 
 SOURCES += $(wildcard daemon/symbolise/elf/*.c)
 
+# Zydis decodes x86, and has no pkg-config file.
+ifneq ($(filter x86_64-%,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m | sed 's/$$/-/')),)
+LIBS += -lZydis
+BUILD_PACKAGES += libzydis-dev
+endif
+
 TEST_PACKAGES += g++ procps lld llvm-19 libc6-dbg dwz rustc
 
 SYMBOLS_DRIVER_SOURCES = tests/symbols/driver.c $(wildcard daemon/base/*.c \

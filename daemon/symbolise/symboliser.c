@@ -3,15 +3,6 @@
 #include "base/text.h"
 #include "symbolise/internal.h"
 
-struct function {
-	char *name;
-	uint64_t file_offset;
-};
-
-struct functions {
-	ARRAY(struct function) all;
-};
-
 static int copy_option(const char **option)
 {
 	if (!*option)
@@ -242,80 +233,6 @@ const struct place_name *symboliser_name(struct symboliser *symboliser, place_t 
 	if (!objects_is_spoiled(symboliser->finder.objects, object->id))
 		fill_name(symboliser, object, cached);
 	return &cached->name;
-}
-
-static int explain_no_match(const struct reply *last, const char *path, const char *glob,
-			    struct error *error)
-{
-	char hint[NAME_MAX_TEXT / 4];
-
-	text_printable(hint, sizeof(hint), reply_next_text(last, NULL), PARSER_MAX_TEXT);
-	if (last->err == -EOPNOTSUPP)
-		return error_set(
-			error, -EOPNOTSUPP,
-			"%s in %s is an indirect function, which only picks an implementation; name those instead, perhaps as '__%s_*'",
-			hint, path, hint);
-	if (last->err == -ENOEXEC)
-		return error_set(error, -ENOEXEC, "%s is neither a program nor a library", path);
-	if (!hint[0])
-		return error_set(error, -ENOENT,
-				 "%s has no function symbols; install its debug symbols", path);
-	return error_set(error, -ENOENT, "%s has no function %s; the nearest is %s", path, glob,
-			 hint);
-}
-
-static int collect_functions(struct symboliser *symboliser, const char *path, const char *glob,
-			     struct functions *functions, struct error *error)
-{
-	struct request request = { .kind = REQUEST_FIND, .slot = SPARE_SLOT };
-	struct parser *parser = symboliser->finder.parser;
-	const struct reply *reply = &parser->reply;
-	char name[NAME_MAX_TEXT];
-	int err;
-
-	if (text_copy(request.text, sizeof(request.text), glob))
-		return error_set(error, -ENAMETOOLONG, "the function's name is too long");
-	err = finder_open_path(&symboliser->finder, path, SPARE_SLOT, error);
-	if (err)
-		return err;
-
-	for (err = parser_ask(parser, &request, -1); !err && !reply->err;
-	     err = parser_more(parser)) {
-		if (functions->all.count == FUNCTIONS_MAX)
-			return error_set(error, -E2BIG, "more than %u functions in %s match %s",
-					 FUNCTIONS_MAX, path, glob);
-		if (array_reserve(&functions->all, 1))
-			return error_no_memory(error);
-		text_printable(name, sizeof(name), reply_next_text(reply, NULL), PARSER_MAX_TEXT);
-		functions->all.items[functions->all.count] =
-			(struct function){ strdup(name), reply->file_offset };
-		if (!functions->all.items[functions->all.count++].name)
-			return error_no_memory(error);
-	}
-	if (err)
-		return error_set(error, err, "cannot read %s: its parser failed", path);
-	return functions->all.count ? 0 : explain_no_match(reply, path, glob, error);
-}
-
-int symboliser_find_functions(struct symboliser *symboliser, const char *path, const char *glob,
-			      function_found_fn found, void *context, struct error *error)
-{
-	struct functions functions = {};
-	int err;
-
-	/* A child of its own: the last may have left, and this one may be left in mid-reply. */
-	parser_reset(symboliser->finder.parser);
-	err = collect_functions(symboliser, path, glob, &functions, error);
-	parser_reset(symboliser->finder.parser);
-
-	for (size_t i = 0; i < functions.all.count; i++) {
-		const struct function *function = &functions.all.items[i];
-
-		err = err ?: found(context, function->name, function->file_offset);
-		free(function->name);
-	}
-	free(functions.all.items);
-	return err;
 }
 
 void symboliser_usage(const struct symboliser *symboliser,

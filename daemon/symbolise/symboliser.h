@@ -5,6 +5,7 @@
 
 #include "machine_code.h"
 #include "normalise/objects.h"
+#include "symbolise/user_function.h"
 
 #define NAME_MAX_TEXT	4096	    /* a longer symbol or path is cut */
 #define NAMES_MAX_BYTES (16U << 20) /* the cache starts afresh once it holds more */
@@ -51,11 +52,14 @@ const struct machine_code *symboliser_code(struct symboliser *symboliser, place_
 const char *symboliser_source_line(struct symboliser *symboliser, const struct place_name *name);
 
 /* Called for each function found. A non-zero result stops the search and is returned. */
-typedef int (*function_found_fn)(void *context, const char *name, uint64_t file_offset);
+typedef int (*function_found_fn)(void *context, const struct user_function *function);
 
 /* For uprobes: the functions of the ELF file @path whose names match @glob, each address once. */
 int symboliser_find_functions(struct symboliser *symboliser, const char *path, const char *glob,
 			      function_found_fn found, void *context, struct error *error);
+/* Only for that search's @found to call. -EOPNOTSUPP is about this function alone. */
+int symboliser_find_sites(struct symboliser *symboliser, const struct user_function *function,
+			  bool at_return, struct probe_sites **sites, struct error *error);
 
 #define SYMBOLISER_NR_TABLES 2
 void symboliser_usage(const struct symboliser *symboliser,

@@ -133,12 +133,12 @@ static int watch(struct driver *driver, const char *command)
 					&driver->error);
 }
 
-static int add_function(void *list, const char *name, uint64_t file_offset)
+static int add_function(void *list, const struct user_function *function)
 {
 	cJSON *item = cJSON_CreateObject();
 
-	add_text(item, "name", name);
-	add_number(item, "offset", file_offset);
+	add_text(item, "name", function->name);
+	add_number(item, "offset", function->file_offset);
 	return !cJSON_AddItemToArray(list, item);
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* One ELF file: what it is, which other files it points to, and where its code is loaded. */
 #include <elfutils/libdwelf.h>
+#include <sys/mman.h>
 #include <zlib.h>
 
 #include "base/text.h"
@@ -31,6 +32,16 @@ static Elf *begin_module(struct elf_file *file)
 	return dwfl_module_getelf(file->module, &bias);
 }
 
+/* libelf's own mapping is private, so the kernel writes every tracer's uprobes into it. */
+static void map_bytes(struct elf_file *file)
+{
+	file->bytes = (const uint8_t *)elf_rawfile(file->elf, &file->size);
+	if (!file->session)
+		file->bytes = mmap(NULL, file->size, PROT_READ, MAP_SHARED, file->fd, 0);
+	if (!file->bytes || file->bytes == MAP_FAILED)
+		file->size = 0;
+}
+
 int elf_file_open(int fd, bool is_module, struct elf_file **result)
 {
 	struct elf_file *file __cleanup(elf_file_close) = calloc(1, sizeof(*file));
@@ -47,6 +58,7 @@ int elf_file_open(int fd, bool is_module, struct elf_file **result)
 	/* libelf takes section headers that lie past the end for none. */
 	if (elf_getshdrnum(file->elf, &nr_sections) || nr_sections < file->header.e_shnum)
 		return -EBADMSG;
+	map_bytes(file);
 	*result = take_ptr(file);
 	return 0;
 }
@@ -58,6 +70,8 @@ void elf_file_close(struct elf_file *file)
 	if (file->session) {
 		dwfl_end(file->session);
 	} else {
+		if (file->size)
+			munmap((void *)file->bytes, file->size);
 		dwarf_end(file->dwarf);
 		elf_end(file->elf);
 	}

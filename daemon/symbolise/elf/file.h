@@ -12,6 +12,8 @@ struct elf_file {
 	int fd;
 	Elf *elf;
 	GElf_Ehdr header;
+	const uint8_t *bytes; /* all of it, as it is on disk */
+	size_t size;
 	Dwfl *session; /* a module's, which gives its sections addresses and relocates its DWARF */
 	Dwfl_Module *module;
 	Dwarf *dwarf;

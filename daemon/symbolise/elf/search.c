@@ -33,7 +33,7 @@ static bool fits(const struct elf_symbol *symbol, const char *pattern, char name
 {
 	enum spelling end = strchr(pattern, '@') ? NR_SPELLINGS : SPELLING_VERSION;
 
-	/* A label, or the cold part of a function, is jumped to: a return probe would wreck it. */
+	/* A label, or the cold part of a function, is never called. */
 	if (symbol->type == STT_NOTYPE || strstr(symbol->name, ".cold"))
 		return !strcmp(pattern, spell(symbol, SPELLING_LINKED, name));
 
@@ -64,9 +64,46 @@ static void find_nearest(const struct elf_symbols *symbols, const char *pattern,
 	text_copy(hint, PARSER_MAX_TEXT, nearest.best);
 }
 
+/* What a Go program's symbols say about its code. All zero for another program. */
+struct go_code {
+	uint64_t start, end;
+	bool uses_registers;
+};
+
+static bool is_go_assembly(const struct elf_symbol *symbol)
+{
+	return text_matches("*.abi0", symbol->name);
+}
+
+static struct go_code find_go_code(const struct elf_symbols *symbols)
+{
+	struct go_code go = {};
+
+	for (size_t i = 0; i < symbols->all.count; i++) {
+		const struct elf_symbol *symbol = &symbols->all.items[i];
+
+		if (!strcmp(symbol->name, "runtime.text"))
+			go.start = symbol->address;
+		if (!strcmp(symbol->name, "runtime.etext"))
+			go.end = symbol->address;
+		/* The suffix came with the second convention. */
+		go.uses_registers |= is_go_assembly(symbol);
+	}
+	return go;
+}
+
+/* Go's linker can put C functions among its own, but those have no package in their names. */
+static enum convention convention_of(const struct go_code *go, const struct elf_symbol *symbol)
+{
+	if (symbol->address < go->start || symbol->address >= go->end || !strchr(symbol->name, '.'))
+		return CONVENTION_C;
+	return go->uses_registers && !is_go_assembly(symbol) ? CONVENTION_GO : CONVENTION_GO_STACK;
+}
+
 static int match_all(const struct elf_symbols *symbols, const struct elf_file *main,
 		     const char *pattern, match_fn match, char hint[PARSER_MAX_TEXT])
 {
+	const struct go_code go = find_go_code(symbols);
 	const struct elf_symbol *last = NULL;
 	char name[PARSER_MAX_TEXT];
 	uint64_t offset;
@@ -82,7 +119,7 @@ static int match_all(const struct elf_symbols *symbols, const struct elf_file *m
 			text_copy(hint, PARSER_MAX_TEXT, name);
 			continue;
 		}
-		match(name, offset);
+		match(&(struct user_function){ name, offset, convention_of(&go, symbol) });
 		last = symbol;
 	}
 	if (hint[0])

@@ -5,7 +5,7 @@
 
 #include "symbolise/elf/file.h"
 
-typedef void (*match_fn)(const char *name, uint64_t file_offset);
+typedef void (*match_fn)(const struct user_function *function);
 
 /*
  * Calls @match once for each address whose name fits @pattern. @debug may be NULL. Returns what

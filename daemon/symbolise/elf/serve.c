@@ -4,7 +4,7 @@
 #include "machine_code.h"
 #include "symbolise/elf/lines.h"
 #include "symbolise/elf/search.h"
-#include "symbolise/elf/symbols.h"
+#include "symbolise/elf/sites.h"
 #include "symbolise/sandbox.h"
 
 /* The files of one object, and what has been read from them so far. */
@@ -128,8 +128,6 @@ static int read_code(struct slot *slot, const struct request *request, struct re
 {
 	const struct elf_file *main = slot->files[ROLE_MAIN];
 	uint64_t address, offset = request->offset;
-	const char *bytes;
-	size_t size;
 
 	if (main->header.e_machine != EM_AARCH64)
 		return -ENOEXEC;
@@ -137,21 +135,21 @@ static int read_code(struct slot *slot, const struct request *request, struct re
 	    (read_symbols(slot, true) || find_address(slot, request, &address) ||
 	     elf_file_offset(main, address, &offset)))
 		return -ERANGE;
-	bytes = elf_rawfile(main->elf, &size);
-	if (!bytes || offset >= size)
+	if (offset >= main->size)
 		return -ERANGE;
-	reply->text_size = MIN(size - offset, CODE_MAX_BYTES);
-	memcpy(reply->text, bytes + offset, reply->text_size);
+	reply->text_size = MIN(main->size - offset, CODE_MAX_BYTES);
+	memcpy(reply->text, main->bytes + offset, reply->text_size);
 	return 0;
 }
 
-static void send_match(const char *name, uint64_t file_offset)
+static void send_match(const struct user_function *function)
 {
 	struct reply reply;
 
 	memset(&reply, 0, offsetof(struct reply, text));
-	reply.file_offset = file_offset;
-	reply_add_text(&reply, name);
+	reply.function.file_offset = function->file_offset;
+	reply.function.convention = function->convention;
+	reply_add_text(&reply, function->name);
 	send_reply(&reply);
 }
 
@@ -162,6 +160,20 @@ static int find(const struct slot *slot, const struct request *request, struct r
 				   send_match, hint);
 
 	reply_add_text(reply, hint);
+	return err;
+}
+
+static int find_sites(struct slot *slot, const struct request *request, struct reply *reply)
+{
+	struct program program = { slot->files[ROLE_MAIN], &slot->symbols, NULL };
+	uint64_t address;
+	int err = read_symbols(slot, false) ?: find_address(slot, request, &address);
+
+	if (err)
+		return err;
+	program.frames = dwarf_getcfi_elf(program.file->elf);
+	err = sites_find(&program, request, address, reply);
+	dwarf_cfi_end(program.frames);
 	return err;
 }
 
@@ -177,6 +189,8 @@ static int answer(struct slot *slot, struct request *request, int fd, struct rep
 		return slot->files[ROLE_MAIN] ? locate(slot, request, reply) : -EBADF;
 	case REQUEST_FIND:
 		return slot->files[ROLE_MAIN] ? find(slot, request, reply) : -EBADF;
+	case REQUEST_SITES:
+		return slot->files[ROLE_MAIN] ? find_sites(slot, request, reply) : -EBADF;
 	case REQUEST_CODE:
 		return slot->files[ROLE_MAIN] ? read_code(slot, request, reply) : -EBADF;
 	case REQUEST_DEMANGLE:

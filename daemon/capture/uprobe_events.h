@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Uprobes that are defined in tracefs. Only those can be inherited by a command's children: for
+ * any other, each fork() needs CAP_SYS_ADMIN, and reads the file's path in the forking process.
+ */
+#ifndef BRBED_UPROBE_EVENTS_H
+#define BRBED_UPROBE_EVENTS_H
+
+#include "base/base.h"
+
+/* Starts zeroed. */
+struct uprobe_events {
+	pid_t remover; /* 0 until the first is defined */
+	int lifeline;  /* the remover starts its work when this closes */
+	int tracefs;
+	uint32_t serial; /* tells this brbed's names from another's */
+	uint32_t count;
+};
+
+/* Returns the event's id, for PERF_TYPE_TRACEPOINT. */
+int uprobe_events_define(struct uprobe_events *events, const char *path, uint64_t offset);
+/* Removes them all. Close their perf events first. */
+void uprobe_events_destroy(struct uprobe_events *events);
+
+#endif /* BRBED_UPROBE_EVENTS_H */

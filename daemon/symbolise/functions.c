@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Finds the functions of a program or a library for uprobes, and the instructions to probe. */
+#include "base/text.h"
+#include "symbolise/internal.h"
+
+struct functions {
+	ARRAY(struct user_function) all;
+};
+
+static int explain_no_match(const struct reply *last, const char *path, const char *glob,
+			    struct error *error)
+{
+	char hint[NAME_MAX_TEXT / 4];
+
+	text_printable(hint, sizeof(hint), reply_next_text(last, NULL), PARSER_MAX_TEXT);
+	if (last->err == -EOPNOTSUPP)
+		return error_set(
+			error, -EOPNOTSUPP,
+			"%s in %s is an indirect function, which only picks an implementation; name those instead, perhaps as '__%s_*'",
+			hint, path, hint);
+	if (last->err == -ENOEXEC)
+		return error_set(error, -ENOEXEC, "%s is neither a program nor a library", path);
+	if (!hint[0])
+		return error_set(error, -ENOENT,
+				 "%s has no function symbols; install its debug symbols", path);
+	return error_set(error, -ENOENT, "%s has no function %s; the nearest is %s", path, glob,
+			 hint);
+}
+
+static int collect_functions(struct symboliser *symboliser, const char *path, const char *glob,
+			     struct functions *functions, struct error *error)
+{
+	struct request request = { .kind = REQUEST_FIND, .slot = SPARE_SLOT };
+	struct parser *parser = symboliser->finder.parser;
+	const struct reply *reply = &parser->reply;
+	char name[NAME_MAX_TEXT];
+	int err;
+
+	if (text_copy(request.text, sizeof(request.text), glob))
+		return error_set(error, -ENAMETOOLONG, "the function's name is too long");
+	err = finder_open_path(&symboliser->finder, path, SPARE_SLOT, error);
+	if (err)
+		return err;
+
+	for (err = parser_ask(parser, &request, -1); !err && !reply->err;
+	     err = parser_more(parser)) {
+		if (functions->all.count == FUNCTIONS_MAX)
+			return error_set(error, -E2BIG, "more than %u functions in %s match %s",
+					 FUNCTIONS_MAX, path, glob);
+		if (array_reserve(&functions->all, 1))
+			return error_no_memory(error);
+		text_printable(name, sizeof(name), reply_next_text(reply, NULL), PARSER_MAX_TEXT);
+		functions->all.items[functions->all.count] =
+			(struct user_function){ strdup(name), reply->function.file_offset,
+						reply->function.convention };
+		if (!functions->all.items[functions->all.count++].name)
+			return error_no_memory(error);
+	}
+	if (err)
+		return error_set(error, err, "cannot read %s: its parser failed", path);
+	return functions->all.count ? 0 : explain_no_match(reply, path, glob, error);
+}
+
+int symboliser_find_functions(struct symboliser *symboliser, const char *path, const char *glob,
+			      function_found_fn found, void *context, struct error *error)
+{
+	struct functions functions = {};
+	int err;
+
+	/* A child of its own: the last may have left, and this one may be left in mid-reply. */
+	parser_reset(symboliser->finder.parser);
+	err = collect_functions(symboliser, path, glob, &functions, error);
+
+	for (size_t i = 0; i < functions.all.count; i++) {
+		const struct user_function *function = &functions.all.items[i];
+
+		err = err ?: found(context, function);
+		free((void *)function->name);
+	}
+	free(functions.all.items);
+	parser_reset(symboliser->finder.parser);
+	return err;
+}
+
+static const char *why_no_sites(int err)
+{
+	switch (err) {
+	case -ENODATA:
+		return "it never returns";
+	case -ERANGE:
+		return "neither a symbol nor an unwind entry says where it ends";
+	case -E2BIG:
+		return "it has more than " NUMBER_TEXT(FUNCTION_MAX_SITES) " ways out";
+	case -EOPNOTSUPP:
+		return "it leaves by an authenticating instruction such as retaa, which the kernel cannot probe";
+	default:
+		return "its code does not decode as instructions";
+	}
+}
+
+int symboliser_find_sites(struct symboliser *symboliser, const struct user_function *function,
+			  bool at_return, struct probe_sites **result, struct error *error)
+{
+	struct request request = { .kind = REQUEST_SITES,
+				   .slot = SPARE_SLOT,
+				   .wants_returns = at_return,
+				   .is_go = function->convention != CONVENTION_C,
+				   .offset = function->file_offset };
+	const struct reply *reply = &symboliser->finder.parser->reply;
+	int err = parser_ask(symboliser->finder.parser, &request, -1);
+	struct probe_sites *sites;
+
+	if (err || (!reply->err && reply->text_size < sizeof(*sites->all)))
+		return error_set(error, -EIO, "cannot read %s: its parser failed", function->name);
+	if (reply->err)
+		return error_set(error, -EOPNOTSUPP, "cannot probe the %s of %s: %s",
+				 at_return ? "return" : "entry", function->name,
+				 why_no_sites(reply->err));
+	sites = malloc(sizeof(*sites) + reply->text_size);
+	if (!sites)
+		return error_no_memory(error);
+	text_printable(sites->departure, DEPARTURE_MAX_TEXT, reply->departure, DEPARTURE_MAX_TEXT);
+	sites->count = reply->text_size / sizeof(*sites->all);
+	memcpy(sites->all, reply->text, reply->text_size);
+	*result = sites;
+	return 0;
+}
