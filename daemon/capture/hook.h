@@ -9,8 +9,9 @@
 #include "symbolise/symboliser.h"
 #include "trigger.h"
 
-#define TRIGGER_MAX_HOOKS 256
-#define MAX_SYSCALLS	  1024
+#define TRIGGER_MAX_HOOKS   256
+#define ATTACH_UPROBE_MULTI 48 /* BPF_TRACE_UPROBE_MULTI, which an older kernel ignores at a load */
+#define MAX_SYSCALLS	    1024
 
 /* Held open, since its path may lead to another build by the time that a probe is attached. */
 struct probed_file {

@@ -95,6 +95,7 @@ int probe_attach(struct probe *probe, struct programs *programs, struct uprobe_e
 	bool branches = first->facts->source != SOURCE_CALLSTACK;
 
 	probe->plan.takes_branches = branches;
+	probe->plan.is_multi_uprobe = probe->hook.sites && !events;
 	probe->program_fd = programs_load(programs, &probe->plan, error);
 	if (probe->program_fd < 0)
 		return probe->program_fd;

@@ -208,8 +208,12 @@ static enum bpf_prog_type program_type(const struct hook *hook)
 	return hook->kind == TRIGGER_SAMPLE ? BPF_PROG_TYPE_PERF_EVENT : BPF_PROG_TYPE_KPROBE;
 }
 
-static enum bpf_attach_type attach_type(const struct hook *hook)
+static enum bpf_attach_type attach_type(const struct program_plan *plan)
 {
+	const struct hook *hook = plan->hook;
+
+	if (plan->is_multi_uprobe)
+		return ATTACH_UPROBE_MULTI;
 	if (!hook->btf_id)
 		return 0;
 	if (hook->kind == TRIGGER_TRACEPOINT)
@@ -228,12 +232,13 @@ static const char *verifier_reason(char *log)
 	return line ? line + 1 : log;
 }
 
-static int load_code(const struct hook *hook, const struct assembler *as, int module_fd,
+static int load_code(const struct program_plan *plan, const struct assembler *as, int module_fd,
 		     const struct kfunc_fds *fds, struct error *error)
 {
+	const struct hook *hook = plan->hook;
 	char *log __cleanup(free) = calloc(1, VERIFIER_LOG_SIZE);
 	/* With a buffer and no log level, libbpf asks for the log only after a failure. */
-	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = attach_type(hook),
+	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = attach_type(plan),
 		    .attach_btf_id = hook->btf_id, .attach_btf_obj_fd = MAX(module_fd, 0),
 		    .fd_array = fds->array, .log_buf = log, .log_size = VERIFIER_LOG_SIZE);
 	int fd;
@@ -285,7 +290,7 @@ int programs_load(struct programs *programs, const struct program_plan *plan, st
 	else
 		err = kfunc_redirect(&programs->kfunc, as.insns.items, as.insns.count, &fds, error);
 	if (!err)
-		err = load_code(hook, &as, module_fd, &fds, error);
+		err = load_code(plan, &as, module_fd, &fds, error);
 	free(as.insns.items);
 	return err;
 }

@@ -22,6 +22,7 @@ struct code {
 struct program_plan {
 	const struct hook *hook;
 	bool takes_branches; /* or else call stacks alone */
+	bool is_multi_uprobe;
 	uint32_t gate;
 	uint32_t id; /* the gate lets a hit through while this is its owner */
 	size_t nr_tags;

@@ -4,7 +4,6 @@
  * removes them, once brbed has ended in whatever way.
  */
 #include <fcntl.h>
-#include <limits.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/random.h>
@@ -103,17 +102,21 @@ static int start_remover(struct uprobe_events *events)
 	return 0;
 }
 
-int uprobe_events_define(struct uprobe_events *events, const char *path, uint64_t offset)
+int uprobe_events_define(struct uprobe_events *events, const struct uprobe_places *places)
 {
 	int err = events->remover ? 0 : start_remover(events);
-	char name[64], line[PATH_MAX];
+	char name[64], line[128];
 
 	err = err ?: stream_send(events->lifeline, "", 1, -1);
 	if (err)
 		return err;
 	snprintf(name, sizeof(name), GROUP "/p%08x_%u", events->serial, events->count++);
-	snprintf(line, sizeof(line), "p:%s %s:0x%jx", name, path, (uintmax_t)offset);
-	return write_line(events->tracefs, line) ?:
+	for (size_t i = 0; !err && i < places->count; i++) {
+		snprintf(line, sizeof(line), "p:%s %s:0x%jx", name, places->path,
+			 (uintmax_t)places->offsets[i]);
+		err = write_line(events->tracefs, line);
+	}
+	return err   ?:
 		       host_read_number(-ENOENT, "/proc/self/fd/%d/events/%s/id", events->tracefs,
 					name);
 }

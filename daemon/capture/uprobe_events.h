@@ -7,6 +7,7 @@
 #define BRBED_UPROBE_EVENTS_H
 
 #include "base/base.h"
+#include "probe_site.h"
 
 /* Starts zeroed. */
 struct uprobe_events {
@@ -17,8 +18,15 @@ struct uprobe_events {
 	uint32_t count;
 };
 
-/* Returns the event's id, for PERF_TYPE_TRACEPOINT. */
-int uprobe_events_define(struct uprobe_events *events, const char *path, uint64_t offset);
+/* Instructions of one file. */
+struct uprobe_places {
+	char path[32];
+	size_t count;
+	uint64_t offsets[FUNCTION_MAX_SITES];
+};
+
+/* One event for them all. Returns its id, for PERF_TYPE_TRACEPOINT. */
+int uprobe_events_define(struct uprobe_events *events, const struct uprobe_places *places);
 /* Removes them all. Close their perf events first. */
 void uprobe_events_destroy(struct uprobe_events *events);
 

@@ -10,7 +10,7 @@ struct uprobes;
 
 /*
  * With @events, the probes go only into the programs that this thread goes on to start, if the
- * kernel allows that.
+ * kernel allows that. Without, the program must have been loaded for ATTACH_UPROBE_MULTI.
  */
 int uprobes_attach(const struct hook *hook, int program_fd, struct uprobe_events *events,
 		   struct uprobes **uprobes, struct error *error);

@@ -24,6 +24,7 @@ lint-lab:
 	tests/lab/lint programs
 
 test-lab: lab-build-stock
+	@scripts/need-packages g++-aarch64-linux-gnu
 	$(LAB_PYTEST) tests/lab
 
 # The rest take too long for CI, or only print what test-lab checks.

@@ -61,6 +61,16 @@ def test_the_probes_follow_a_descendant_that_changes_its_privileges(greetings, f
     assert groups == {"0": 2} and "probes are now in every process" in said
 
 
+def test_without_tracefs_the_probes_go_everywhere_and_count_only_the_command(binary, family):
+    """A read-only mount stands for any kernel that cannot confine them."""
+    script = 'mount -t tracefs none /sys/kernel/tracing; mount -o remount,bind,ro "$0"; exec "$@"'
+    result = subprocess.run(
+        ["unshare", "-m", "sh", "-ec", script, "/sys/kernel/tracing", binary, "trace",
+         f"uretprobe:{family}:greet", "--by=ret", "--format=json", "--", family, "fork", "exec"],
+        capture_output=True, check=True)
+    assert groups_of(json.loads(result.stdout)["triggers"][0]) == {"0": 1, "1": 1, "2": 1}
+
+
 def definitions():
     script = "mount -t tracefs none /sys/kernel/tracing; cat /sys/kernel/tracing/uprobe_events"
     return subprocess.check_output(["unshare", "-m", "sh", "-c", script], text=True).count("brbed/")
