@@ -2,6 +2,7 @@
 /* The stages that live capture and recordings share. */
 #include "aggregate/conveyor.h"
 #include "base/text.h"
+#include "config/budget.h"
 #include "config/config.h"
 #include "history/examples.h"
 #include "history/past.h"
@@ -14,26 +15,30 @@ int pipeline_new(const struct pipeline_options *options, struct pipeline **resul
 {
 	struct pipeline *pipeline __cleanup(pipeline_free) = calloc(1, sizeof(*pipeline));
 	struct symboliser_options symbols = options->symbols;
-	int err;
+	int err = 0;
 
 	if (!pipeline)
 		return error_no_memory(error);
 	pipeline->options = *options;
 	pipeline->objects = objects_new();
-	if (!pipeline->objects)
+	pipeline->mappings = mappings_new();
+	if (!pipeline->objects || !pipeline->mappings)
 		return error_no_memory(error);
 
+	if (symbols.live && options->memory_limit) {
+		objects_set_limit(pipeline->objects, budget_processes(options->memory_limit));
+		mappings_set_limit(pipeline->mappings, budget_processes(options->memory_limit));
+		symbols.names_bytes = budget_names(options->memory_limit);
+	}
+	if (options->in_windows)
+		err = annotator_new(pipeline->objects, &symbols, &pipeline->annotator, error);
 	symbols.skips_lines = options->in_windows;
-	err = symboliser_new(pipeline->objects, &symbols, &pipeline->symboliser, error);
-	if (!err && options->in_windows)
-		err = annotator_new(pipeline->objects, &options->symbols, &pipeline->annotator,
-				    error);
+	err = err ?: symboliser_new(pipeline->objects, &symbols, &pipeline->symboliser, error);
 	if (err)
 		return err;
 
-	pipeline->mappings = mappings_new();
 	pipeline->normaliser = normaliser_new(pipeline->objects, pipeline->mappings);
-	if (!pipeline->mappings || !pipeline->normaliser)
+	if (!pipeline->normaliser)
 		return error_no_memory(error);
 	*result = take_ptr(pipeline);
 	return 0;

@@ -6,6 +6,7 @@
 #include "capture/recorder.h"
 #include "capture/streams.h"
 #include "privilege/client.h"
+#include "reclaim.h"
 
 #define WATCH_INTERVAL_NS NS_PER_SEC
 
@@ -137,6 +138,7 @@ static bool take_detachment(struct feed *feed, const char *module, bool is_rewri
 
 bool capture_sync(struct capture *capture, void (*work)(void *context), void *context)
 {
+	struct object_marks *marks = reclaim_begin(capture->pipeline);
 	uint64_t now_ns = monotonic_ns();
 	struct rig_counts counts;
 	/* They are totals, so the next time makes up for a failure. */
@@ -153,6 +155,7 @@ bool capture_sync(struct capture *capture, void (*work)(void *context), void *co
 	if (has_counts)
 		take_counts(capture, &counts);
 	work(context);
+	reclaim_finish(capture->pipeline, marks);
 	reader_unlock(capture->reader);
 	return has_news;
 }

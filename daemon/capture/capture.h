@@ -37,8 +37,8 @@ int capture_enlist(struct capture *capture);
 
 /*
  * Brings the streams' hits up to date, and runs @work while the capture thread keeps off them.
- * Call it a few times a second: it also notices CPUs and modules that come and go. Returns
- * whether a stream's failure has come or gone with them.
+ * Call it a few times a second: it also notices CPUs and modules that come and go, and
+ * frees objects. Returns whether a stream's failure has come or gone.
  */
 bool capture_sync(struct capture *capture, void (*work)(void *context), void *context);
 

@@ -33,7 +33,7 @@ struct errands {
 	unsigned int asked;
 	unsigned int running;
 	bool stopping;
-	uint64_t stale_ns;
+	uint64_t read_ns;
 	struct survey *finished;
 };
 
@@ -124,13 +124,13 @@ static bool check(struct errands *errands, unsigned int which)
 }
 
 /* Returns when the next survey may start. */
-static uint64_t work(struct errands *errands, unsigned int which, uint64_t stale_ns)
+static uint64_t work(struct errands *errands, unsigned int which, uint64_t read_ns)
 {
 	uint64_t start_ns, rest_until_ns = 0;
 	uint32_t pid;
 
 	pthread_mutex_lock(&errands->work_lock);
-	while (errands->pins && (pid = pins_work(errands->pins, stale_ns)))
+	while (errands->pins && (pid = pins_work(errands->pins, read_ns)))
 		resurvey_processes(errands, pid);
 	start_ns = monotonic_ns();
 	if (which & ~ERRAND_PINS && check(errands, which)) {
@@ -173,11 +173,11 @@ static void *run(void *argument)
 
 	pthread_mutex_lock(&errands->lock);
 	while ((which = next_errands(errands, rest_until_ns))) {
-		uint64_t stale_ns = errands->stale_ns;
+		uint64_t read_ns = errands->read_ns;
 
 		errands->running = which;
 		pthread_mutex_unlock(&errands->lock);
-		rest_until_ns = work(errands, which, stale_ns) ?: rest_until_ns;
+		rest_until_ns = work(errands, which, read_ns) ?: rest_until_ns;
 		pthread_mutex_lock(&errands->lock);
 		errands->running = 0;
 		if (errands->finished || which & ERRAND_DEVICES)
@@ -259,10 +259,10 @@ void errands_ask(struct errands *errands, unsigned int which)
 	pthread_mutex_unlock(&errands->lock);
 }
 
-void errands_release_pins(struct errands *errands, uint64_t stale_ns)
+void errands_release_pins(struct errands *errands, uint64_t read_ns)
 {
 	pthread_mutex_lock(&errands->lock);
-	errands->stale_ns = stale_ns;
+	errands->read_ns = read_ns;
 	pthread_mutex_unlock(&errands->lock);
 	errands_ask(errands, ERRAND_PINS);
 }

@@ -24,7 +24,7 @@ int errands_follow_processes(struct errands *errands, struct pins *pins, bool ex
 
 /* None of these waits. @which is a set of enum errand. */
 void errands_ask(struct errands *errands, unsigned int which);
-void errands_release_pins(struct errands *errands, uint64_t stale_ns);
+void errands_release_pins(struct errands *errands, uint64_t read_ns);
 
 /* Whether the last check failed in a way that may pass, so that another is worth asking for. */
 bool errands_want_retry(const struct errands *errands);

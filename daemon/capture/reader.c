@@ -273,7 +273,8 @@ static void tick(struct reader *reader)
 /* By then the buckets are full: a hit that takes a token leaves a record, or finds the ring full. */
 static bool may_doze(const struct reader *reader)
 {
-	return reader->heartbeat_ns > reader->newest_ns + DOZE_AFTER_NS;
+	return reader->heartbeat_ns > reader->newest_ns + DOZE_AFTER_NS &&
+	       !watcher_is_releasing(reader->watcher);
 }
 
 static void sleep_until_needed(struct reader *reader)
@@ -288,6 +289,21 @@ static void sleep_until_needed(struct reader *reader)
 	__atomic_store_n(wake_up_at, 0, __ATOMIC_RELAXED);
 }
 
+/* Reads a batch, and tells the watcher how far that has got. Returns as read_batch() does. */
+static bool read_and_release(struct reader *reader)
+{
+	uint64_t read_ns = reader->drained_ns;
+	bool more = read_batch(reader);
+	const struct record_header *waiting;
+	size_t size;
+
+	if (more)
+		read_ns = MIN(read_ns, reader->newest_ns);
+	waiting = deferred_first(&reader->deferred, &size);
+	watcher_release(reader->watcher, waiting ? MIN(read_ns, waiting->time_ns) : read_ns);
+	return more;
+}
+
 static void *run(void *context)
 {
 	struct reader *reader = context;
@@ -298,7 +314,7 @@ static void *run(void *context)
 
 		reader_lock(reader);
 		tick(reader);
-		more = read_batch(reader) && is_busy(reader);
+		more = read_and_release(reader) && is_busy(reader);
 		reader->dozes = may_doze(reader);
 		reader_unlock(reader);
 		if (!more)

@@ -135,7 +135,9 @@ static int follow_processes(struct change *change)
 	if (!config_needs_processes(change->config))
 		return 0;
 	reader_lock(capture->reader);
-	err = watcher_follow_processes(capture->watcher, !capture->follows_command, change->error);
+	err = watcher_follow_processes(capture->watcher, !capture->follows_command,
+				       budget_copies(change->config->server.memory_limit),
+				       change->error);
 	reader_unlock(capture->reader);
 	return err;
 }

@@ -23,6 +23,15 @@
 #define SWEEP_MAX_NS	     (MAPPINGS_HISTORY_NS / 2)
 #define SWEEP_NS_PER_MAPPING (NS_PER_MS / 2)
 
+/* A process that is ending is looked at on each drain for this long, and later by the sweeps. */
+#define ENDING_NS  NS_PER_SEC
+#define MAX_ENDING 1024
+/* A process that is found to have gone may have been running when the drain began. */
+#define EXIT_MARGIN_NS (100 * NS_PER_MS)
+
+/* A file that is opened after its process has gone is closed at a later tick. */
+#define PINNING_NS (500 * NS_PER_MS)
+
 struct ksymbol_record {
 	struct perf_event_header header;
 	uint64_t address;
@@ -70,9 +79,14 @@ struct watcher {
 	unsigned int to_ask;  /* enum errand */
 	uint64_t drained_ns;  /* of the last drain */
 	uint64_t complete_ns; /* as last returned */
-	uint64_t swept_ns;
-	uint64_t sweep_ns; /* of the next */
-	uint64_t retry_ns; /* of the next; watcher_refresh() alone uses it */
+	uint64_t pinned_ns;   /* when a file was last asked for */
+	uint64_t sweep_ns;    /* of the next */
+	uint64_t retry_ns;    /* of the next; watcher_refresh() alone uses it */
+	size_t nr_ending;
+	struct ending {
+		uint32_t pid;
+		uint64_t since_ns;
+	} ending[MAX_ENDING];
 };
 
 static void take_ksymbol(struct watcher *watcher, const struct ksymbol_record *record,
@@ -98,10 +112,14 @@ static void take_ksymbol(struct watcher *watcher, const struct ksymbol_record *r
 	mappings_add(watcher->mappings, PID_KERNEL, time_ns, &mapping);
 }
 
-static void pin(struct watcher *watcher, const struct sighting *sighting)
+static void pin(void *context, const struct sighting *sighting)
 {
-	if (pins_note(watcher->pins, sighting, watcher->drained_ns))
-		watcher->to_ask |= ERRAND_PINS;
+	struct watcher *watcher = context;
+
+	if (!pins_note(watcher->pins, sighting, watcher->drained_ns))
+		return;
+	watcher->to_ask |= ERRAND_PINS;
+	watcher->pinned_ns = watcher->drained_ns;
 }
 
 static void pin_new(struct watcher *watcher, uint32_t pid, const struct mapping *mapping)
@@ -142,6 +160,35 @@ static bool is_running(uint32_t pid)
 	return !kill(pid, 0) || errno != ESRCH;
 }
 
+static void take_exec(struct watcher *watcher, uint32_t pid, uint64_t time_ns)
+{
+	pins_note_end(watcher->pins, pid, time_ns);
+	mappings_exec(watcher->mappings, pid, time_ns);
+}
+
+/* The record is of its first thread, which others may outlive, and comes before its last hits. */
+static void take_exit(struct watcher *watcher, uint32_t pid, uint64_t time_ns)
+{
+	pins_note_end(watcher->pins, pid, time_ns);
+	if (!is_running(pid))
+		mappings_exit(watcher->mappings, pid, time_ns);
+	else if (watcher->nr_ending < MAX_ENDING)
+		watcher->ending[watcher->nr_ending++] = (struct ending){ pid, time_ns };
+}
+
+static void check_ending(struct watcher *watcher, uint64_t now)
+{
+	for (size_t i = watcher->nr_ending; i--;) {
+		struct ending *ending = &watcher->ending[i];
+
+		if (!is_running(ending->pid))
+			mappings_exit(watcher->mappings, ending->pid, now);
+		else if (now < ending->since_ns + ENDING_NS)
+			continue;
+		*ending = watcher->ending[--watcher->nr_ending];
+	}
+}
+
 static void take_record(void *context, struct perf_event_header *record, uint64_t time_ns)
 {
 	const struct task_record *task = (const void *)record;
@@ -160,11 +207,9 @@ static void take_record(void *context, struct perf_event_header *record, uint64_
 	else if (record->type == PERF_RECORD_FORK && task->pid == task->tid)
 		mappings_fork(watcher->mappings, task->parent, task->pid, time_ns);
 	else if (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC)
-		mappings_exec(watcher->mappings, task->pid, time_ns);
-	/* Other threads may outlive the first. If so, a sweep notices the end. */
-	else if (record->type == PERF_RECORD_EXIT && task->pid == task->tid &&
-		 !is_running(task->pid))
-		mappings_exit(watcher->mappings, task->pid, time_ns);
+		take_exec(watcher, task->pid, time_ns);
+	else if (record->type == PERF_RECORD_EXIT && task->pid == task->tid)
+		take_exit(watcher, task->pid, time_ns);
 }
 
 static int apply(struct watcher *watcher, struct survey *survey, uint64_t since_ns)
@@ -263,6 +308,7 @@ void watcher_free(struct watcher *watcher)
 {
 	if (!watcher)
 		return;
+	mappings_set_sweeper(watcher->mappings, &(struct sweeper){});
 	errands_free(watcher->errands);
 	sideband_free(watcher->sideband);
 	close_cleanup(&watcher->done_fd);
@@ -270,9 +316,10 @@ void watcher_free(struct watcher *watcher)
 	free(watcher);
 }
 
-int watcher_follow_processes(struct watcher *watcher, bool existing, struct error *error)
+int watcher_follow_processes(struct watcher *watcher, bool existing, size_t copy_bytes,
+			     struct error *error)
 {
-	struct pins *pins = pins_of(watcher->objects);
+	struct pins *pins = pins_of(watcher->objects, copy_bytes);
 	bool is_checking;
 	int err;
 
@@ -284,24 +331,23 @@ int watcher_follow_processes(struct watcher *watcher, bool existing, struct erro
 	if (err)
 		return error_set(error, err, "cannot follow processes: %s", why_not(err));
 	watcher->pins = pins;
+	mappings_set_sweeper(watcher->mappings, &(struct sweeper){ watcher, is_running, pin });
 	return apply_finished(watcher, 0, &is_checking) ? error_no_memory(error) : 0;
 }
 
-static void sweep_mapping(void *context, const struct sighting *sighting)
-{
-	pin(context, sighting);
-}
-
-/* Finds the processes whose end went unreported, and tells the pins what is still needed. */
+/* Finds the processes whose end went unreported, and new holders for the pins that have lost theirs. */
 static void sweep(struct watcher *watcher, uint64_t now)
 {
-	struct sweeper sweeper = { watcher, is_running, sweep_mapping };
-	uint64_t wait_ns = mappings_sweep(watcher->mappings, now, &sweeper) * SWEEP_NS_PER_MAPPING;
+	uint64_t wait_ns = mappings_sweep(watcher->mappings, now) * SWEEP_NS_PER_MAPPING;
 
-	/* Hits of a process that has just gone may be on their way, so it takes two sweeps. */
-	errands_release_pins(watcher->errands, watcher->swept_ns);
-	watcher->swept_ns = now;
 	watcher->sweep_ns = now + MIN(MAX(wait_ns, SWEEP_MIN_NS), SWEEP_MAX_NS);
+}
+
+static void ask_errands(struct watcher *watcher)
+{
+	if (watcher->to_ask)
+		errands_ask(watcher->errands, watcher->to_ask);
+	watcher->to_ask = 0;
 }
 
 uint64_t watcher_drain(struct watcher *watcher)
@@ -314,21 +360,35 @@ uint64_t watcher_drain(struct watcher *watcher)
 	if (saw_uevent(watcher))
 		errands_ask(watcher->errands, ERRAND_DEVICES);
 	watcher->drained_ns = now;
+	check_ending(watcher, now);
 	if (sideband_drain(watcher->sideband, now, take_record, watcher))
 		watcher->to_ask |= ERRAND_RECOVER;
 	/* No snapshot after complete_ns has been looked up yet. */
 	apply_finished(watcher, watcher->complete_ns, &is_checking);
 	if (watcher->pins && now >= watcher->sweep_ns)
 		sweep(watcher, now);
-	if (watcher->to_ask)
-		errands_ask(watcher->errands, watcher->to_ask);
-	watcher->to_ask = 0;
+	ask_errands(watcher);
 
 	if (!is_checking)
 		watcher->complete_ns = now;
 	else if (now - watcher->complete_ns > MAX_HOLD_NS)
 		watcher->complete_ns = now - MAX_HOLD_NS;
 	return watcher->complete_ns;
+}
+
+void watcher_release(struct watcher *watcher, uint64_t time_ns)
+{
+	if (!watcher->pins)
+		return;
+	mappings_forget_exited(watcher->mappings, time_ns - MIN(time_ns, EXIT_MARGIN_NS));
+	if (pins_due_ns(watcher->pins) <= time_ns)
+		errands_release_pins(watcher->errands, time_ns);
+	ask_errands(watcher);
+}
+
+bool watcher_is_releasing(const struct watcher *watcher)
+{
+	return watcher->pins && watcher->drained_ns < watcher->pinned_ns + PINNING_NS;
 }
 
 int watcher_fd(const struct watcher *watcher)
@@ -360,5 +420,5 @@ void watcher_append_trouble(const struct watcher *watcher, char *text, size_t si
 void watcher_usage(const struct watcher *watcher, struct table_usage usage[WATCHER_NR_TABLES])
 {
 	usage[0] = sideband_usage(watcher->sideband);
-	usage[1] = pins_usage(watcher->pins);
+	pins_usage(watcher->pins, usage + 1);
 }

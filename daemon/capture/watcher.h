@@ -18,9 +18,10 @@ DEFINE_CLEANUP(struct watcher *, watcher_free)
 
 /*
  * Follows processes too, from now on; a second call does nothing. With @existing it also enters
- * those that are already running, which reads /proc.
+ * those that are already running, which reads /proc. Copies of their files take up to @copy_bytes.
  */
-int watcher_follow_processes(struct watcher *watcher, bool existing, struct error *error);
+int watcher_follow_processes(struct watcher *watcher, bool existing, size_t copy_bytes,
+			     struct error *error);
 
 /*
  * For the capture thread: applies the changes that are waiting, without touching a file. Returns
@@ -32,6 +33,12 @@ int watcher_follow_processes(struct watcher *watcher, bool existing, struct erro
  */
 uint64_t watcher_drain(struct watcher *watcher);
 #define WATCHER_LEAD_NS NS_PER_SEC
+
+/* For the capture thread: all snapshots up to @time_ns have been looked up, so what ended can go. */
+void watcher_release(struct watcher *watcher, uint64_t time_ns);
+
+/* Whether a file may wait for that, so that it should be called at each tick. */
+bool watcher_is_releasing(const struct watcher *watcher);
 
 /* Readable when watcher_drain() should be called before the next tick. */
 int watcher_fd(const struct watcher *watcher);
@@ -46,7 +53,7 @@ void watcher_refresh(struct watcher *watcher);
 void watcher_append_trouble(const struct watcher *watcher, char *text, size_t size);
 
 /* For the capture thread. */
-#define WATCHER_NR_TABLES 2
+#define WATCHER_NR_TABLES 3
 void watcher_usage(const struct watcher *watcher, struct table_usage usage[WATCHER_NR_TABLES]);
 
 #endif /* BRBED_WATCHER_H */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* How memory_limit is shared out. What is not named here is left for reports and names. */
+/* How memory_limit is shared out. What is not named here is left for reports. */
 #ifndef BRBED_BUDGET_H
 #define BRBED_BUDGET_H
 
@@ -46,7 +46,25 @@ static inline uint64_t budget_history(uint64_t limit)
 
 static inline uint64_t budget_replies(uint64_t limit)
 {
-	return MIN(MAX(limit / 8, 8 * MIB), 1024 * MIB);
+	return MIN(limit / 8, 1024 * MIB);
+}
+
+/* For each of the two caches of names. A full one is kept until its successor has filled. */
+static inline uint64_t budget_names(uint64_t limit)
+{
+	return limit / 32;
+}
+
+/* For copies of the programs whose processes have ended. */
+static inline uint64_t budget_copies(uint64_t limit)
+{
+	return (limit - MIN(limit, BUDGET_OWN)) / 4;
+}
+
+/* A ceiling for the table of programs, and again for that of mappings. Few hosts come near it. */
+static inline uint64_t budget_processes(uint64_t limit)
+{
+	return limit / 4;
 }
 
 #endif /* BRBED_BUDGET_H */

@@ -193,6 +193,24 @@ void examples_add(struct examples *examples, struct mappings *mappings,
 		keep_for_path(examples, example, hit);
 }
 
+static void mark_rows(const char *rows, size_t count, size_t row_size, struct object_marks *marks)
+{
+	for (size_t i = 0; i < count; i++) {
+		const struct example *example = example_of(rows + i * row_size);
+
+		objects_mark_places(marks, example,
+				    example_size(example->nr_branches, example->nr_frames));
+	}
+}
+
+void examples_mark_objects(const struct examples *examples, struct object_marks *marks)
+{
+	const struct table *table = &examples->by_path;
+
+	mark_rows(examples->latest, examples->nr_latest, table->row_size, marks);
+	mark_rows(table->rows, table->used, table->row_size, marks);
+}
+
 void example_restore(const struct example *example, struct snapshot *snapshot)
 {
 	snapshot->hook = example->hook;

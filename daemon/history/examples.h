@@ -55,6 +55,7 @@ struct counted_hit {
 
 void examples_add(struct examples *examples, struct mappings *mappings,
 		  const struct counted_hit *hit);
+void examples_mark_objects(const struct examples *examples, struct object_marks *marks);
 /* Turns @example back into what it was made from, as far as a tally can tell. */
 void example_restore(const struct example *example, struct snapshot *snapshot);
 

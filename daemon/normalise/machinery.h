@@ -17,7 +17,7 @@
 struct machinery {
 	const struct objects *objects;
 	/*
-	 * Objects never change, so an answer holds for ever. A place's hash is one to one: its top
+	 * An answer holds until objects are freed. A place's hash is one to one: its top
 	 * bits pick the word, and the rest lie in that word, above the answer.
 	 */
 	uint64_t cache[1 << MACHINERY_CACHE_BITS];

@@ -39,6 +39,8 @@ struct mappings {
 	struct process *recent;
 	size_t nr_processes;
 	size_t nr_spans;
+	size_t max_spans;
+	struct sweeper sweeper; /* or zeroed */
 	uint64_t too_many_processes;
 	uint64_t too_many_spans;
 	TAILQ_HEAD(, process) exited; /* oldest first */
@@ -53,9 +55,21 @@ struct mappings *mappings_new(void)
 		return NULL;
 	mappings->kernel.pid = PID_KERNEL;
 	mappings->kernel_floor = UINT64_MAX;
+	mappings->max_spans = MAPPINGS_MAX;
 	mappings->recent = &mappings->kernel;
 	TAILQ_INIT(&mappings->exited);
 	return mappings;
+}
+
+/* The arrays that hold them may be half empty. */
+void mappings_set_limit(struct mappings *mappings, size_t bytes)
+{
+	mappings->max_spans = MIN(bytes / (2 * sizeof(struct span)), MAPPINGS_MAX);
+}
+
+void mappings_set_sweeper(struct mappings *mappings, const struct sweeper *sweeper)
+{
+	mappings->sweeper = *sweeper;
 }
 
 static void free_process(struct process *process)
@@ -98,15 +112,15 @@ static struct process *find_process(struct mappings *mappings, uint32_t pid)
 	return process;
 }
 
-/* Drops the processes that exited long ago, and more recent ones while room is short. */
-static void forget_exited(struct mappings *mappings, uint64_t time_ns)
+/* It drops later ones too, while room is short. */
+void mappings_forget_exited(struct mappings *mappings, uint64_t time_ns)
 {
 	struct process *process, *next;
 
 	for (process = TAILQ_FIRST(&mappings->exited); process; process = next) {
-		if (process->exit_ns + MAPPINGS_HISTORY_NS > time_ns &&
+		if (process->exit_ns >= time_ns &&
 		    mappings->nr_processes < MAPPINGS_MAX_PROCESSES &&
-		    mappings->nr_spans < MAPPINGS_MAX - MAPPINGS_MAX_PER_PROCESS)
+		    mappings->nr_spans < mappings->max_spans - mappings->max_spans / 32)
 			break;
 		next = TAILQ_NEXT(process, in_exited);
 		TAILQ_REMOVE(&mappings->exited, process, in_exited);
@@ -116,6 +130,11 @@ static void forget_exited(struct mappings *mappings, uint64_t time_ns)
 		mappings->recent = &mappings->kernel;
 		free_process(process);
 	}
+}
+
+static void forget_exited(struct mappings *mappings, uint64_t now_ns)
+{
+	mappings_forget_exited(mappings, now_ns + 1 - MIN(now_ns + 1, MAPPINGS_HISTORY_NS));
 }
 
 /* Finds or makes the process that a change at @time_ns is about. */
@@ -196,7 +215,7 @@ static int insert(struct mappings *mappings, struct process *process, const stru
 
 	if (span->mapping.start >= span->mapping.end)
 		return 0;
-	if (mappings->nr_spans >= MAPPINGS_MAX ||
+	if (mappings->nr_spans >= mappings->max_spans ||
 	    process->present.count >= MAPPINGS_MAX_PER_PROCESS) {
 		mappings->too_many_spans++;
 		return -ENOSPC;
@@ -388,6 +407,17 @@ static struct span *span_at(const struct process *process, uint64_t time_ns, uin
 	return NULL;
 }
 
+static void note_use(struct mappings *mappings, uint32_t pid, struct span *span)
+{
+	struct sighting sighting = { .mapping = span->mapping, .was_used = true };
+
+	span->was_used = true;
+	if (!mappings->sweeper.see || pid == PID_KERNEL)
+		return;
+	mappings_lineage(mappings, pid, &sighting);
+	mappings->sweeper.see(mappings->sweeper.context, &sighting);
+}
+
 const struct mapping *mappings_find(struct mappings *mappings, uint32_t pid, uint64_t time_ns,
 				    uint64_t address)
 {
@@ -403,7 +433,8 @@ const struct mapping *mappings_find(struct mappings *mappings, uint32_t pid, uin
 	span = process ? span_at(process, time_ns, address) : NULL;
 	if (!span)
 		return NULL;
-	span->was_used = true;
+	if (!span->was_used)
+		note_use(mappings, pid, span);
 	return &span->mapping;
 }
 
@@ -417,47 +448,62 @@ void mappings_lineage(struct mappings *mappings, uint32_t pid, struct sighting *
 	}
 }
 
-static void show_spans(struct span *spans, size_t count, struct sighting *sighting,
-		       const struct sweeper *sweeper)
+static void sweep_process(struct mappings *mappings, struct process *process, uint64_t time_ns)
 {
-	for (size_t i = 0; i < count; i++) {
-		if (sighting->is_gone && !spans[i].was_used)
-			continue;
-		sighting->mapping = spans[i].mapping;
-		sighting->was_used = spans[i].was_used;
-		spans[i].was_used = false;
-		sweeper->see(sweeper->context, sighting);
-	}
-}
-
-static void sweep_process(struct mappings *mappings, struct process *process, uint64_t time_ns,
-			  const struct sweeper *sweeper)
-{
+	const struct sweeper *sweeper = &mappings->sweeper;
 	struct sighting sighting = {};
 
 	if (!process->exited && !sweeper->is_running(process->pid))
 		mappings_exit(mappings, process->pid, time_ns);
 	mappings_lineage(mappings, process->pid, &sighting);
-	sighting.is_gone = process->exited;
-	show_spans(process->present.items, process->present.count, &sighting, sweeper);
-	sighting.is_gone = true;
-	show_spans(process->past.items, process->past.count, &sighting, sweeper);
+	for (size_t i = 0; !process->exited && i < process->present.count; i++) {
+		process->present.items[i].was_used = false;
+		sighting.mapping = process->present.items[i].mapping;
+		sweeper->see(sweeper->context, &sighting);
+	}
 	shorten_past(mappings, process, time_ns);
 }
 
-size_t mappings_sweep(struct mappings *mappings, uint64_t time_ns, const struct sweeper *sweeper)
+#define for_each_process(mappings, process)                                            \
+	for (size_t bucket_ = 0; bucket_ < NR_BUCKETS; bucket_++)                      \
+		for ((process) = LIST_FIRST(&(mappings)->buckets[bucket_]); (process); \
+		     (process) = LIST_NEXT(process, in_bucket))
+
+size_t mappings_sweep(struct mappings *mappings, uint64_t time_ns)
 {
-	for (size_t i = 0; i < NR_BUCKETS; i++)
-		for (struct process *process = LIST_FIRST(&mappings->buckets[i]); process;
-		     process = LIST_NEXT(process, in_bucket))
-			sweep_process(mappings, process, time_ns, sweeper);
+	struct process *process;
+
+	for_each_process(mappings, process)
+	{
+		sweep_process(mappings, process, time_ns);
+	}
+	shorten_past(mappings, &mappings->kernel, time_ns);
 	forget_exited(mappings, time_ns);
 	return mappings->nr_spans;
 }
 
+static void mark_process(const struct process *process, struct object_marks *marks)
+{
+	for (size_t i = 0; i < process->present.count; i++)
+		object_mark(marks, process->present.items[i].mapping.object);
+	for (size_t i = 0; i < process->past.count; i++)
+		object_mark(marks, process->past.items[i].mapping.object);
+}
+
+void mappings_mark_objects(const struct mappings *mappings, struct object_marks *marks)
+{
+	const struct process *process;
+
+	mark_process(&mappings->kernel, marks);
+	for_each_process(mappings, process)
+	{
+		mark_process(process, marks);
+	}
+}
+
 void mappings_usage(const struct mappings *mappings, struct table_usage usage[MAPPINGS_NR_TABLES])
 {
-	usage[0] = (struct table_usage){ "mappings", mappings->nr_spans, MAPPINGS_MAX,
+	usage[0] = (struct table_usage){ "mappings", mappings->nr_spans, mappings->max_spans,
 					 mappings->too_many_spans };
 	usage[1] = (struct table_usage){ "processes", mappings->nr_processes,
 					 MAPPINGS_MAX_PROCESSES, mappings->too_many_processes };

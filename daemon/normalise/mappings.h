@@ -29,6 +29,8 @@ struct mappings;
 
 struct mappings *mappings_new(void);
 void mappings_free(struct mappings *mappings);
+/* Lowers the limit on mappings to as many as fit. */
+void mappings_set_limit(struct mappings *mappings, size_t bytes);
 
 /* From @time_ns on, @mapping hides whatever it overlaps in process @pid, or in PID_KERNEL. */
 int mappings_add(struct mappings *mappings, uint32_t pid, uint64_t time_ns,
@@ -36,6 +38,9 @@ int mappings_add(struct mappings *mappings, uint32_t pid, uint64_t time_ns,
 int mappings_fork(struct mappings *mappings, uint32_t parent, uint32_t child, uint64_t time_ns);
 int mappings_exec(struct mappings *mappings, uint32_t pid, uint64_t time_ns);
 void mappings_exit(struct mappings *mappings, uint32_t pid, uint64_t time_ns);
+/* For when no snapshot from before @time_ns is still to come. */
+void mappings_forget_exited(struct mappings *mappings, uint64_t time_ns);
+void mappings_mark_objects(const struct mappings *mappings, struct object_marks *marks);
 
 /* Makes the mapping that holds @address end there, which removes one that starts there. */
 void mappings_cut(struct mappings *mappings, uint32_t pid, uint64_t time_ns, uint64_t address);
@@ -70,8 +75,7 @@ struct sighting {
 	struct mapping mapping;
 	uint32_t pids[3]; /* the process, its parent and its grandparent; 0 where unknown */
 	bool is_new;
-	bool is_gone;
-	bool was_used; /* mappings_find() has returned it since the last sweep */
+	bool was_used; /* mappings_find() has just returned it */
 };
 
 /* Fills in sighting->pids. */
@@ -83,11 +87,14 @@ struct sweeper {
 	void (*see)(void *context, const struct sighting *sighting);
 };
 
+/* From now on @sweeper is shown the first use of each mapping after a sweep. It is copied. */
+void mappings_set_sweeper(struct mappings *mappings, const struct sweeper *sweeper);
+
 /*
- * Ends the processes that are not running, shows the mappings of those that are and any other
- * that was used, and forgets what is old. Returns how many mappings the table holds.
+ * Ends the processes that are not running, shows the mappings of those that are, and forgets what
+ * is old. Returns how many mappings the table holds.
  */
-size_t mappings_sweep(struct mappings *mappings, uint64_t time_ns, const struct sweeper *sweeper);
+size_t mappings_sweep(struct mappings *mappings, uint64_t time_ns);
 
 #define MAPPINGS_NR_TABLES 2
 void mappings_usage(const struct mappings *mappings, struct table_usage usage[MAPPINGS_NR_TABLES]);

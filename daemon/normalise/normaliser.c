@@ -48,6 +48,11 @@ void normaliser_free(struct normaliser *normaliser)
 	free(normaliser);
 }
 
+void normaliser_forget_places(struct normaliser *normaliser)
+{
+	memset(normaliser->machinery->cache, 0, sizeof(normaliser->machinery->cache));
+}
+
 static inline place_t locate(struct locator *locator, uint64_t address)
 {
 	const struct mapping *mapping;

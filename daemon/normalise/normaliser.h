@@ -20,6 +20,9 @@ struct normaliser;
 struct normaliser *normaliser_new(const struct objects *objects, struct mappings *mappings);
 void normaliser_free(struct normaliser *normaliser);
 
+/* For when the numbers of objects may be given to others. */
+void normaliser_forget_places(struct normaliser *normaliser);
+
 /* Returns false if @raw holds no real record or frame at all. */
 bool normalise(struct normaliser *normaliser, const struct normalise_rules *rules,
 	       const struct raw_snapshot *raw, struct snapshot *snapshot);

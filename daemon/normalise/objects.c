@@ -7,8 +7,9 @@
 #include "base/text.h"
 #include "normalise/objects.h"
 
-#define NR_BUCKETS   16384
-#define BPF_TAG_SIZE 8
+#define NR_BUCKETS	16384
+#define BPF_TAG_SIZE	8
+#define MIN_SWEEP_BYTES (64 * 1024)
 
 /* One allocation: this, the symbols, and then every string. */
 struct entry {
@@ -16,12 +17,19 @@ struct entry {
 	struct entry *next;
 	XXH128_hash_t identity;
 	atomic_bool is_spoiled;
+	bool is_kept;
 	struct symbol symbols[];
 };
 
 struct objects {
 	uint32_t count;
+	uint32_t end;	     /* no number from here on has been used */
+	uint32_t first_free; /* none below is */
+	uint64_t last_serial;
 	size_t bytes;
+	_Atomic size_t passing_bytes; /* of the objects that can be freed */
+	size_t passing_limit;
+	size_t swept_bytes; /* what the last sweep left of those */
 	uint64_t too_many;
 	uint64_t too_large;
 	struct attachment *_Atomic attachment;
@@ -94,6 +102,39 @@ static void copy_object(struct entry *entry, const struct object *object)
 	}
 }
 
+static bool is_passing(const struct object *object)
+{
+	return object->kind == OBJECT_FILE || object->kind == OBJECT_ANONYMOUS ||
+	       object->kind == OBJECT_BPF;
+}
+
+static bool has_room(struct objects *objects, const struct object *object, size_t size)
+{
+	if (objects->count == OBJECTS_MAX) {
+		objects->too_many++;
+		return false;
+	}
+	if (size > OBJECTS_MAX_BYTES - objects->bytes ||
+	    (is_passing(object) && objects->passing_bytes + size > objects->passing_limit)) {
+		objects->too_large++;
+		return false;
+	}
+	return true;
+}
+
+static void give_number(struct objects *objects, struct entry *entry, size_t size)
+{
+	while (objects->entries[objects->first_free])
+		objects->first_free++;
+	entry->object.id = objects->first_free;
+	entry->object.serial = ++objects->last_serial;
+	objects->entries[entry->object.id] = entry;
+	objects->end = MAX(objects->end, entry->object.id + 1);
+	objects->count++;
+	objects->bytes += size;
+	objects->passing_bytes += is_passing(&entry->object) ? size : 0;
+}
+
 int objects_add(struct objects *objects, const struct object *object)
 {
 	struct entry **bucket, *entry;
@@ -108,27 +149,20 @@ int objects_add(struct objects *objects, const struct object *object)
 		if (XXH128_isEqual(entry->identity, identity) && !entry->is_spoiled)
 			return entry->object.id;
 
-	if (objects->count == OBJECTS_MAX) {
-		objects->too_many++;
-		return -ENOSPC;
-	}
 	size = entry_size(object);
-	if (size > OBJECTS_MAX_BYTES - objects->bytes) {
-		objects->too_large++;
+	if (!has_room(objects, object, size))
 		return -ENOSPC;
-	}
 	entry = malloc(size);
 	if (!entry)
 		return -ENOMEM;
 
 	copy_object(entry, object);
-	entry->object.id = objects->count;
+	entry->is_kept = false;
 	entry->identity = identity;
 	atomic_init(&entry->is_spoiled, false);
 	entry->next = *bucket;
 	*bucket = entry;
-	objects->entries[objects->count++] = entry;
-	objects->bytes += size;
+	give_number(objects, entry, size);
 	return entry->object.id;
 }
 
@@ -138,6 +172,7 @@ struct objects *objects_new(void)
 
 	if (!objects)
 		return NULL;
+	objects->passing_limit = OBJECTS_MAX_BYTES;
 	if (objects_add(objects, &(struct object){ .name = "[hidden]" }) != OBJECT_ID_HIDDEN ||
 	    objects_add(objects, &(struct object){ .name = "[unmapped]" }) != OBJECT_ID_UNMAPPED) {
 		objects_free(objects);
@@ -152,7 +187,7 @@ void objects_free(struct objects *objects)
 		return;
 	if (objects->attachment)
 		objects->attachment->free(objects->attachment);
-	for (uint32_t i = 0; i < objects->count; i++)
+	for (uint32_t i = 0; i < objects->end; i++)
 		free(objects->entries[i]);
 	free(objects);
 }
@@ -220,6 +255,64 @@ bool objects_is_spoiled(const struct objects *objects, uint32_t id)
 	return objects->entries[id]->is_spoiled;
 }
 
+void objects_set_limit(struct objects *objects, size_t bytes)
+{
+	objects->passing_limit = MIN(bytes, OBJECTS_MAX_BYTES);
+}
+
+void objects_mark_places(struct object_marks *marks, const void *words, size_t size)
+{
+	for (size_t at = 0; at + sizeof(place_t) <= size; at += sizeof(place_t)) {
+		place_t place;
+
+		memcpy(&place, (const char *)words + at, sizeof(place));
+		object_mark(marks, place_object(place));
+	}
+}
+
+bool objects_want_sweep(const struct objects *objects)
+{
+	size_t bytes = objects->passing_bytes, swept = objects->swept_bytes;
+
+	return bytes >= swept + MAX(swept / 4, MIN_SWEEP_BYTES) ||
+	       bytes > objects->passing_limit / 4 * 3;
+}
+
+static void remove_entry(struct objects *objects, struct entry **link)
+{
+	struct entry *entry = *link;
+	size_t size = entry_size(&entry->object);
+
+	*link = entry->next;
+	objects->entries[entry->object.id] = NULL;
+	objects->first_free = MIN(objects->first_free, entry->object.id);
+	objects->count--;
+	objects->bytes -= size;
+	objects->passing_bytes -= size;
+	free(entry);
+}
+
+void objects_sweep(struct objects *objects, const struct object_marks *marks)
+{
+	for (size_t i = 0; i < NR_BUCKETS; i++) {
+		for (struct entry **link = &objects->buckets[i]; *link;) {
+			const struct object *object = &(*link)->object;
+
+			if (is_passing(object) && !(*link)->is_kept &&
+			    !object_is_marked(marks, object->id))
+				remove_entry(objects, link);
+			else
+				link = &(*link)->next;
+		}
+	}
+	objects->swept_bytes = objects->passing_bytes;
+}
+
+void objects_keep(struct objects *objects, uint32_t id)
+{
+	objects->entries[id]->is_kept = true;
+}
+
 void objects_attach(struct objects *objects, struct attachment *attachment)
 {
 	objects->attachment = attachment;
@@ -234,6 +327,9 @@ void objects_usage(const struct objects *objects, struct table_usage usage[OBJEC
 {
 	usage[0] =
 		(struct table_usage){ "objects", objects->count, OBJECTS_MAX, objects->too_many };
-	usage[1] = (struct table_usage){ "object_bytes", objects->bytes, OBJECTS_MAX_BYTES,
+	usage[1] = (struct table_usage){ "object_bytes", objects->bytes,
+					 MIN(objects->bytes - objects->passing_bytes +
+						     objects->passing_limit,
+					     OBJECTS_MAX_BYTES),
 					 objects->too_large };
 }

@@ -3,7 +3,8 @@
  * The table of objects: each distinct piece of code that a place can lie in.
  *
  * One thread adds. Any thread may read an object whose number it has been handed, without a
- * lock, since an object never moves or changes.
+ * lock, since an object never moves or changes. A number lasts while something that reclaim.c
+ * marks refers to it; a cache must keep the serial too.
  */
 #ifndef BRBED_OBJECTS_H
 #define BRBED_OBJECTS_H
@@ -36,6 +37,7 @@ struct symbol {
 
 struct object {
 	uint32_t id;
+	uint64_t serial; /* never given to another object, as its number may be */
 	enum object_kind kind;
 	const char *name; /* a path, "vmlinux", "[module]", "[bpf]" and so on; raw bytes */
 	uint8_t build_id[BUILD_ID_MAX_SIZE];
@@ -89,6 +91,33 @@ void object_describe_bpf(struct object *object, struct symbol *symbol, const cha
  */
 void objects_spoil(struct objects *objects, uint32_t id);
 bool objects_is_spoiled(const struct objects *objects, uint32_t id);
+
+/* Lowers the limit on the bytes of programs and libraries. */
+void objects_set_limit(struct objects *objects, size_t bytes);
+
+/* The objects that are still referred to. */
+struct object_marks {
+	uint64_t words[OBJECTS_MAX / 64];
+};
+
+static inline void object_mark(struct object_marks *marks, uint32_t id)
+{
+	if (id < OBJECTS_MAX)
+		marks->words[id / 64] |= 1ULL << id % 64;
+}
+
+static inline bool object_is_marked(const struct object_marks *marks, uint32_t id)
+{
+	return marks->words[id / 64] >> id % 64 & 1;
+}
+
+/* Takes each word for a place. One that is none can only keep an object for longer. */
+void objects_mark_places(struct object_marks *marks, const void *words, size_t size);
+/* For any thread: whether enough has been added to be worth objects_sweep(). */
+bool objects_want_sweep(const struct objects *objects);
+/* Frees what is neither marked, nor kept, nor the kernel or a module. The adding thread must wait. */
+void objects_sweep(struct objects *objects, const struct object_marks *marks);
+void objects_keep(struct objects *objects, uint32_t id);
 
 /* One thing that must live as long as the table and be found through it: symbolise/pins.h. */
 struct attachment {

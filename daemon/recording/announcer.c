@@ -165,6 +165,7 @@ static int use_object(struct announcer *announcer, const struct object *object)
 	if (used->object)
 		return 0;
 	used->object = object;
+	objects_keep(announcer->pipeline->objects, object->id);
 	/* A BPF program's one symbol is in its record. */
 	if (object->kind == OBJECT_BPF || !object->nr_symbols)
 		return 0;

@@ -6,17 +6,15 @@
 #include "report/annotator.h"
 #include "symbolise/names.h"
 
-#define ANSWERS_MEMORY (16 << 20)
 /* What does not fit is asked for again by the next report. */
 #define QUEUE_SIZE 16384
 /* A debug package may be installed while the daemon runs. */
 #define ASK_AGAIN_NS (60 * NS_PER_SEC)
-/* The symboliser closes idle files only when it is called. */
-#define TIDY_INTERVAL_NS (10 * NS_PER_SEC)
 
 struct question {
 	place_t place;
-	uint64_t is_return;
+	uint64_t serial : 63; /* of its object */
+	uint64_t is_return : 1;
 };
 
 struct answer {
@@ -34,6 +32,7 @@ struct queue {
 };
 
 struct annotator {
+	const struct objects *objects;
 	struct symboliser *symboliser; /* the thread's alone */
 	pthread_t thread;
 	bool started;
@@ -71,8 +70,11 @@ static bool wait_for_change(struct annotator *annotator, uint64_t deadline_ns)
 /* Takes over the reference to @names. */
 static void move_to(struct annotator *annotator, struct names *names)
 {
-	if (names != annotator->names)
+	if (names != annotator->names) {
 		table_clear(&annotator->answers);
+		/* So that a report asks again for those in use, which keeps them. */
+		annotator->has_news = true;
+	}
 	names_release(annotator->names);
 	annotator->names = names;
 }
@@ -82,26 +84,33 @@ static void answer_one(struct annotator *annotator)
 	struct queue *queue =
 		queue_length(&annotator->prominent) ? &annotator->prominent : &annotator->others;
 	struct question question = queue->questions[queue->nr_answered % QUEUE_SIZE];
-	bool has_question = queue_length(queue);
-	const struct place_name *name = NULL;
+	const struct place_name *name;
 	struct answer *answer;
 	struct names *names;
 
 	pthread_mutex_unlock(&annotator->lock);
 	names = names_hold(annotator->symboliser);
-	if (has_question)
-		name = symboliser_name(annotator->symboliser, question.place, question.is_return);
+	name = symboliser_name(annotator->symboliser, question.place, question.is_return);
 	pthread_mutex_lock(&annotator->lock);
 
 	move_to(annotator, names);
-	if (!has_question)
-		return;
 	answer = table_count(&annotator->answers, &question, 1);
 	annotator->has_news |= answer->name != name && (name->file || name->link_address);
 	answer->name = name;
 	queue->nr_answered++;
 	if (!count_pending(annotator))
 		pthread_cond_broadcast(&annotator->changed);
+}
+
+/* Returns when to do it again. */
+static uint64_t tidy(struct annotator *annotator)
+{
+	uint64_t wait_ns;
+
+	pthread_mutex_unlock(&annotator->lock);
+	wait_ns = symboliser_tidy(annotator->symboliser);
+	pthread_mutex_lock(&annotator->lock);
+	return monotonic_ns() + wait_ns;
 }
 
 static void *run(void *context)
@@ -111,9 +120,12 @@ static void *run(void *context)
 	pthread_setname_np(pthread_self(), "brbed-lines");
 	pthread_mutex_lock(&annotator->lock);
 	while (!annotator->stopping) {
-		if (count_pending(annotator) ||
-		    !wait_for_change(annotator, monotonic_ns() + TIDY_INTERVAL_NS))
+		uint64_t due_ns = tidy(annotator);
+
+		if (count_pending(annotator))
 			answer_one(annotator);
+		else if (!annotator->stopping)
+			wait_for_change(annotator, due_ns);
 	}
 	pthread_mutex_unlock(&annotator->lock);
 	return NULL;
@@ -143,7 +155,9 @@ const struct place_name *annotator_find(struct annotator *annotator, const struc
 					place_t place, bool is_return, bool is_prominent)
 {
 	struct queue *queue = is_prominent ? &annotator->prominent : &annotator->others;
-	struct question question = { place, is_return };
+	struct question question = { place,
+				     objects_get(annotator->objects, place_object(place))->serial,
+				     is_return };
 	const struct place_name *name;
 	struct answer *answer;
 
@@ -159,7 +173,22 @@ const struct place_name *annotator_find(struct annotator *annotator, const struc
 	}
 	name = held == annotator->names ? answer->name : NULL;
 	pthread_mutex_unlock(&annotator->lock);
-	return name;
+	/* The file may have gone since the caller's own symboliser read it. */
+	return name && (name->symbol || name->file || name->link_address) ? name : NULL;
+}
+
+static void mark_queue(const struct queue *queue, struct object_marks *marks)
+{
+	for (uint64_t i = queue->nr_answered; i < queue->nr_asked; i++)
+		object_mark(marks, place_object(queue->questions[i % QUEUE_SIZE].place));
+}
+
+void annotator_mark_objects(struct annotator *annotator, struct object_marks *marks)
+{
+	pthread_mutex_lock(&annotator->lock);
+	mark_queue(&annotator->prominent, marks);
+	mark_queue(&annotator->others, marks);
+	pthread_mutex_unlock(&annotator->lock);
 }
 
 size_t annotator_wait(struct annotator *annotator, uint64_t timeout_ns)
@@ -192,9 +221,10 @@ static int start(struct annotator *annotator, const struct objects *objects,
 
 	if (err)
 		return err;
+	annotator->objects = objects;
 	annotator->names = names_hold(annotator->symboliser);
 	if (table_init(&annotator->answers, sizeof(struct answer), sizeof(struct question),
-		       ANSWERS_MEMORY))
+		       2 * (options->names_bytes ?: NAMES_MAX_BYTES)))
 		return error_no_memory(error);
 	err = pthread_create(&annotator->thread, NULL, run, annotator);
 	if (err)

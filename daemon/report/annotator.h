@@ -30,5 +30,7 @@ size_t annotator_wait(struct annotator *annotator, uint64_t timeout_ns);
 
 /* Whether any name has arrived since the last annotator_hold(). */
 bool annotator_has_news(struct annotator *annotator);
+/* Marks the objects that it has yet to look at. */
+void annotator_mark_objects(struct annotator *annotator, struct object_marks *marks);
 
 #endif /* BRBED_ANNOTATOR_H */

@@ -258,7 +258,8 @@ uint64_t publisher_work(struct publisher *publisher)
 	}
 	next_ns = MIN(publisher->due_ns, publisher->desk_opens_ns ?: UINT64_MAX);
 	now_ns = monotonic_ns();
-	return next_ns - MIN(next_ns, now_ns);
+	return MIN(next_ns - MIN(next_ns, now_ns),
+		   symboliser_tidy(publisher->pipeline->symboliser));
 }
 
 void publisher_destroy(struct publisher *publisher)

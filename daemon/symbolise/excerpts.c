@@ -10,14 +10,14 @@
 #define SOURCE_MAX_BYTES (16 << 20) /* of one file */
 #define SOURCE_MAX_LINE	 200
 
-static const struct machine_code *keep_code(struct names *names, place_t start, const char *bytes,
-					    size_t size)
+static const struct machine_code *keep_code(struct names *names, struct name_key key,
+					    const char *bytes, size_t size)
 {
-	struct machine_code *code = names_attach(names, start, ATTACHED_CODE, sizeof(*code) + size);
+	struct machine_code *code = names_add(names, key, sizeof(*code) + size);
 
 	if (!code)
 		return NULL;
-	code->start = start;
+	code->start = key.place;
 	code->nr_words = size / sizeof(code->words[0]);
 	memcpy(code->words, bytes, size);
 	for (uint32_t i = 0; i < code->nr_words; i++)
@@ -32,6 +32,7 @@ const struct machine_code *symboliser_code(struct symboliser *symboliser, place_
 	const struct symbol *symbol = NULL;
 	const struct reply *reply;
 	const struct machine_code *code;
+	struct name_key key;
 
 	if (!has_files(object) || objects_is_spoiled(symboliser->finder.objects, object->id))
 		return NULL;
@@ -43,11 +44,11 @@ const struct machine_code *symboliser_code(struct symboliser *symboliser, place_
 	if (symbol)
 		limit = MIN(limit, symbol->offset + symbol->size - start);
 
-	place = place_make(place_object(place), start);
-	code = names_find_attached(symboliser->names, place, ATTACHED_CODE);
+	key = name_key(symboliser, place_make(place_object(place), start), NAME_CODE);
+	code = names_find(symboliser->names, key);
 	reply = code ? NULL : ask_about(symboliser, REQUEST_CODE, object, symbol, start);
 	if (reply)
-		code = keep_code(symboliser->names, place, reply->text,
+		code = keep_code(symboliser->names, key, reply->text,
 				 reply->err ? 0 : MIN(reply->text_size, limit));
 	return code && code->nr_words ? code : NULL;
 }
@@ -92,10 +93,11 @@ const char *symboliser_source_line(struct symboliser *symboliser, const struct p
 
 	if (!name->file || !name->line)
 		return NULL;
-	text = names_find_attached(symboliser->names, name->place, ATTACHED_SOURCE_LINE);
+	text = names_find(symboliser->names, name_key(symboliser, name->place, NAME_SOURCE_LINE));
 	if (text)
 		return *text;
-	text = names_attach(symboliser->names, name->place, ATTACHED_SOURCE_LINE, sizeof(*text));
+	text = names_add(symboliser->names, name_key(symboliser, name->place, NAME_SOURCE_LINE),
+			 sizeof(*text));
 	if (!text)
 		return NULL;
 	*text = read_source_line(symboliser, name);

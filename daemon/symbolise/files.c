@@ -125,18 +125,44 @@ static int open_shortened(uint32_t pid, uint64_t start)
 	return -ENOENT;
 }
 
-int open_mapped(uint32_t pid, uint64_t start, uint64_t end)
+static int open_through(uint32_t tid, uint64_t start, uint64_t end)
 {
 	char path[96];
+	int fd;
+
+	snprintf(path, sizeof(path), "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, tid, start, end);
+	fd = open_regular(0, path);
+	return fd == -ENOENT ? open_shortened(tid, start) : fd;
+}
+
+/* Another thread of the process, or 0. One whose first thread has ended shows its mappings only so. */
+static uint32_t other_thread(uint32_t pid)
+{
+	DIR *folder __cleanup(closedir) = NULL;
+	const struct dirent *entry;
+	char path[32];
+	uint64_t tid;
+
+	snprintf(path, sizeof(path), "/proc/%u/task", pid);
+	folder = opendir(path);
+	while (folder && (entry = readdir(folder)))
+		if (!text_to_number(entry->d_name, INT32_MAX, &tid) && tid != pid)
+			return tid;
+	return 0;
+}
+
+int open_mapped(uint32_t pid, uint64_t start, uint64_t end)
+{
+	uint32_t tid;
 	int fd;
 
 	if (monitor_is_apart())
 		return monitor_ask(
 			&(struct question){ ASK_MAPPED_ELF, pid, .start = start, .end = end }, NULL,
 			0, NULL);
-	snprintf(path, sizeof(path), "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, pid, start, end);
-	fd = open_regular(0, path);
-	return fd == -ENOENT ? open_shortened(pid, start) : fd;
+	fd = open_through(pid, start, end);
+	tid = fd == -ENOENT || fd == -ESRCH ? other_thread(pid) : 0;
+	return tid ? open_through(tid, start, end) : fd;
 }
 
 static const Elf64_Ehdr *vdso_image(void)

@@ -27,6 +27,8 @@ struct search {
 	bool trusts; /* that a main file is right, where there is no build ID to tell */
 	const char *symfs;
 	uint32_t pid; /* whose root is looked in first, or 0 */
+	uint64_t tenure;
+	bool is_copy; /* the main file */
 	uint32_t debug_crc;
 	char debug_link[NAME_MAX + 1];
 	char shared_link[PATH_MAX];
@@ -135,12 +137,17 @@ static void offer_path(struct search *search, const char *path)
 {
 	enum role role = search->role;
 	char full[PATH_MAX];
+	bool may_be_elsewhere = !text_starts_with(path, DEBUG_FOLDER "/");
 
 	if (search->pid)
 		offer(search, open_regular(search->pid, path));
+	may_be_elsewhere |= search->role != role;
 	if (search->role == role && !search->err &&
 	    snprintf(full, sizeof(full), "%s%s", search->symfs, path) < (int)sizeof(full))
 		offer(search, open_regular(0, full));
+	/* A copy stands for no mount, as a pin does for those of its process. */
+	if (search->role != role && may_be_elsewhere && search->is_copy)
+		search->tenure = 0;
 }
 
 static void __printf(2, 3) try_path(struct search *search, const char *format, ...)
@@ -250,24 +257,35 @@ static void explain(const struct search *search, const char *path)
 			    refusal_text(search->refusal));
 }
 
+/* Takes @held's descriptor. */
+static void offer_held(struct search *search, struct held_file held)
+{
+	bool trusts = search->trusts;
+
+	search->trusts = true;
+	offer(search, held.fd);
+	search->trusts = trusts;
+	if (search->role == ROLE_MAIN && held.fd >= 0 && !search->err)
+		pins_doubt(search->finder->objects, &search->wanted, held.tenure);
+	if (search->role == ROLE_MAIN)
+		return;
+	search->tenure = held.tenure;
+	search->is_copy = held.is_copy;
+}
+
 static void find_program(struct search *search)
 {
 	const struct finder *finder = search->finder;
 	const char *path = search->wanted.name;
 	int refusal;
 
-	if (finder->options->live) {
-		bool trusts = search->trusts;
-
-		search->trusts = true;
-		offer(search, pins_open(finder->objects, &search->wanted, &search->pid));
-		search->trusts = trusts;
-		if (search->refusal)
-			pins_doubt(finder->objects, &search->wanted);
-	}
+	if (finder->options->live)
+		offer_held(search, pins_open(finder->objects, &search->wanted, &search->pid));
 	if (search->role == ROLE_MAIN && (search->trusts || search->wanted.build_id_size))
 		try_path(search, "%s", path);
 	refusal = search->refusal;
+	if (search->role == ROLE_MAIN && finder->options->live && !search->err)
+		offer_held(search, pins_open_copy(finder->objects, &search->wanted));
 	if (search->role == ROLE_MAIN && search->symfs[0])
 		try_path(search, "/%s", basename(path));
 	try_perf_cache(search);
@@ -366,7 +384,7 @@ static void find_module(struct search *search, const char *release)
 }
 
 int finder_open_object(const struct finder *finder, const struct object *object, uint32_t slot,
-		       bool quietly)
+		       bool quietly, uint64_t *tenure)
 {
 	struct search search = {
 		.finder = finder,
@@ -388,6 +406,7 @@ int finder_open_object(const struct finder *finder, const struct object *object,
 	else if (object->kind == OBJECT_MODULE)
 		find_module(&search, system.release);
 	find_shared_file(&search);
+	*tenure = search.tenure;
 	return search.err ?: search.role == ROLE_MAIN ? -ENOENT : 0;
 }
 

@@ -14,10 +14,11 @@ struct finder {
 
 /*
  * Fills @slot. Returns 0, -ENOENT if no file fits, or an error of parser_ask(). Says why a file
- * was passed over unless @quietly.
+ * was passed over unless @quietly. Sets @tenure to that of the pin or the copy that makes the files
+ * harmless to hold, or to 0.
  */
 int finder_open_object(const struct finder *finder, const struct object *object, uint32_t slot,
-		       bool quietly);
+		       bool quietly, uint64_t *tenure);
 
 /* The same for a file that the user named, with the reason for a failure in @error. */
 int finder_open_path(const struct finder *finder, const char *path, uint32_t slot,

@@ -13,6 +13,8 @@ struct symboliser {
 	struct sources *sources;
 	struct recorded recorded;
 	struct names *names;
+	struct names *older;  /* the generation before, or NULL */
+	size_t adopted_bytes; /* of those that came from there */
 	uint64_t nr_fresh_starts;
 };
 
@@ -20,6 +22,14 @@ static inline bool has_files(const struct object *object)
 {
 	return object->kind != OBJECT_NONE && object->kind != OBJECT_BPF &&
 	       object->kind != OBJECT_ANONYMOUS;
+}
+
+static inline struct name_key name_key(const struct symboliser *symboliser, place_t place,
+				       enum name_kind kind)
+{
+	return (struct name_key){
+		place, objects_get(symboliser->finder.objects, place_object(place))->serial, kind
+	};
 }
 
 /* As sources_locate(), for @offset of @object. @symbol is the one that covers it, or NULL. */

@@ -22,8 +22,7 @@ struct table {
 
 struct name_node {
 	struct node node;
-	place_t place;
-	uint32_t kind; /* a name's is_return, or an enum attachment_kind */
+	struct name_key key;
 	void *latest;
 };
 
@@ -122,69 +121,59 @@ void *names_allocate(struct names *names, size_t size)
 	return arena_alloc(&names->arena, size);
 }
 
-static uint64_t hash_place(place_t place, uint32_t kind)
+static struct name_node *find_node(const struct names *names, const struct name_key *key)
 {
-	return XXH3_64bits_withSeed(&place, sizeof(place), kind);
+	struct node *node = *bucket_of(&names->places, XXH3_64bits(key, sizeof(*key)));
+
+	while (node && memcmp(&((struct name_node *)node)->key, key, sizeof(*key)) != 0)
+		node = node->next;
+	return (struct name_node *)node;
 }
 
-static struct name_node *find_node(const struct names *names, place_t place, uint32_t kind)
+void *names_find(const struct names *names, struct name_key key)
 {
-	struct node *node = *bucket_of(&names->places, hash_place(place, kind));
-
-	for (; node; node = node->next) {
-		struct name_node *entry = (struct name_node *)node;
-
-		if (entry->place == place && entry->kind == kind)
-			return entry;
-	}
-	return NULL;
-}
-
-static void *find_latest(const struct names *names, place_t place, uint32_t kind)
-{
-	const struct name_node *entry = find_node(names, place, kind);
+	const struct name_node *entry = find_node(names, &key);
 
 	return entry ? entry->latest : NULL;
 }
 
-static void *add_latest(struct names *names, place_t place, uint32_t kind, size_t size)
+void *names_add(struct names *names, struct name_key key, size_t size)
 {
-	struct name_node *known = find_node(names, place, kind);
+	struct name_node *known = find_node(names, &key);
 	struct name_node *entry = known ?: names_allocate(names, sizeof(*entry));
 	void *latest = names_allocate(names, size);
 
 	if (!entry || !latest)
 		return NULL;
-	*entry = (struct name_node){ entry->node, place, kind, latest };
+	*entry = (struct name_node){ entry->node, key, latest };
 	if (!known)
-		insert(&names->places, &entry->node, hash_place(place, kind));
+		insert(&names->places, &entry->node, XXH3_64bits(&key, sizeof(key)));
 	return latest;
 }
 
-struct cached_name *names_find(const struct names *names, place_t place, bool is_return)
+struct cached_name *names_adopt(struct names *names, struct name_key key,
+				const struct cached_name *older)
 {
-	return find_latest(names, place, is_return);
-}
+	const struct place_name *from = &older->name;
+	struct inlined_caller *callers =
+		names_allocate(names, from->nr_inlined_in * sizeof(*callers));
+	const char *object = names_text(names, from->object);
+	struct cached_name *copy = callers && object ? names_add(names, key, sizeof(*copy)) : NULL;
 
-struct cached_name *names_add(struct names *names, place_t place, bool is_return)
-{
-	struct cached_name *cached = add_latest(names, place, is_return, sizeof(*cached));
-
-	if (cached) {
-		cached->name.place = place;
-		cached->is_return = is_return;
-	}
-	return cached;
-}
-
-void *names_find_attached(const struct names *names, place_t place, enum attachment_kind kind)
-{
-	return find_latest(names, place, kind);
-}
-
-void *names_attach(struct names *names, place_t place, enum attachment_kind kind, size_t size)
-{
-	return add_latest(names, place, kind, size);
+	if (!copy)
+		return NULL;
+	*copy = *older;
+	copy->name.object = object;
+	copy->name.build_id = names_text(names, from->build_id);
+	copy->name.symbol = names_text(names, from->symbol);
+	copy->name.file = names_text(names, from->file);
+	copy->name.inlined_symbol = names_text(names, from->inlined_symbol);
+	copy->name.inlined_in = from->nr_inlined_in ? callers : NULL;
+	for (uint32_t i = 0; i < from->nr_inlined_in; i++)
+		callers[i] = (struct inlined_caller){ names_text(names, from->inlined_in[i].symbol),
+						      names_text(names, from->inlined_in[i].file),
+						      from->inlined_in[i].line };
+	return copy;
 }
 
 const char *names_text(struct names *names, const char *bytes)

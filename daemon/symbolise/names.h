@@ -7,7 +7,6 @@
 
 struct cached_name {
 	struct place_name name;
-	bool is_return;
 	bool lacks_files; /* so it is worth making again if they turn up */
 };
 
@@ -17,19 +16,26 @@ struct names *names_get(struct names *names);
 
 size_t names_bytes(const struct names *names);
 
-struct cached_name *names_find(const struct names *names, place_t place, bool is_return);
-/* A blank name for @place, which is found instead of any older one. NULL for want of memory. */
-struct cached_name *names_add(struct names *names, place_t place, bool is_return);
-
-/* What else is kept under a place. */
-enum attachment_kind {
-	ATTACHED_CODE = 2,
-	ATTACHED_SOURCE_LINE,
+/* What is kept under a place. */
+enum name_kind {
+	NAME_OF_PLACE,
+	NAME_OF_RETURN, /* for a return address */
+	NAME_CODE,
+	NAME_SOURCE_LINE,
 };
 
-void *names_find_attached(const struct names *names, place_t place, enum attachment_kind kind);
-/* Zeroed memory to be found under @place from now on, or NULL. */
-void *names_attach(struct names *names, place_t place, enum attachment_kind kind, size_t size);
+struct name_key {
+	place_t place;
+	uint64_t serial; /* of its object */
+	uint64_t kind;
+};
+
+void *names_find(const struct names *names, struct name_key key);
+/* Zeroed memory that is found from now on, instead of any older. NULL for want of memory. */
+void *names_add(struct names *names, struct name_key key, size_t size);
+/* Adds a copy of a name that is in another generation. */
+struct cached_name *names_adopt(struct names *names, struct name_key key,
+				const struct cached_name *older);
 
 void *names_allocate(struct names *names, size_t size);
 /* The one printable copy of @bytes. NULL for NULL, for "" and for want of memory. */

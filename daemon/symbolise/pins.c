@@ -1,26 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * Pins. One keeps its file system busy, so it lasts little longer than the processes that do the
- * same, unless a snapshot touched the file. The lock is never held across a file operation.
- */
+/* Pins. The lock is never held across a file operation. */
+#include <fcntl.h>
 #include <pthread.h>
 #include <sys/queue.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 
-#include "symbolise/files.h"
+#include "symbolise/mapped_file.h"
 #include "symbolise/pins.h"
 
 #define NR_BUCKETS 1024
+/* The kernel does not report dlclose(), so a pin is checked, the more rarely the older it is. */
+#define FIRST_CHECK_NS (250 * NS_PER_MS)
+#define MAX_CHECK_NS   (10 * NS_PER_SEC)
 
 struct pin {
 	struct sighting sighting; /* the latest */
+	struct sighting holder;	  /* the one that it was opened through */
 	int fd;
+	uint64_t tenure;
 	bool is_wanted;	 /* and so in the queue */
 	bool is_certain; /* it came from a mapping, and not from a path */
-	bool is_only_copy;
-	uint64_t seen_ns;
-	uint64_t used_ns;
+	bool was_used;
+	bool has_ended;
+	uint64_t since_ns;
+	uint64_t due_ns; /* of its next check, or of its end */
 	LIST_ENTRY(pin) in_bucket;
 	STAILQ_ENTRY(pin) in_queue;
 };
@@ -28,53 +31,63 @@ struct pin {
 struct pins {
 	struct attachment attachment;
 	struct objects *objects;
+	struct copies *copies;
+	uint64_t last_tenure;
 	pthread_mutex_t lock;
-	size_t count;
-	size_t limit;
-	uint64_t overflowed;
-	uint64_t stale_ns; /* of the last release */
+	struct table_usage usage;
+	uint64_t due_ns;
+	uint16_t nr_held[NR_BUCKETS]; /* by the holders' pids, since most processes hold none */
 	STAILQ_HEAD(, pin) queue;
 	LIST_HEAD(, pin) buckets[NR_BUCKETS];
 };
 
-static void free_chain(struct pin *pin)
-{
-	while (pin) {
-		struct pin *next = LIST_NEXT(pin, in_bucket);
+#define for_each_pin(pins, pin, next)                               \
+	for (size_t bucket_ = 0; bucket_ < NR_BUCKETS; bucket_++)   \
+		for ((pin) = LIST_FIRST(&(pins)->buckets[bucket_]); \
+		     (pin) && ((next) = LIST_NEXT(pin, in_bucket), true); (pin) = (next))
 
-		close_cleanup(&pin->fd);
-		free(pin);
-		pin = next;
-	}
+static void free_pin(struct pin *pin)
+{
+	close_cleanup(&pin->fd);
+	free(pin);
 }
 
 static void free_pins(struct attachment *attachment)
 {
 	struct pins *pins = (struct pins *)attachment;
+	struct pin *pin, *next;
 
-	for (size_t i = 0; i < NR_BUCKETS; i++)
-		free_chain(LIST_FIRST(&pins->buckets[i]));
+	for_each_pin(pins, pin, next)
+	{
+		free_pin(pin);
+	}
+	copies_free(pins->copies);
 	free(pins);
 }
 
-struct pins *pins_of(struct objects *objects)
+static struct pins *attached_to(const struct objects *objects)
 {
-	struct pins *pins = (struct pins *)objects_attachment(objects);
+	return (struct pins *)objects_attachment(objects);
+}
+
+struct pins *pins_of(struct objects *objects, size_t copy_bytes)
+{
+	struct pins *pins __cleanup(free) = NULL;
 	struct rlimit descriptors = {};
 
-	if (pins)
-		return pins;
-	pins = calloc(1, sizeof(*pins));
-	if (!pins)
-		return NULL;
+	if (attached_to(objects))
+		return attached_to(objects);
 	getrlimit(RLIMIT_NOFILE, &descriptors);
+	pins = calloc(1, sizeof(*pins));
+	if (!pins || !(pins->copies = copies_new(copy_bytes, descriptors.rlim_cur / 8)))
+		return NULL;
 	pins->attachment.free = free_pins;
 	pins->objects = objects;
-	pins->limit = MIN(PINS_MAX, descriptors.rlim_cur / 2);
+	pins->usage.limit = MIN(PINS_MAX, descriptors.rlim_cur / 2);
 	pthread_mutex_init(&pins->lock, NULL);
 	STAILQ_INIT(&pins->queue);
 	objects_attach(objects, &pins->attachment);
-	return pins;
+	return take_ptr(pins);
 }
 
 static struct pin *find_pin(const struct pins *pins, uint32_t object)
@@ -86,13 +99,27 @@ static struct pin *find_pin(const struct pins *pins, uint32_t object)
 	return pin;
 }
 
+static void set_due(struct pins *pins, struct pin *pin, uint64_t due_ns)
+{
+	pin->due_ns = due_ns;
+	pins->due_ns = MIN(pins->due_ns, due_ns);
+}
+
+static void set_holder(struct pins *pins, struct pin *pin, const struct sighting *sighting)
+{
+	pins->nr_held[pin->holder.pids[0] % NR_BUCKETS] -= !!pin->holder.pids[0];
+	pin->holder = *sighting;
+	pins->nr_held[pin->holder.pids[0] % NR_BUCKETS] += !!pin->holder.pids[0];
+}
+
 /* The last quarter is kept for files that snapshots have touched. */
 static struct pin *add_pin(struct pins *pins, const struct sighting *sighting)
 {
+	struct table_usage *usage = &pins->usage;
 	struct pin *pin;
 
-	if (pins->count >= (sighting->was_used ? pins->limit : pins->limit / 4 * 3)) {
-		pins->overflowed += sighting->is_new || sighting->was_used;
+	if (usage->used >= (sighting->was_used ? usage->limit : usage->limit / 4 * 3)) {
+		usage->overflow += sighting->is_new || sighting->was_used;
 		return NULL;
 	}
 	pin = calloc(1, sizeof(*pin));
@@ -101,8 +128,17 @@ static struct pin *add_pin(struct pins *pins, const struct sighting *sighting)
 	pin->sighting = *sighting;
 	pin->fd = -1;
 	LIST_INSERT_HEAD(&pins->buckets[sighting->mapping.object % NR_BUCKETS], pin, in_bucket);
-	pins->count++;
+	usage->used++;
 	return pin;
+}
+
+static bool needs_opening(const struct pin *pin, const struct sighting *sighting,
+			  const struct object *object)
+{
+	if (pin->fd < 0)
+		return !pin->since_ns || sighting->is_new || sighting->was_used;
+	/* Without a build ID, each new mapping may be of new contents. */
+	return sighting->is_new && (!pin->is_certain || pin->has_ended || !object->build_id_size);
 }
 
 bool pins_note(struct pins *pins, const struct sighting *sighting, uint64_t now_ns)
@@ -111,106 +147,53 @@ bool pins_note(struct pins *pins, const struct sighting *sighting, uint64_t now_
 	bool wanted = false;
 	struct pin *pin;
 
-	if (object->kind != OBJECT_FILE || (sighting->is_gone && !sighting->was_used))
+	if (object->kind != OBJECT_FILE)
 		return false;
 	pthread_mutex_lock(&pins->lock);
 	pin = find_pin(pins, object->id) ?: add_pin(pins, sighting);
 	if (pin) {
-		if (!sighting->is_gone) {
+		wanted = needs_opening(pin, sighting, object);
+		if (wanted || !pin->is_wanted)
 			pin->sighting = *sighting;
-			pin->seen_ns = now_ns;
-		}
-		if (sighting->was_used)
-			pin->used_ns = now_ns;
-		/* Without a build ID, each new mapping may be of new contents. */
-		wanted = !pin->is_certain ? sighting->is_new || sighting->was_used :
-					    sighting->is_new && !object->build_id_size;
 		if (wanted && !pin->is_wanted)
 			STAILQ_INSERT_TAIL(&pins->queue, pin, in_queue);
 		pin->is_wanted |= wanted;
+		pin->was_used |= sighting->was_used;
+		pin->since_ns = pin->since_ns ?: now_ns;
 	}
 	pthread_mutex_unlock(&pins->lock);
 	return wanted;
 }
 
-static uint64_t to_ns(struct timespec time)
+void pins_note_end(struct pins *pins, uint32_t pid, uint64_t time_ns)
 {
-	return time.tv_sec * NS_PER_SEC + time.tv_nsec;
-}
-
-/*
- * Checks a file that has no build ID to go by. Device numbers are no use: on btrfs and overlayfs
- * stat() gives others than a mapping has. Returns -ESTALE if the contents may have changed.
- */
-static int check_file(int fd, const struct object *object)
-{
-	struct timespec now;
-	struct stat status;
-	uint64_t changed_ns;
-
-	if (fd < 0 || object->build_id_size)
-		return MIN(fd, 0);
-	if (fstat(fd, &status) || status.st_ino != object->inode)
-		return -ENOENT;
-	/* Deleting a file changes its ctime and nothing in it. */
-	changed_ns = to_ns(status.st_nlink ? status.st_ctim : status.st_mtim);
-	clock_gettime(CLOCK_REALTIME, &now);
-	return changed_ns > object->mapped_at_ns && changed_ns <= to_ns(now) ? -ESTALE : 0;
-}
-
-static int checked(int fd, const struct object *object)
-{
-	int err = check_file(fd, object);
-
-	if (err)
-		close_cleanup(&fd);
-	return err ?: fd;
-}
-
-static int open_by_mapping(const struct sighting *sighting, const struct object *object)
-{
-	const struct mapping *mapping = &sighting->mapping;
-
-	return checked(open_mapped(sighting->pids[0], mapping->start, mapping->end), object);
-}
-
-/* A process that has already gone most likely shared its root with its parent. */
-static int open_by_path(const struct sighting *sighting, const struct object *object)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(sighting->pids) && sighting->pids[i]; i++) {
-		int fd = checked(open_regular(sighting->pids[i], object->name), object);
-
-		if (fd >= 0 || fd == -ESTALE)
-			return fd;
-	}
-	return checked(open_regular(0, object->name), object);
-}
-
-/* Only pins_work() frees a pin or changes its descriptor, so it may read them unlocked. */
-static int fill_pin(struct pins *pins, struct pin *pin, const struct sighting *sighting)
-{
-	const struct object *object = objects_get(pins->objects, sighting->mapping.object);
-	int old = pin->fd, fd;
-	bool is_certain;
-
-	if (check_file(pin->fd, object) == -ESTALE)
-		return -ESTALE;
-	fd = open_by_mapping(sighting, object);
-	is_certain = fd >= 0;
-	if (fd < 0 && fd != -ESTALE && pin->fd < 0)
-		fd = open_by_path(sighting, object);
-	if (fd < 0)
-		return fd;
+	struct pin *pin, *next;
 
 	pthread_mutex_lock(&pins->lock);
-	pin->fd = fd;
-	pin->is_certain = is_certain;
+	if (pins->nr_held[pid % NR_BUCKETS]) {
+		for_each_pin(pins, pin, next)
+		{
+			if (pin->holder.pids[0] != pid || pin->has_ended)
+				continue;
+			pin->has_ended = true;
+			set_due(pins, pin, time_ns);
+		}
+	}
 	pthread_mutex_unlock(&pins->lock);
-	close_cleanup(&old);
-	return 0;
 }
 
-static struct pin *next_wanted(struct pins *pins, struct sighting *sighting)
+uint64_t pins_due_ns(struct pins *pins)
+{
+	uint64_t due_ns;
+
+	pthread_mutex_lock(&pins->lock);
+	due_ns = pins->due_ns;
+	pthread_mutex_unlock(&pins->lock);
+	return due_ns;
+}
+
+/* Takes the next that is wanted. Its holder is set first, so that no note of that one's end is lost. */
+static struct pin *next_wanted(struct pins *pins, struct sighting *sighting, bool *replaces)
 {
 	struct pin *pin;
 
@@ -220,119 +203,234 @@ static struct pin *next_wanted(struct pins *pins, struct sighting *sighting)
 		STAILQ_REMOVE_HEAD(&pins->queue, in_queue);
 		pin->is_wanted = false;
 		*sighting = pin->sighting;
+		*replaces = !pin->is_certain || pin->has_ended;
+	}
+	if (pin && *replaces) {
+		set_holder(pins, pin, sighting);
+		pin->has_ended = false;
 	}
 	pthread_mutex_unlock(&pins->lock);
 	return pin;
 }
 
-static bool is_at_its_path(const struct pin *pin, const struct object *object)
+/* Only a file that is known to be mapped stays. Any other waits just for the snapshots to be read. */
+static void settle(struct pins *pins, struct pin *pin, int fd, bool is_mapped)
 {
-	int fd __cleanup(close) = open_regular(0, object->name);
-	struct stat pinned, named;
-
-	return fd >= 0 && !fstat(pin->fd, &pinned) && !fstat(fd, &named) &&
-	       pinned.st_dev == named.st_dev && pinned.st_ino == named.st_ino;
-}
-
-static bool has_lapsed(const struct pin *pin, uint64_t stale_ns)
-{
-	uint64_t grace_ns = pin->is_only_copy ? PIN_ONLY_COPY_NS : PIN_USED_NS;
-
-	return !pin->is_wanted && pin->seen_ns < stale_ns &&
-	       (!pin->used_ns || MAX(pin->used_ns, pin->seen_ns) + grace_ns < stale_ns);
-}
-
-static void release_bucket(struct pins *pins, size_t bucket, uint64_t stale_ns)
-{
-	struct pin *pin, *next;
+	uint64_t now_ns = monotonic_ns();
+	int old = -1;
 
 	pthread_mutex_lock(&pins->lock);
-	for (pin = LIST_FIRST(&pins->buckets[bucket]); pin; pin = next) {
-		const struct object *object =
-			objects_get(pins->objects, pin->sighting.mapping.object);
-
-		if (has_lapsed(pin, stale_ns) && pin->used_ns && !pin->is_only_copy) {
-			pthread_mutex_unlock(&pins->lock);
-			pin->is_only_copy = pin->fd >= 0 && !is_at_its_path(pin, object);
-			pthread_mutex_lock(&pins->lock);
-		}
-		next = LIST_NEXT(pin, in_bucket);
-		if (!has_lapsed(pin, stale_ns))
-			continue;
-		LIST_REMOVE(pin, in_bucket);
-		pins->count--;
-		pthread_mutex_unlock(&pins->lock);
-		close_cleanup(&pin->fd);
-		free(pin);
-		pthread_mutex_lock(&pins->lock);
+	if (fd >= 0) {
+		old = pin->fd;
+		pin->fd = fd;
+		pin->is_certain = is_mapped;
+		pin->tenure = ++pins->last_tenure;
+		pin->since_ns = now_ns;
 	}
+	pin->has_ended |= !is_mapped;
+	if (!pin->has_ended)
+		set_due(pins, pin, now_ns + FIRST_CHECK_NS);
+	else
+		set_due(pins, pin, fd >= 0 || !pin->due_ns ? now_ns : MIN(pin->due_ns, now_ns));
 	pthread_mutex_unlock(&pins->lock);
+	close_cleanup(&old);
 }
 
-uint32_t pins_work(struct pins *pins, uint64_t stale_ns)
+/* Only pins_work() frees a pin or changes its descriptor, so it may read that unlocked. */
+static int fill_pin(struct pins *pins, struct pin *pin, const struct sighting *sighting,
+		    bool replaces)
+{
+	const struct object *object = objects_get(pins->objects, sighting->mapping.object);
+	int fd = mapped_file_check(pin->fd, object) == -ESTALE ? -ESTALE :
+								 open_by_mapping(sighting, object);
+	bool is_mapped = fd >= 0;
+
+	if (fd < 0 && fd != -ESTALE && pin->fd < 0 && (sighting->is_new || sighting->was_used))
+		fd = open_by_path(sighting, object);
+	if (replaces)
+		settle(pins, pin, fd, is_mapped);
+	else
+		close_cleanup(&fd);
+	return MIN(fd, 0);
+}
+
+/* With the lock held, which it lets go of meanwhile. */
+static void check_pin(struct pins *pins, struct pin *pin)
+{
+	struct sighting holder = pin->holder;
+	uint64_t now_ns;
+	bool is_mapped;
+
+	pthread_mutex_unlock(&pins->lock);
+	is_mapped = is_still_mapped(pin->fd, &holder);
+	now_ns = monotonic_ns();
+	pthread_mutex_lock(&pins->lock);
+	if (pin->has_ended)
+		return;
+	pin->has_ended = !is_mapped;
+	pin->due_ns = now_ns + (is_mapped ? MIN(now_ns - pin->since_ns, MAX_CHECK_NS) : 0);
+}
+
+/* The same. The pin stays in the table meanwhile, which keeps its object. */
+static void copy_pinned(struct pins *pins, struct pin *pin)
+{
+	const struct object *object = objects_get(pins->objects, pin->sighting.mapping.object);
+	struct original original = { object, pin->fd, ++pins->last_tenure,
+				     .is_certain = pin->is_certain };
+
+	pthread_mutex_unlock(&pins->lock);
+	if (copies_lack(pins->copies, object, original.is_certain)) {
+		original.is_at_path = is_at_its_path(pin->fd, object);
+		copies_add(pins->copies, &original);
+		if (mapped_file_check(pin->fd, object))
+			copies_drop(pins->copies, original.tenure);
+	}
+	pthread_mutex_lock(&pins->lock);
+}
+
+static void tend_pin(struct pins *pins, struct pin *pin, uint64_t read_ns)
+{
+	if (pin->due_ns <= read_ns && !pin->has_ended && !pin->is_wanted)
+		check_pin(pins, pin);
+	if (pin->due_ns <= read_ns && pin->has_ended && pin->was_used && pin->fd >= 0)
+		copy_pinned(pins, pin);
+	if (pin->due_ns > read_ns || !pin->has_ended || pin->is_wanted) {
+		set_due(pins, pin, pin->due_ns);
+		return;
+	}
+	set_holder(pins, pin, &(struct sighting){});
+	LIST_REMOVE(pin, in_bucket);
+	pins->usage.used--;
+	pthread_mutex_unlock(&pins->lock);
+	free_pin(pin);
+	pthread_mutex_lock(&pins->lock);
+}
+
+uint32_t pins_work(struct pins *pins, uint64_t read_ns)
 {
 	struct sighting sighting;
-	struct pin *pin;
+	struct pin *pin, *next;
+	bool replaces;
 
-	while ((pin = next_wanted(pins, &sighting))) {
-		if (fill_pin(pins, pin, &sighting) == -ESTALE) {
+	while ((pin = next_wanted(pins, &sighting, &replaces))) {
+		if (fill_pin(pins, pin, &sighting, replaces) == -ESTALE) {
 			objects_spoil(pins->objects, sighting.mapping.object);
 			return sighting.pids[0];
 		}
 	}
-	if (stale_ns == pins->stale_ns)
-		return 0;
-	pins->stale_ns = stale_ns;
-	for (size_t i = 0; i < NR_BUCKETS; i++)
-		release_bucket(pins, i, stale_ns);
+	pthread_mutex_lock(&pins->lock);
+	if (pins->due_ns <= read_ns) {
+		pins->due_ns = UINT64_MAX;
+		for_each_pin(pins, pin, next)
+		{
+			tend_pin(pins, pin, read_ns);
+		}
+	}
+	pthread_mutex_unlock(&pins->lock);
 	return 0;
 }
 
-int pins_open(const struct objects *objects, const struct object *object, uint32_t *pid)
+/* Gives the latest sighting too, if there is a pin. */
+static struct held_file open_pinned(struct pins *pins, const struct object *object,
+				    struct sighting *sighting)
 {
-	struct pins *pins = (struct pins *)objects_attachment(objects);
-	struct sighting sighting = {};
+	struct held_file held = { .fd = -ENOENT };
 	const struct pin *pin;
-	int fd = -1;
 
-	if (pins) {
-		pthread_mutex_lock(&pins->lock);
-		pin = find_pin(pins, object->id);
-		if (pin) {
-			sighting = pin->sighting;
-			fd = fcntl(pin->fd, F_DUPFD_CLOEXEC, 0);
-		}
-		pthread_mutex_unlock(&pins->lock);
-	}
-	*pid = sighting.pids[0];
-	if (fd >= 0)
-		return checked(fd, object);
-	fd = open_by_mapping(&sighting, object);
-	return fd >= 0 || fd == -ESTALE ? fd : open_by_path(&sighting, object);
-}
-
-void pins_doubt(const struct objects *objects, const struct object *object)
-{
-	struct pins *pins = (struct pins *)objects_attachment(objects);
-	struct pin *pin;
-
-	if (!pins)
-		return;
 	pthread_mutex_lock(&pins->lock);
 	pin = find_pin(pins, object->id);
-	if (pin)
+	if (pin) {
+		*sighting = pin->sighting;
+		held = (struct held_file){ fcntl(pin->fd, F_DUPFD_CLOEXEC, 0), pin->tenure, false };
+	}
+	pthread_mutex_unlock(&pins->lock);
+	return held;
+}
+
+struct held_file pins_open(const struct objects *objects, const struct object *object,
+			   uint32_t *pid)
+{
+	struct pins *pins = attached_to(objects);
+	struct held_file held = { .fd = -ENOENT };
+	struct sighting sighting = {};
+
+	if (pins)
+		held = open_pinned(pins, object, &sighting);
+	*pid = sighting.pids[0];
+	if (held.fd >= 0 && mapped_file_check(held.fd, object))
+		close(take_fd(&held.fd));
+	if (held.fd < 0 && pins)
+		held = copies_open(pins->copies, object, true);
+	if (held.fd >= 0)
+		return held;
+	held = (struct held_file){ .fd = open_by_mapping(&sighting, object) };
+	if (held.fd < 0 && held.fd != -ESTALE)
+		held.fd = open_by_path(&sighting, object);
+	return held;
+}
+
+struct held_file pins_open_copy(const struct objects *objects, const struct object *object)
+{
+	struct pins *pins = attached_to(objects);
+
+	return pins ? copies_open(pins->copies, object, false) :
+		      (struct held_file){ .fd = -ENOENT };
+}
+
+void pins_doubt(const struct objects *objects, const struct object *object, uint64_t tenure)
+{
+	struct pins *pins = attached_to(objects);
+	struct pin *pin;
+
+	if (!tenure)
+		return;
+	copies_drop(pins->copies, tenure);
+	pthread_mutex_lock(&pins->lock);
+	pin = find_pin(pins, object->id);
+	if (pin && pin->tenure == tenure)
 		pin->is_certain = false;
 	pthread_mutex_unlock(&pins->lock);
 }
 
-struct table_usage pins_usage(struct pins *pins)
+bool pins_tenure_lasts(const struct objects *objects, uint32_t object, uint64_t tenure)
 {
-	struct table_usage usage = { .name = "pinned_files", .limit = PINS_MAX };
+	struct pins *pins = attached_to(objects);
+	const struct pin *pin;
+	bool lasts;
+
+	pthread_mutex_lock(&pins->lock);
+	pin = find_pin(pins, object);
+	lasts = pin && pin->tenure == tenure;
+	pthread_mutex_unlock(&pins->lock);
+	return lasts || copies_have(pins->copies, tenure);
+}
+
+void pins_mark_objects(const struct objects *objects, struct object_marks *marks)
+{
+	struct pins *pins = attached_to(objects);
+	struct pin *pin, *next;
 
 	if (!pins)
-		return usage;
+		return;
 	pthread_mutex_lock(&pins->lock);
-	usage = (struct table_usage){ usage.name, pins->count, pins->limit, pins->overflowed };
+	for_each_pin(pins, pin, next)
+	{
+		object_mark(marks, pin->sighting.mapping.object);
+	}
 	pthread_mutex_unlock(&pins->lock);
-	return usage;
+	copies_drop_unmarked(pins->copies, marks);
+}
+
+void pins_usage(struct pins *pins, struct table_usage usage[PINS_NR_TABLES])
+{
+	usage[0] = (struct table_usage){ .limit = PINS_MAX };
+	usage[1] = (struct table_usage){};
+	if (pins) {
+		pthread_mutex_lock(&pins->lock);
+		usage[0] = pins->usage;
+		pthread_mutex_unlock(&pins->lock);
+		usage[1] = copies_usage(pins->copies);
+	}
+	usage[0].name = "pinned_files";
+	usage[1].name = "copied_file_bytes";
 }

@@ -37,6 +37,8 @@ enum request_kind {
 	 * of texts. symbolise/functions.c explains its errors.
 	 */
 	REQUEST_SITES,
+	/* Replies with struct file_extent in place of texts: the parts that naming reads. */
+	REQUEST_EXTENTS,
 	REQUEST_DEMANGLE,
 	/* Replies with up to CODE_MAX_BYTES from the offset on, in place of texts. Only for arm64. */
 	REQUEST_CODE,
@@ -73,6 +75,12 @@ struct file_facts {
 	uint8_t has_dwarf;
 	uint32_t crc;
 	uint32_t debug_crc;
+};
+
+struct file_extent {
+	uint64_t offset;
+	uint64_t size : 63;
+	uint64_t is_for_lines : 1; /* or else for functions */
 };
 
 struct location {

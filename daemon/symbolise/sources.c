@@ -7,6 +7,7 @@
 
 #include "base/array.h"
 #include "base/text.h"
+#include "symbolise/pins.h"
 #include "symbolise/sources.h"
 
 #define FIRST_RETRY_NS (2 * NS_PER_SEC)
@@ -19,6 +20,8 @@
 #define HANG_SHARE 20
 /* A vmlinux is large, and no ordinary user chooses it. */
 #define KERNEL_PATIENCE 6
+/* How soon a program's files are closed, once nothing else holds them. */
+#define RELEASE_NS (50 * NS_PER_MS)
 
 enum trust {
 	TRUST_ALL,
@@ -27,6 +30,7 @@ enum trust {
 };
 
 struct history {
+	uint64_t serial; /* of the object */
 	uint8_t trust;
 	uint8_t slot;	   /* where it last was */
 	uint8_t nr_misses; /* in a row */
@@ -37,7 +41,10 @@ struct history {
 
 struct slot {
 	uint32_t object; /* 0 if free */
+	uint64_t serial;
 	uint64_t used_ns;
+	bool is_brief;	 /* its files could keep a mount busy */
+	uint64_t tenure; /* while this lasts they do no harm; or 0 */
 };
 
 struct sources {
@@ -70,6 +77,8 @@ static struct history *history_of(struct sources *sources, const struct object *
 	while (sources->by_object.count <= object->id)
 		if (array_push(&sources->by_object, (struct history){}))
 			return NULL;
+	if (sources->by_object.items[object->id].serial != object->serial)
+		sources->by_object.items[object->id] = (struct history){ .serial = object->serial };
 	return &sources->by_object.items[object->id];
 }
 
@@ -89,6 +98,14 @@ static size_t count_open(const struct sources *sources)
 	return sources->life == sources->finder->parser->life ? count : 0;
 }
 
+static void close_slot(struct sources *sources, size_t number)
+{
+	sources->slots[number] = (struct slot){};
+	parser_ask(sources->finder->parser,
+		   &(struct request){ .kind = REQUEST_CLOSE, .slot = number }, -1);
+	notice_new_child(sources);
+}
+
 static size_t take_slot(struct sources *sources)
 {
 	size_t oldest = SPARE_SLOT + 1;
@@ -97,23 +114,29 @@ static size_t take_slot(struct sources *sources)
 		if (sources->slots[i].used_ns < sources->slots[oldest].used_ns)
 			oldest = i;
 	sources->evictions += !!sources->slots[oldest].object;
-	sources->slots[oldest] = (struct slot){};
+	if (sources->slots[oldest].object)
+		close_slot(sources, oldest);
 	return oldest;
 }
 
 static int open_files(struct sources *sources, const struct object *object, struct history *history)
 {
+	struct slot slot = { .object = object->id,
+			     .serial = object->serial,
+			     .is_brief = object->kind == OBJECT_FILE &&
+					 sources->finder->options->live };
 	int err;
 
-	if (sources->slots[history->slot].object != object->id) {
+	if (sources->slots[history->slot].serial != object->serial) {
 		history->slot = take_slot(sources);
-		err = finder_open_object(sources->finder, object, history->slot,
-					 history->nr_misses);
+		err = finder_open_object(sources->finder, object, history->slot, history->nr_misses,
+					 &slot.tenure);
 		if (err)
 			return err;
+		sources->slots[history->slot] = slot;
 	}
 	history->nr_misses = 0;
-	sources->slots[history->slot] = (struct slot){ object->id, monotonic_ns() };
+	sources->slots[history->slot].used_ns = monotonic_ns();
 	return 0;
 }
 
@@ -224,22 +247,33 @@ const struct reply *sources_locate(struct sources *sources, const struct object 
 	return persist(sources, object, request) ? &sources->finder->parser->reply : NULL;
 }
 
-void sources_tidy(struct sources *sources)
+static bool has_lapsed(const struct sources *sources, const struct slot *slot, uint64_t now)
 {
-	uint64_t now = monotonic_ns();
+	if (slot->used_ns + PARSER_IDLE_MS * NS_PER_MS <= now)
+		return true;
+	if (slot->tenure)
+		return !pins_tenure_lasts(sources->finder->objects, slot->object, slot->tenure);
+	return slot->is_brief && slot->used_ns + RELEASE_NS <= now;
+}
 
+uint64_t sources_tidy(struct sources *sources)
+{
+	uint64_t now = monotonic_ns(), wait_ns = PARSER_IDLE_MS * NS_PER_MS / 3;
+
+	notice_new_child(sources);
 	for (size_t i = 0; i < PARSER_NR_SLOTS; i++) {
-		struct slot *slot = &sources->slots[i];
+		const struct slot *slot = &sources->slots[i];
+		bool was_idle = slot->used_ns + PARSER_IDLE_MS * NS_PER_MS <= now;
 
-		notice_new_child(sources);
-		if (!slot->object || slot->used_ns + PARSER_IDLE_MS * NS_PER_MS > now)
-			continue;
-		*slot = (struct slot){};
-		parser_ask(sources->finder->parser,
-			   &(struct request){ .kind = REQUEST_CLOSE, .slot = i }, -1);
-		if (!count_open(sources))
-			parser_reset(sources->finder->parser);
+		if (slot->object && has_lapsed(sources, slot, now)) {
+			close_slot(sources, i);
+			if (was_idle && !count_open(sources))
+				parser_reset(sources->finder->parser);
+		}
+		if (slot->is_brief)
+			wait_ns = RELEASE_NS;
 	}
+	return wait_ns;
 }
 
 struct table_usage sources_usage(const struct sources *sources)

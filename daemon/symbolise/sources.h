@@ -20,8 +20,8 @@ bool sources_available(struct sources *sources, const struct object *object);
 const struct reply *sources_locate(struct sources *sources, const struct object *object,
 				   struct request *request);
 
-/* Closes the files that have not been needed for a while. */
-void sources_tidy(struct sources *sources);
+/* As symboliser_tidy(). */
+uint64_t sources_tidy(struct sources *sources);
 
 struct table_usage sources_usage(const struct sources *sources);
 

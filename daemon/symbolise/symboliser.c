@@ -62,6 +62,7 @@ void symboliser_free(struct symboliser *symboliser)
 	if (!symboliser)
 		return;
 	names_release(symboliser->names);
+	names_release(symboliser->older);
 	recorded_destroy(&symboliser->recorded);
 	sources_free(symboliser->sources);
 	parser_free(symboliser->finder.parser);
@@ -71,17 +72,31 @@ void symboliser_free(struct symboliser *symboliser)
 	free(symboliser);
 }
 
+/* The names that are in use must fit, or each report would have to find them all again. */
+static size_t names_limit(const struct symboliser *symboliser)
+{
+	return MAX(symboliser->options.names_bytes ?: NAMES_MAX_BYTES,
+		   symboliser->adopted_bytes / 2 * 3);
+}
+
 struct names *names_hold(struct symboliser *symboliser)
 {
-	struct names *fresh = names_bytes(symboliser->names) > NAMES_MAX_BYTES ? names_new() : NULL;
+	struct names *fresh =
+		names_bytes(symboliser->names) > names_limit(symboliser) ? names_new() : NULL;
 
 	if (fresh) {
-		names_release(symboliser->names);
+		names_release(symboliser->older);
+		symboliser->older = symboliser->names;
 		symboliser->names = fresh;
+		symboliser->adopted_bytes = 0;
 		symboliser->nr_fresh_starts++;
 	}
-	sources_tidy(symboliser->sources);
 	return names_get(symboliser->names);
+}
+
+uint64_t symboliser_tidy(struct symboliser *symboliser)
+{
+	return sources_tidy(symboliser->sources);
 }
 
 /*
@@ -176,7 +191,7 @@ static const char *plain_name(struct parser *parser, const char *symbol)
 	return err ? symbol : reply_next_text(&parser->reply, NULL);
 }
 
-static void fill_name(struct symboliser *symboliser, const struct object *object,
+static void fill_name(struct symboliser *symboliser, const struct object *object, bool is_return,
 		      struct cached_name *cached)
 {
 	struct place_name *name = &cached->name;
@@ -185,7 +200,7 @@ static void fill_name(struct symboliser *symboliser, const struct object *object
 	const struct reply *reply;
 
 	/* The call lies just before the address that it returns to. */
-	offset -= cached->is_return && offset;
+	offset -= is_return && offset;
 	object = recorded_symbols(&symboliser->recorded, object);
 	symbol = object_symbol_at(object, offset);
 	if (symbol)
@@ -208,30 +223,47 @@ static bool is_current(struct symboliser *symboliser, const struct object *objec
 	return !cached->lacks_files || !sources_available(symboliser->sources, object);
 }
 
+/* The older generation may hold a name whose file has gone for good. */
+static struct cached_name *find_cached(struct symboliser *symboliser, struct name_key key)
+{
+	struct cached_name *cached = names_find(symboliser->names, key);
+	size_t before = names_bytes(symboliser->names);
+
+	if (cached || !symboliser->older)
+		return cached;
+	cached = names_find(symboliser->older, key);
+	cached = cached ? names_adopt(symboliser->names, key, cached) : NULL;
+	symboliser->adopted_bytes += names_bytes(symboliser->names) - before;
+	return cached;
+}
+
 const struct place_name *symboliser_name(struct symboliser *symboliser, place_t place,
 					 bool is_return)
 {
 	static const struct place_name unknown = { .object = "[unknown]" };
 	const struct object *object = objects_get(symboliser->finder.objects, place_object(place));
+	struct name_key key =
+		name_key(symboliser, place, is_return ? NAME_OF_RETURN : NAME_OF_PLACE);
 	struct names *names = symboliser->names;
 	char build_id[BUILD_ID_TEXT_SIZE];
 	struct cached_name *cached;
 
 	if (place == PLACE_HIDDEN)
 		return NULL;
-	cached = names_find(names, place, is_return);
+	cached = find_cached(symboliser, key);
 	if (cached && is_current(symboliser, object, cached))
 		return &cached->name;
 
-	cached = names_add(names, place, is_return);
+	cached = names_add(names, key, sizeof(*cached));
 	if (!cached)
 		return &unknown;
+	cached->name.place = place;
 	build_id_text(object, object->build_id_size, build_id);
 	cached->name.object = names_text(names, object->name) ?: unknown.object;
 	cached->name.build_id = names_text(names, build_id);
 	cached->name.offset = place_offset(place);
 	if (!objects_is_spoiled(symboliser->finder.objects, object->id))
-		fill_name(symboliser, object, cached);
+		fill_name(symboliser, object, is_return, cached);
 	return &cached->name;
 }
 
@@ -239,6 +271,6 @@ void symboliser_usage(const struct symboliser *symboliser,
 		      struct table_usage usage[SYMBOLISER_NR_TABLES])
 {
 	usage[0] = (struct table_usage){ "name_bytes", names_bytes(symboliser->names),
-					 NAMES_MAX_BYTES, symboliser->nr_fresh_starts };
+					 names_limit(symboliser), symboliser->nr_fresh_starts };
 	usage[1] = sources_usage(symboliser->sources);
 }

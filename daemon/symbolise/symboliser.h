@@ -8,7 +8,7 @@
 #include "symbolise/user_function.h"
 
 #define NAME_MAX_TEXT	4096	    /* a longer symbol or path is cut */
-#define NAMES_MAX_BYTES (16U << 20) /* the cache starts afresh once it holds more */
+#define NAMES_MAX_BYTES (16U << 20) /* for a cache, unless the options say less */
 #define FUNCTIONS_MAX	(1U << 20)  /* that one pattern may match */
 
 /* Each path may be NULL, and means what it means to perf. */
@@ -18,6 +18,7 @@ struct symboliser_options {
 	const char *symfs;
 	bool live;	     /* the objects are those of the running system, not of a recording */
 	bool skips_lines;    /* functions only, which is quick */
+	size_t names_bytes;  /* for a cache of names; 0 is NAMES_MAX_BYTES */
 	uint32_t timeout_ms; /* for the parser to answer one question; 0 is the default */
 };
 
@@ -31,13 +32,19 @@ DEFINE_CLEANUP(struct symboliser *, symboliser_free)
 
 /*
  * Names live in a cache of bounded size. names_hold() pins it, starting a new one if it has
- * filled; what symboliser_name() returns before the next names_hold() then stays valid until
+ * filled, which takes over the names that are still asked for; what symboliser_name() returns before the next names_hold() then stays valid until
  * names_release(), which any thread may call.
  */
 struct names;
 
 struct names *names_hold(struct symboliser *symboliser);
 void names_release(struct names *names);
+
+/*
+ * An open file keeps its mount busy, so this closes those that should not stay open. Returns the
+ * nanoseconds after which to call it again.
+ */
+uint64_t symboliser_tidy(struct symboliser *symboliser);
 
 /*
  * NULL for PLACE_HIDDEN and never otherwise: at worst the name has only an object and an offset.

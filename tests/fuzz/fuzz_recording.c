@@ -37,6 +37,11 @@ struct names *names_hold(struct symboliser *symboliser __maybe_unused)
 	return NULL;
 }
 
+uint64_t symboliser_tidy(struct symboliser *symboliser __maybe_unused)
+{
+	return NS_PER_SEC;
+}
+
 const struct machine_code *symboliser_code(struct symboliser *symboliser __maybe_unused,
 					   place_t place __maybe_unused)
 {

@@ -56,9 +56,19 @@ def bpf_bytes(pid):
     return sum(int(size) for info in infos for size in re.findall(r"memlock:\s+(\d+)", info))
 
 
+def copied_bytes(pid):
+    """Of the programs that it has copied into memory."""
+    total = 0
+    for fd, link in links(pid).items():
+        with contextlib.suppress(FileNotFoundError):
+            total += os.stat(f"/proc/{pid}/fd/{fd}").st_blocks * 512 if "memfd:" in link else 0
+    return total
+
+
 def memory(daemon):
     """Bytes that the kernel cannot reclaim, without the parsers, which have their own limit."""
-    return sum(map(heap_bytes, own_processes(daemon))) + bpf_bytes(daemon.process.pid)
+    return sum(heap_bytes(pid) + copied_bytes(pid) for pid in own_processes(daemon)) \
+        + bpf_bytes(daemon.process.pid)
 
 
 def is_elf(path):

@@ -16,6 +16,8 @@
 #include "capture/watcher.h"
 #include "symbolise/symboliser.h"
 
+#define COPY_BYTES (1 << 20)
+
 struct driver {
 	struct objects *objects;
 	struct mappings *mappings;
@@ -129,7 +131,7 @@ static int watch(struct driver *driver, const char *command)
 
 	if (err || !strcmp(command, "watch"))
 		return err;
-	return watcher_follow_processes(driver->watcher, !strcmp(command, "existing"),
+	return watcher_follow_processes(driver->watcher, !strcmp(command, "existing"), COPY_BYTES,
 					&driver->error);
 }
 
@@ -182,7 +184,8 @@ static int run(struct driver *driver, const char *command, cJSON *json)
 	} else if (!strcmp(command, "usage")) {
 		add_usage(driver, json);
 	} else {
-		drain(driver);
+		watcher_release(driver->watcher, drain(driver));
+		symboliser_tidy(driver->symboliser);
 	}
 	return 0;
 }

@@ -155,13 +155,14 @@ TEST(a_sweep_shows_what_is_mapped_or_was_used)
 	assert_int_equal(mappings_fork(*state, PID, PID + 1, 2), 0);
 	add(*state, PID + 1, 3, 30, 40, 3);
 	add(*state, PID + 1, 3, 50, 60, 4);
+	mappings_set_sweeper(*state, &sweeper);
 	assert_int_equal(object_at(*state, PID + 1, 4, 30), 3);
 
-	assert_int_equal(mappings_sweep(*state, 5, &sweeper), 4);
-	assert_true(seen[2].pids[0] == PID && !seen[2].is_gone && !seen[2].was_used);
-	assert_true(seen[3].pids[1] == PID && seen[3].is_gone && seen[3].was_used);
+	assert_int_equal(mappings_sweep(*state, 5), 4);
+	assert_true(seen[2].pids[0] == PID && !seen[2].was_used);
+	assert_true(seen[3].pids[1] == PID && seen[3].was_used);
 	assert_int_equal(seen[4].pids[0], 0);
-	assert_int_equal(mappings_sweep(*state, 5 + MAPPINGS_HISTORY_NS, &sweeper), 1);
+	assert_int_equal(mappings_sweep(*state, 5 + MAPPINGS_HISTORY_NS), 1);
 }
 
 TEST(limits_hold_and_are_counted)

@@ -116,6 +116,26 @@ TEST(what_does_not_fit_is_counted)
 	free(symbols);
 }
 
+TEST(a_sweep_frees_what_is_unmarked_and_its_number_comes_with_a_new_serial)
+{
+	struct object_marks *marks __cleanup(free) = calloc(1, sizeof(*marks));
+	int marked = add_file(*state, "/marked", 1, 0), kept = add_file(*state, "/kept", 2, 0);
+	int gone = add_file(*state, "/gone", 3, 0);
+	int kernel = objects_add(*state, &(struct object){ .kind = OBJECT_KERNEL, .name = "k" });
+	uint64_t serial = objects_get(*state, gone)->serial;
+	place_t words[] = { 17, place_make(marked, 4096), UINT64_MAX };
+
+	objects_mark_places(marks, words, sizeof(words));
+	objects_keep(*state, kept);
+	objects_sweep(*state, marks);
+	assert_null(objects_get(*state, gone));
+	assert_non_null(objects_get(*state, kernel));
+	assert_int_equal(add_file(*state, "/other", 1, 0), marked);
+	assert_int_equal(add_file(*state, "/other", 2, 0), kept);
+	assert_int_equal(add_file(*state, "/next", 4, 0), gone);
+	assert_int_not_equal(objects_get(*state, gone)->serial, serial);
+}
+
 #define CASE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -126,6 +146,7 @@ int main(void)
 		CASE(a_spoiled_object_is_succeeded),
 		CASE(bpf_programs_of_one_tag_keep_their_names),
 		CASE(symbols_are_copied_and_cover_only_their_size),
+		CASE(a_sweep_frees_what_is_unmarked_and_its_number_comes_with_a_new_serial),
 		CASE(what_does_not_fit_is_counted),
 	};
 

@@ -124,6 +124,32 @@ TEST(held_names_outlive_a_full_cache)
 	objects_free(objects);
 }
 
+TEST(a_number_that_is_used_again_brings_no_old_name)
+{
+	struct object_marks *none __cleanup(free) = calloc(1, sizeof(*none));
+	struct symboliser *symboliser;
+	struct objects *objects = objects_new();
+	struct error error;
+
+	assert_int_equal(
+		symboliser_new(objects, &(struct symboliser_options){}, &symboliser, &error), 0);
+	for (size_t i = 0; i < 2; i++) {
+		const char *name = i ? "bpf_trampoline_2" : "bpf_trampoline_1";
+		struct object object;
+		struct symbol symbol;
+
+		object_describe_bpf(&object, &symbol, name, 64);
+		assert_int_equal(objects_add(objects, &object), OBJECT_ID_UNMAPPED + 1);
+		assert_string_equal(
+			symboliser_name(symboliser, place_make(OBJECT_ID_UNMAPPED + 1, 8), false)
+				->symbol,
+			name);
+		objects_sweep(objects, none);
+	}
+	symboliser_free(symboliser);
+	objects_free(objects);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -131,6 +157,7 @@ int main(void)
 		cmocka_unit_test(replies_that_lie_about_sizes_are_refused),
 		cmocka_unit_test(texts_end_where_the_reply_does),
 		cmocka_unit_test(the_parser_reads_this_programs_build_id),
+		cmocka_unit_test(a_number_that_is_used_again_brings_no_old_name),
 		cmocka_unit_test(held_names_outlive_a_full_cache),
 	};
 

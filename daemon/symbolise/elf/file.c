@@ -149,6 +149,48 @@ void elf_file_describe(const struct elf_file *file, bool with_crc, struct reply 
 		facts->crc = crc32_z(0, bytes, size);
 }
 
+static int add_extent(struct reply *reply, struct file_extent extent)
+{
+	if (reply->text_size + sizeof(extent) >= sizeof(reply->text))
+		return -E2BIG;
+	memcpy(reply->text + reply->text_size, &extent, sizeof(extent));
+	reply->text_size += sizeof(extent);
+	return 0;
+}
+
+static bool is_for_functions(const GElf_Shdr *header, const char *name)
+{
+	if (header->sh_type == SHT_PROGBITS)
+		return text_starts_with(name, ".plt") || text_starts_with(name, ".gnu_debug");
+	return header->sh_type != SHT_NOBITS && strcmp(name, ".rela.dyn") != 0;
+}
+
+int elf_file_list_extents(const struct elf_file *file, struct reply *reply)
+{
+	const GElf_Ehdr *top = &file->header;
+	Elf_Scn *section = NULL;
+	GElf_Shdr header;
+	const char *name;
+	int err;
+
+	add_extent(reply, (struct file_extent){ 0, top->e_ehsize, false });
+	add_extent(reply, (struct file_extent){ top->e_phoff,
+						(uint64_t)top->e_phnum * top->e_phentsize, false });
+	err = add_extent(reply,
+			 (struct file_extent){ top->e_shoff,
+					       (uint64_t)top->e_shnum * top->e_shentsize, false });
+	while (!err && (section = elf_file_next_section(file, section, &header, &name))) {
+		bool is_for_lines =
+			text_starts_with(name, ".debug_") || text_starts_with(name, ".zdebug_");
+
+		if (is_for_lines || is_for_functions(&header, name))
+			err = add_extent(reply,
+					 (struct file_extent){ header.sh_offset, header.sh_size,
+							       is_for_lines });
+	}
+	return err;
+}
+
 Dwarf *elf_file_dwarf(struct elf_file *file)
 {
 	Dwarf_Addr bias;

@@ -28,6 +28,9 @@ DEFINE_CLEANUP(struct elf_file *, elf_file_close)
 /* Fills in the reply to a REQUEST_OPEN. */
 void elf_file_describe(const struct elf_file *file, bool with_crc, struct reply *reply);
 
+/* Fills in the reply to a REQUEST_EXTENTS. */
+int elf_file_list_extents(const struct elf_file *file, struct reply *reply);
+
 /* Read on first use. NULL if there is none. */
 Dwarf *elf_file_dwarf(struct elf_file *file);
 

@@ -139,7 +139,10 @@ static int read_code(struct slot *slot, const struct request *request, struct re
 		return -ERANGE;
 	reply->text_size = MIN(main->size - offset, CODE_MAX_BYTES);
 	memcpy(reply->text, main->bytes + offset, reply->text_size);
-	return 0;
+	/* A copy of a large file has holes where its code was. */
+	return !reply->text[0] && !memcmp(reply->text, reply->text + 1, reply->text_size - 1) ?
+		       -ERANGE :
+		       0;
 }
 
 static void send_match(const struct user_function *function)
@@ -191,6 +194,10 @@ static int answer(struct slot *slot, struct request *request, int fd, struct rep
 		return slot->files[ROLE_MAIN] ? find(slot, request, reply) : -EBADF;
 	case REQUEST_SITES:
 		return slot->files[ROLE_MAIN] ? find_sites(slot, request, reply) : -EBADF;
+	case REQUEST_EXTENTS:
+		return slot->files[ROLE_MAIN] ?
+			       elf_file_list_extents(slot->files[ROLE_MAIN], reply) :
+			       -EBADF;
 	case REQUEST_CODE:
 		return slot->files[ROLE_MAIN] ? read_code(slot, request, reply) : -EBADF;
 	case REQUEST_DEMANGLE:
