@@ -8,10 +8,16 @@ soak: test-deps
 	@$(PARALLEL_MAKE) all
 	PYTHONPATH=tests/live $(PYTHON) tests/soak/soak.py $(BUILD)/brbed $(SOAK_MINUTES)
 
+## make soak-programs  run 100,000 distinct programs beside it, and check the same
+soak-programs: test-deps
+	@$(PARALLEL_MAKE) all
+	BRBED_BUILD=$(abspath $(BUILD)) BRBED_PROGRAMS=100000 $(PYTHON) -m pytest -s \
+		tests/live/test_many_programs.py
+
 ## make test-allocations  fail every allocation in turn, where `make test` fails one at each site
 test-allocations: test-deps
 	@$(PARALLEL_MAKE) all
 	BRBED_BUILD=$(abspath $(BUILD)) BRBED_FAILURES_PER_SITE=1000000 $(PYTHON) -m pytest -s \
 		tests/live/test_shortages.py -k allocation
 
-.PHONY: soak test-allocations
+.PHONY: soak soak-programs test-allocations
