@@ -47,7 +47,7 @@ static bool check_capabilities(void)
 		say(YES, "capabilities", "BPF programs load");
 	else
 		say(WARN, "capabilities",
-		    "BPF programs load, but uprobes, fentry in modules and a module's kfunc take CAP_SYS_ADMIN; grant it if you need those");
+		    "BPF programs load, but fentry in modules, a module's kfunc and some uprobes take CAP_SYS_ADMIN; grant it if you need those");
 	return true;
 }
 

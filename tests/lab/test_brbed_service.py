@@ -158,8 +158,15 @@ SCRIPTS = {
         printf '[trigger probe]\\non = uprobe:/job/sockets:main\\nbranches = any,u,k\\n' \\
             >/etc/brbed/conf.d/probe.conf
         systemctl reload brbed
+        retry status_says '4 of 4'
+        ./sockets 1
+        retry holds /api/v1/triggers/probe '.hits.captured == 1'
+        modprobe trace-events-sample
+        printf '[trigger module]\\non = fentry:simple_thread\\n' >/etc/brbed/conf.d/module.conf
+        systemctl reload brbed
         retry status_says refused
-        unit""",
+        unit
+        retry rmmod trace-events-sample""",
     "kallsyms masked": """
         printf '[Service]\\nProtectKernelTunables=yes\\n' | drop_in
         systemctl start brbed
@@ -285,9 +292,9 @@ def test_a_mistake_in_the_configuration_is_not_retried(guest):
 
 
 def test_without_cap_sys_admin_it_names_the_sysctl_and_runs_once_that_is_set(guest):
-    journal, monitor, drops, with_uprobe = documents(guest["no sys_admin"])
+    journal, monitor, drops, with_module = documents(guest["no sys_admin"])
     assert WARNING in priorities(journal, "sysctl kernel.perf_event_paranoid=2")
-    assert "CAP_SYS_ADMIN" in with_uprobe["StatusText"]
+    assert "CAP_SYS_ADMIN" in with_module["StatusText"]
     assert not int(monitor["CapPrm"], 16) & 1 << 21
     assert_named_branches(drops)
 
