@@ -4,7 +4,7 @@
  *
  * The first half is the filter. Each branch taken before the snapshot pushes a record out of the
  * CPU's history, and no C compiler promises not to branch, so the daemon assembles that half
- * itself (daemon/capture/prologue.c). It then appends one of the take_*() functions below, and
+ * itself (daemon/privileged/attach/prologue.c). It then appends one of the take_*() functions below, and
  * runs straight into it with the arguments in their registers.
  */
 #include "ring.h"

@@ -5,7 +5,7 @@
  * The kernel's own return probe replaces the return address, which breaks exceptions, backtraces
  * and Go. These sit on the instructions that leave the function, and change nothing. After a tail
  * call those are another function's, so the entry notes the call: the stack pointer and the return
- * address are the same at its end. daemon/capture/prologue.c calls judge_site() before the filter.
+ * address are the same at its end. daemon/privileged/attach/prologue.c calls judge_site() before the filter.
  */
 #include <linux/bpf.h>
 #include <bpf/bpf_helpers.h>

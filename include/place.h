@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 /*
- * An object's number (normalise/objects.h) and an offset into that object, in one word so that
+ * An object's number (objects/objects.h) and an offset into that object, in one word so that
  * tables can hash and compare places cheaply.
  */
 typedef uint64_t place_t;

@@ -48,7 +48,7 @@ struct bucket {
 
 struct shared_state {
 	struct bucket buckets[MAX_SLOTS];
-	__u64 next_owners[MAX_GATES]; /* see capture/gates.h */
+	__u64 next_owners[MAX_GATES]; /* see attach/prologue.h */
 	__u64 ring_size;
 	__u64 wake_up_at; /* bytes in the ring; 0 while the reader is awake */
 };

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Tables of edges and of runs. */
-#include "aggregate/edges.h"
-#include "aggregate/table_probe.h"
+#include "aggregate/tally.h"
+#include "base/table.h"
 
 /* What all look-ups for one snapshot share. Copies, since counting could alias the originals. */
 struct search {

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A fair sample of each group's whole snapshots. */
 #define XXH_INLINE_ALL
+
 #include <xxhash.h>
 
 #include "aggregate/histories.h"
-#include "normalise/perf_abi.h"
+#include "perf/branches.h"
 
 /* A table's rows by group, and in each group rarest first. */
 struct ranking {

@@ -7,10 +7,10 @@
  * groups, and one of each pair, drawn by their counts, stands for both from then on. Shares stay
  * unbiased, and a rare group keeps all that it has.
  */
-#ifndef BRBED_HISTORIES_H
-#define BRBED_HISTORIES_H
+#ifndef BRBED_AGGREGATE_HISTORIES_H
+#define BRBED_AGGREGATE_HISTORIES_H
 
-#include "aggregate/table.h"
+#include "base/table.h"
 #include "snapshot.h"
 
 #define HISTORY_MAX_STEPS 64
@@ -43,4 +43,4 @@ static inline bool history_follows_older(const struct history *history, uint32_t
 	return history->follows_older >> step & 1;
 }
 
-#endif /* BRBED_HISTORIES_H */
+#endif /* BRBED_AGGREGATE_HISTORIES_H */

@@ -8,10 +8,10 @@
 #include "aggregate/tally.h"
 
 /* What the whole paths that end like one interrupted path have in common. */
-struct consensus {
-	const struct path_row *witness; /* one of them, or NULL */
+struct common_steps {
+	const struct path_row *example; /* one of them, or NULL */
 	uint32_t length;
-	bool is_unanimous;
+	bool all_agree;
 };
 
 static uint32_t common_length(const struct path_row *a, const struct path_row *b)
@@ -24,15 +24,15 @@ static uint32_t common_length(const struct path_row *a, const struct path_row *b
 	return length;
 }
 
-static void hear(struct consensus *consensus, const struct path_row *whole)
+static void add_whole(struct common_steps *common, const struct path_row *whole)
 {
 	uint32_t length;
 
-	if (!consensus->witness)
-		*consensus = (struct consensus){ whole, whole->length, true };
-	length = common_length(consensus->witness, whole);
-	consensus->is_unanimous &= length == whole->length && length == consensus->witness->length;
-	consensus->length = MIN(consensus->length, length);
+	if (!common->example)
+		*common = (struct common_steps){ whole, whole->length, true };
+	length = common_length(common->example, whole);
+	common->all_agree &= length == whole->length && length == common->example->length;
+	common->length = MIN(common->length, length);
 }
 
 static size_t row_number(const struct table *table, const struct path_row *path)
@@ -41,8 +41,8 @@ static size_t row_number(const struct table *table, const struct path_row *path)
 }
 
 /* Looks for each way in which an interrupt could have cut @whole. @lengths says which occur. */
-static void testify(const struct table *paths, const struct path_row *whole, uint64_t lengths,
-		    struct consensus *consensus)
+static void match_cuts(const struct table *paths, const struct path_row *whole, uint64_t lengths,
+		       struct common_steps *common)
 {
 	union path_buffer key;
 
@@ -56,32 +56,32 @@ static void testify(const struct table *paths, const struct path_row *whole, uin
 		key.path.length = length;
 		cut = lengths >> length & 1 ? table_find(paths, &key.path.group) : NULL;
 		if (cut)
-			hear(&consensus[row_number(paths, cut)], whole);
+			add_whole(&common[row_number(paths, cut)], whole);
 	}
 }
 
-static void gather(const struct table *paths, const struct table *witnesses, uint64_t lengths,
-		   struct consensus *consensus)
+static void gather(const struct table *paths, const struct table *others, uint64_t lengths,
+		   struct common_steps *common)
 {
-	for (uint32_t i = 0; i < witnesses->used; i++) {
-		const struct path_row *path = table_row(witnesses, i);
+	for (uint32_t i = 0; i < others->used; i++) {
+		const struct path_row *path = table_row(others, i);
 
 		if (!path->interrupted)
-			testify(paths, path, lengths, consensus);
+			match_cuts(paths, path, lengths, common);
 	}
 }
 
 static void extend(const struct tally *tally, struct path_row *path,
-		   const struct consensus *consensus)
+		   const struct common_steps *common)
 {
-	memcpy(path->steps, consensus->witness->steps, consensus->length * sizeof(struct step));
-	path->length = consensus->length;
-	path->interrupted = !consensus->is_unanimous;
+	memcpy(path->steps, common->example->steps, common->length * sizeof(struct step));
+	path->length = common->length;
+	path->interrupted = !common->all_agree;
 	path_example(tally, path)->mended = path->row.count;
 }
 
 /* Rows move as the table changes, so the mended ones wait in @spare. */
-static void replace_rows(struct tally *tally, const struct consensus *consensus, char *spare)
+static void replace_rows(struct tally *tally, const struct common_steps *common, char *spare)
 {
 	struct table *paths = &tally->paths;
 	char *end = spare;
@@ -89,9 +89,9 @@ static void replace_rows(struct tally *tally, const struct consensus *consensus,
 	for (uint32_t i = 0; i < paths->used; i++) {
 		struct path_row *path = table_row(paths, i);
 
-		if (!consensus[i].is_unanimous && consensus[i].length <= path->length)
+		if (!common[i].all_agree && common[i].length <= path->length)
 			continue;
-		extend(tally, memcpy(end, path, paths->row_size), &consensus[i]);
+		extend(tally, memcpy(end, path, paths->row_size), &common[i]);
 		end += paths->row_size;
 		path->row.count = 0;
 	}
@@ -102,7 +102,7 @@ static void replace_rows(struct tally *tally, const struct consensus *consensus,
 
 int tally_mend(struct tally *tally, const struct tally *earlier)
 {
-	struct consensus *consensus __cleanup(free) = NULL;
+	struct common_steps *common __cleanup(free) = NULL;
 	char *spare __cleanup(free) = NULL;
 	struct table *paths = &tally->paths;
 	uint64_t lengths = 0;
@@ -118,13 +118,13 @@ int tally_mend(struct tally *tally, const struct tally *earlier)
 	}
 	if (!nr_cut)
 		return 0;
-	consensus = calloc(paths->used, sizeof(*consensus));
+	common = calloc(paths->used, sizeof(*common));
 	spare = calloc(nr_cut, paths->row_size);
-	if (!consensus || !spare)
+	if (!common || !spare)
 		return -ENOMEM;
-	gather(paths, paths, lengths, consensus);
+	gather(paths, paths, lengths, common);
 	if (earlier)
-		gather(paths, &earlier->paths, lengths, consensus);
-	replace_rows(tally, consensus, spare);
+		gather(paths, &earlier->paths, lengths, common);
+	replace_rows(tally, common, spare);
 	return 0;
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* One trigger's counts of groups, paths, edges, runs and histories. */
-#include "aggregate/edges.h"
+#include "aggregate/tally.h"
 
 static size_t path_key_size(uint32_t depth)
 {
@@ -14,11 +14,11 @@ static size_t path_example_size(const struct tally_shape *shape)
 }
 
 /* The bytes for each table. */
-struct budget {
+struct table_sizes {
 	size_t groups, paths, edges, runs, histories;
 };
 
-static struct tally *allocate(const struct tally_shape *shape, const struct budget *budget)
+static struct tally *allocate(const struct tally_shape *shape, const struct table_sizes *sizes)
 {
 	size_t key_size = path_key_size(shape->depth);
 	size_t path_size = sizeof(struct row) + key_size + path_example_size(shape);
@@ -28,10 +28,10 @@ static struct tally *allocate(const struct tally_shape *shape, const struct budg
 		return NULL;
 	tally->shape = *shape;
 	if (table_init(&tally->groups, sizeof(struct group_row), sizeof(struct group),
-		       budget->groups) ||
-	    table_init(&tally->paths, path_size, key_size, budget->paths) ||
-	    edges_init(&tally->edges, budget->edges) || edges_init(&tally->runs, budget->runs) ||
-	    (shape->keep_histories && histories_init(&tally->histories, budget->histories))) {
+		       sizes->groups) ||
+	    table_init(&tally->paths, path_size, key_size, sizes->paths) ||
+	    edges_init(&tally->edges, sizes->edges) || edges_init(&tally->runs, sizes->runs) ||
+	    (shape->keep_histories && histories_init(&tally->histories, sizes->histories))) {
 		tally_free(tally);
 		return NULL;
 	}
@@ -40,17 +40,17 @@ static struct tally *allocate(const struct tally_shape *shape, const struct budg
 
 struct tally *tally_new(const struct tally_shape *shape, size_t memory)
 {
-	struct budget budget = {};
+	struct table_sizes sizes = {};
 	size_t share;
 
 	if (shape->keep_histories)
-		budget.histories = MIN(memory / 4, histories_max_memory());
-	share = (memory - budget.histories) / 32;
-	budget.groups = share;
-	budget.edges = shape->paths_are_stacks ? 0 : 10 * share;
-	budget.runs = shape->count_runs ? budget.edges : 0;
-	budget.paths = 31 * share - budget.edges - budget.runs;
-	return allocate(shape, &budget);
+		sizes.histories = MIN(memory / 4, histories_max_memory());
+	share = (memory - sizes.histories) / 32;
+	sizes.groups = share;
+	sizes.edges = shape->paths_are_stacks ? 0 : 10 * share;
+	sizes.runs = shape->count_runs ? sizes.edges : 0;
+	sizes.paths = 31 * share - sizes.edges - sizes.runs;
+	return allocate(shape, &sizes);
 }
 
 static size_t memory_in_use(const struct table *table)
@@ -73,17 +73,17 @@ struct tally *tally_copy(const struct tally *tally, size_t memory)
 			memory_in_use(&tally->edges) + memory_in_use(&tally->runs) +
 			memory_in_use(&tally->histories);
 	size_t left = memory - MIN(memory, sizeof(*tally));
-	struct budget budget;
+	struct table_sizes sizes;
 	struct tally *copy;
 
 	if (needed <= left)
 		left = SIZE_MAX;
-	budget.groups = grant(&tally->groups, &left, 8);
-	budget.histories = grant(&tally->histories, &left, 3);
-	budget.runs = grant(&tally->runs, &left, 4);
-	budget.edges = grant(&tally->edges, &left, 3);
-	budget.paths = grant(&tally->paths, &left, 1);
-	copy = allocate(&tally->shape, &budget);
+	sizes.groups = grant(&tally->groups, &left, 8);
+	sizes.histories = grant(&tally->histories, &left, 3);
+	sizes.runs = grant(&tally->runs, &left, 4);
+	sizes.edges = grant(&tally->edges, &left, 3);
+	sizes.paths = grant(&tally->paths, &left, 1);
+	copy = allocate(&tally->shape, &sizes);
 	if (copy)
 		tally_merge(copy, tally);
 	return copy;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* One trigger's counts of groups, paths, edges, runs and histories. No strings, no I/O. */
-#ifndef BRBED_TALLY_H
-#define BRBED_TALLY_H
+#ifndef BRBED_AGGREGATE_TALLY_H
+#define BRBED_AGGREGATE_TALLY_H
 
 #include "aggregate/histories.h"
 #include "report.h"
@@ -99,4 +99,13 @@ static inline struct path_example *path_example(const struct tally *tally,
 	return (struct path_example *)&path->steps[tally->shape.depth];
 }
 
-#endif /* BRBED_TALLY_H */
+/* Tables of edges and of runs. Every branch is counted in them, so this is the hottest code. */
+
+/* For runs too. */
+int edges_init(struct table *table, size_t memory);
+void edges_add(struct table *edges, struct totals *totals, const struct snapshot *snapshot,
+	       const struct group *group);
+void runs_add(struct table *runs, const struct snapshot *snapshot, const struct group *group);
+void edges_merge(struct table *table, const struct table *window);
+
+#endif /* BRBED_AGGREGATE_TALLY_H */

@@ -18,17 +18,17 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "an argument's low half comes first");
 
-struct program {
+struct seccomp_program {
 	struct sock_filter code[MAX_INSTRUCTIONS];
 	unsigned short length;
 };
 
-static void emit(struct program *program, uint16_t code, uint32_t operand)
+static void emit(struct seccomp_program *program, uint16_t code, uint32_t operand)
 {
 	program->code[program->length++] = (struct sock_filter)BPF_STMT(code, operand);
 }
 
-static void emit_test(struct program *program, size_t offset, uint32_t mask, uint32_t value)
+static void emit_test(struct seccomp_program *program, size_t offset, uint32_t mask, uint32_t value)
 {
 	if (!mask)
 		return;
@@ -38,7 +38,7 @@ static void emit_test(struct program *program, size_t offset, uint32_t mask, uin
 	emit(program, BPF_JMP | BPF_JEQ | BPF_K, value);
 }
 
-static void emit_rule(struct program *program, const struct allow_rule *rule)
+static void emit_rule(struct seccomp_program *program, const struct allow_rule *rule)
 {
 	size_t argument = offsetof(struct seccomp_data, args) + rule->argument * sizeof(uint64_t);
 	size_t first = program->length;
@@ -54,7 +54,7 @@ static void emit_rule(struct program *program, const struct allow_rule *rule)
 }
 
 /* In another architecture's calls, such as i386's on x86-64, the numbers mean something else. */
-static void emit_architecture_check(struct program *program)
+static void emit_architecture_check(struct seccomp_program *program)
 {
 	emit_test(program, offsetof(struct seccomp_data, arch), UINT32_MAX, seccomp_arch_native());
 	program->code[program->length - 1].jt = 1;
@@ -63,7 +63,7 @@ static void emit_architecture_check(struct program *program)
 
 int allow_list_enforce(const struct allow_rule *rules, size_t count, int refusal)
 {
-	struct program program = {};
+	struct seccomp_program program = {};
 	struct sock_fprog filter = { .filter = program.code };
 
 	if (count > ALLOW_LIST_MAX_RULES)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* A list of system calls, as a seccomp filter. */
-#ifndef BRBED_ALLOW_LIST_H
-#define BRBED_ALLOW_LIST_H
+#ifndef BRBED_BASE_ALLOW_LIST_H
+#define BRBED_BASE_ALLOW_LIST_H
 
 #include <seccomp.h>
 
@@ -24,4 +24,4 @@ struct allow_rule {
  */
 int allow_list_enforce(const struct allow_rule *rules, size_t count, int refusal);
 
-#endif /* BRBED_ALLOW_LIST_H */
+#endif /* BRBED_BASE_ALLOW_LIST_H */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Many allocations that are freed together. A zeroed struct arena is an empty one. */
-#ifndef BRBED_ARENA_H
-#define BRBED_ARENA_H
+#ifndef BRBED_BASE_ARENA_H
+#define BRBED_BASE_ARENA_H
 
 #include "base/base.h"
 
@@ -16,4 +16,4 @@ void *arena_alloc(struct arena *arena, size_t size);
 char *arena_strdup(struct arena *arena, const char *text);
 void arena_destroy(struct arena *arena);
 
-#endif /* BRBED_ARENA_H */
+#endif /* BRBED_BASE_ARENA_H */

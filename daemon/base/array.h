@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Arrays that grow. */
-#ifndef BRBED_ARRAY_H
-#define BRBED_ARRAY_H
+#ifndef BRBED_BASE_ARRAY_H
+#define BRBED_BASE_ARRAY_H
 
 #include "base/base.h"
 
@@ -57,4 +57,4 @@ static inline int array_grow(void *items, size_t *capacity, size_t wanted, size_
 		low_ + (left_ && (items)[low_].field <= (value));                           \
 	})
 
-#endif /* BRBED_ARRAY_H */
+#endif /* BRBED_BASE_ARRAY_H */

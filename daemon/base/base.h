@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The few things that every stage uses: errors, the log, clean-up at scope exit, and time. */
-#ifndef BRBED_BASE_H
-#define BRBED_BASE_H
+#ifndef BRBED_BASE_BASE_H
+#define BRBED_BASE_BASE_H
 
 #include <errno.h>
 #include <stdbool.h>
@@ -118,4 +118,11 @@ static inline uint64_t monotonic_ns(void)
 	return now.tv_sec * NS_PER_SEC + now.tv_nsec;
 }
 
-#endif /* BRBED_BASE_H */
+struct table_usage {
+	const char *name;
+	uint64_t used;
+	uint64_t limit;
+	uint64_t overflow; /* how often something did not fit */
+};
+
+#endif /* BRBED_BASE_BASE_H */

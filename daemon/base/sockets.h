@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Bytes and descriptors over a unix socket. */
-#ifndef BRBED_SOCKETS_H
-#define BRBED_SOCKETS_H
+#ifndef BRBED_BASE_SOCKETS_H
+#define BRBED_BASE_SOCKETS_H
 
 #include "base/base.h"
 
@@ -17,4 +17,4 @@ ssize_t socket_receive(int socket, void *bytes, size_t size, int *fd);
 int stream_send(int socket, const void *bytes, size_t size, int fd);
 int stream_receive(int socket, void *bytes, size_t size, int *fd);
 
-#endif /* BRBED_SOCKETS_H */
+#endif /* BRBED_BASE_SOCKETS_H */

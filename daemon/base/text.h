@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Small jobs on strings. */
-#ifndef BRBED_TEXT_H
-#define BRBED_TEXT_H
+#ifndef BRBED_BASE_TEXT_H
+#define BRBED_BASE_TEXT_H
 
 #include "base/base.h"
 
@@ -47,4 +47,4 @@ void nearest_offer(struct nearest *nearest, const char *candidate);
 /* Whether the best is close enough to pass for what the user meant. */
 bool nearest_is_close(const struct nearest *nearest);
 
-#endif /* BRBED_TEXT_H */
+#endif /* BRBED_BASE_TEXT_H */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* How another thread ends the main thread's wait for signals. */
-#ifndef BRBED_WAKE_H
-#define BRBED_WAKE_H
+#ifndef BRBED_BASE_WAKE_H
+#define BRBED_BASE_WAKE_H
 
 #include <signal.h>
 #include <unistd.h>
@@ -15,4 +15,4 @@ static inline void wake_main_thread(void)
 	kill(getpid(), WAKE_SIGNAL);
 }
 
-#endif /* BRBED_WAKE_H */
+#endif /* BRBED_BASE_WAKE_H */

@@ -3,16 +3,16 @@
 #include <sys/mman.h>
 
 #include "base/text.h"
-#include "capture/recorder.h"
 #include "capture/streams.h"
-#include "privilege/client.h"
-#include "reclaim.h"
+#include "pipeline/pipeline.h"
+#include "privileged/attach/recorder.h"
+#include "worker/worker.h"
 
 #define WATCH_INTERVAL_NS NS_PER_SEC
 
 static int open_maps(struct capture *capture, struct error *error)
 {
-	int fd __cleanup(close) = relay_open_map(capture->rig, RIG_SHARED_STATE, error);
+	int fd __cleanup(close) = relay_open_map(capture->attacher, ATTACHER_SHARED_STATE, error);
 	void *shared;
 
 	if (fd < 0)
@@ -21,7 +21,7 @@ static int open_maps(struct capture *capture, struct error *error)
 	if (shared == MAP_FAILED)
 		return error_set(error, -ENOMEM, "cannot map the rate limits: %m");
 	capture->shared = shared;
-	capture->ring_fd = relay_open_map(capture->rig, RIG_RING, error);
+	capture->ring_fd = relay_open_map(capture->attacher, ATTACHER_RING, error);
 	return MIN(capture->ring_fd, 0);
 }
 
@@ -38,7 +38,8 @@ int capture_new(struct pipeline *pipeline, const struct server_config *server, b
 	capture->follows_command = follow;
 	raise_file_limit();
 	if (!monitor_is_apart())
-		err = rig_new(server, &pipeline->options.symbols, follow, &capture->rig, error);
+		err = attacher_new(server, &pipeline->options.symbols, follow, &capture->attacher,
+				   error);
 	if (!err)
 		err = open_maps(capture, error);
 	if (!err)
@@ -63,29 +64,29 @@ void capture_free(struct capture *capture)
 	if (capture->shared)
 		munmap(capture->shared, sizeof(*capture->shared));
 	close_cleanup(&capture->ring_fd);
-	rig_free(capture->rig);
+	attacher_free(capture->attacher);
 	free(capture);
 }
 
 int capture_start(struct capture *capture, struct error *error)
 {
-	int err = capture->follows_command ? rig_follow(capture->rig, error) : 0;
+	int err = capture->follows_command ? attacher_follow(capture->attacher, error) : 0;
 
 	return err ?: reader_start(capture->reader, error);
 }
 
 bool capture_keep_probes(struct capture *capture, const char *program)
 {
-	return rig_keep_probes(capture->rig, program);
+	return attacher_keep_probes(capture->attacher, program);
 }
 
 int capture_enlist(struct capture *capture)
 {
-	return rig_enlist(capture->rig);
+	return attacher_enlist(capture->attacher);
 }
 
 /* Hold the reader's lock, or have stopped it. */
-static void take_counts(struct capture *capture, const struct rig_counts *counts)
+static void take_counts(struct capture *capture, const struct attacher_counts *counts)
 {
 	capture->cpus_online = counts->cpus_online;
 	capture->cpus_recording = cpu_mask_count(&counts->recording);
@@ -103,12 +104,12 @@ static void take_counts(struct capture *capture, const struct rig_counts *counts
 
 void capture_stop(struct capture *capture)
 {
-	struct rig_counts counts;
+	struct attacher_counts counts;
 
-	rig_stop(capture->rig);
+	attacher_stop(capture->attacher);
 	reader_stop(capture->reader);
 	reader_finish(capture->reader);
-	rig_count(capture->rig, &counts);
+	attacher_count(capture->attacher, &counts);
 	take_counts(capture, &counts);
 }
 
@@ -140,9 +141,9 @@ bool capture_sync(struct capture *capture, void (*work)(void *context), void *co
 {
 	struct object_marks *marks = reclaim_begin(capture->pipeline);
 	uint64_t now_ns = monotonic_ns();
-	struct rig_counts counts;
+	struct attacher_counts counts;
 	/* They are totals, so the next time makes up for a failure. */
-	bool has_counts = !relay_count(capture->rig, &counts), has_news = false;
+	bool has_counts = !relay_count(capture->attacher, &counts), has_news = false;
 
 	for (size_t i = 0; has_counts && i < capture->feeds.count; i++)
 		has_news |= take_detachment(&capture->feeds.all[i], counts.awaited[i],

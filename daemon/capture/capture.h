@@ -1,17 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Live capture: keeps a configuration's triggers attached, and feeds their hits to a pipeline. */
-#ifndef BRBED_CAPTURE_H
-#define BRBED_CAPTURE_H
+#ifndef BRBED_CAPTURE_CAPTURE_H
+#define BRBED_CAPTURE_CAPTURE_H
 
-#include "capture/rig.h"
-#include "pipeline.h"
+#include "pipeline/pipeline.h"
+#include "privileged/attach/attacher.h"
 #include "status.h"
 
 struct capture;
 
 /*
  * With @follow, only the process that calls capture_enlist() and its descendants are captured. In
- * the daemon's worker it uses the monitor's rig, and has neither @follow nor capture_stop().
+ * the daemon's worker it uses the monitor's attacher, and has neither @follow nor capture_stop().
  */
 int capture_new(struct pipeline *pipeline, const struct server_config *server, bool follow,
 		struct capture **capture, struct error *error);
@@ -30,7 +30,7 @@ int capture_start(struct capture *capture, struct error *error);
 /* Afterwards the streams hold every hit, and nothing else touches them. */
 void capture_stop(struct capture *capture);
 
-/* With @follow. As rig_keep_probes(). */
+/* With @follow. As attacher_keep_probes(). */
 bool capture_keep_probes(struct capture *capture, const char *program);
 /* For a child, between fork() and exec(). */
 int capture_enlist(struct capture *capture);
@@ -46,4 +46,4 @@ void capture_status(struct capture *capture, struct status *status);
 /* When the capture thread last made progress, by monotonic_ns(). */
 uint64_t capture_heartbeat(const struct capture *capture);
 
-#endif /* BRBED_CAPTURE_H */
+#endif /* BRBED_CAPTURE_CAPTURE_H */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* A queue of ring records that wait for their code to be mapped, in memory of a fixed size. */
-#ifndef BRBED_DEFERRED_H
-#define BRBED_DEFERRED_H
+#ifndef BRBED_CAPTURE_DEFERRED_H
+#define BRBED_CAPTURE_DEFERRED_H
 
 #include "base/base.h"
 
@@ -44,4 +44,4 @@ static inline void deferred_pop(struct deferred *queue)
 		queue->first = queue->end = 0;
 }
 
-#endif /* BRBED_DEFERRED_H */
+#endif /* BRBED_CAPTURE_DEFERRED_H */

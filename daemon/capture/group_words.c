@@ -2,13 +2,12 @@
 /* Spells the groups of a live trigger. */
 #include <inttypes.h>
 
-#include "aggregate/table.h"
+#include "base/table.h"
 #include "base/text.h"
-#include "capture/cgroups.h"
-#include "capture/constants.h"
 #include "capture/group_words.h"
-#include "capture/syscalls.h"
-#include "normalise/perf_abi.h"
+#include "host/host.h"
+#include "perf/branches.h"
+#include "privileged/resolve/constants.h"
 
 #define CGROUP_NAMES_MEMORY (1 << 20)
 

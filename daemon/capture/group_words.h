@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* All that it takes to spell a trigger's groups, without the kernel's types. Plain data. */
-#ifndef BRBED_GROUP_WORDS_H
-#define BRBED_GROUP_WORDS_H
+#ifndef BRBED_CAPTURE_GROUP_WORDS_H
+#define BRBED_CAPTURE_GROUP_WORDS_H
 
-#include "capture/fields.h"
-#include "pipeline.h"
+#include "pipeline/pipeline.h"
+#include "privileged/resolve/fields.h"
 
 struct group_word {
 	uint64_t value;
@@ -23,4 +23,4 @@ struct group_words {
 /* It copies @words. */
 struct group_namer *group_namer_new(const struct group_words *words);
 
-#endif /* BRBED_GROUP_WORDS_H */
+#endif /* BRBED_CAPTURE_GROUP_WORDS_H */

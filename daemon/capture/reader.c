@@ -8,7 +8,7 @@
 #include "capture/deferred.h"
 #include "capture/reader.h"
 #include "capture/ring.h"
-#include "normalise/perf_abi.h"
+#include "perf/branches.h"
 
 #define TICK_MS 100
 /* With no hit for a while and no rate limit to refill, the next hit is what wakes the thread. */

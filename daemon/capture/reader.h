@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The capture thread: it empties the ring into the pipeline, and refills the rate limits. */
-#ifndef BRBED_READER_H
-#define BRBED_READER_H
+#ifndef BRBED_CAPTURE_READER_H
+#define BRBED_CAPTURE_READER_H
 
-#include "capture/host.h"
-#include "capture/watcher.h"
-#include "pipeline.h"
+#include "host/host.h"
+#include "maps/watcher.h"
+#include "pipeline/pipeline.h"
 #include "state.h"
 
 struct reader;
@@ -37,4 +37,4 @@ void reader_finish(struct reader *reader);
 /* Splits a ring record into its parts. Returns the tags, or NULL if the sizes do not add up. */
 const struct record_tag *record_unpack(const void *data, size_t size, struct raw_snapshot *raw);
 
-#endif /* BRBED_READER_H */
+#endif /* BRBED_CAPTURE_READER_H */

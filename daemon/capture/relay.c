@@ -1,34 +1,35 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Calls the rig, in this process or in the monitor. */
+/* Calls the attacher, in this process or in the monitor. */
 #include "capture/relay.h"
-#include "privilege/client.h"
+#include "worker/worker.h"
 
-int relay_open_map(struct rig *rig, enum rig_map map, struct error *error)
+int relay_open_map(struct attacher *attacher, enum attacher_map map, struct error *error)
 {
-	if (rig)
-		return rig_open_map(rig, map, error);
+	if (attacher)
+		return attacher_open_map(attacher, map, error);
 	return monitor_ask(&(struct question){ .kind = ASK_MAP, .number = map }, NULL, 0, error);
 }
 
-int relay_prepare(struct rig *rig, const struct config *config, enum tolerance tolerance,
-		  struct rig_plan *plan, struct error *error)
+int relay_prepare(struct attacher *attacher, const struct config *config, enum tolerance tolerance,
+		  struct attacher_plan *plan, struct error *error)
 {
-	if (rig)
-		return rig_prepare(rig, config, tolerance, plan, error);
+	if (attacher)
+		return attacher_prepare(attacher, config, tolerance, plan, error);
 	return monitor_ask(&(struct question){ .kind = ASK_PREPARE }, plan, sizeof(*plan), error);
 }
 
-int relay_describe(struct rig *rig, size_t index, struct trigger_facts **facts, struct error *error)
+int relay_describe(struct attacher *attacher, size_t index, struct trigger_facts **facts,
+		   struct error *error)
 {
 	const struct question question = { .kind = ASK_DESCRIBE, .number = index };
 	const struct trigger_facts *own;
 	void *copy = NULL;
-	ssize_t size =
-		rig ? rig_describe(rig, index, &own) : monitor_fetch_new(&question, &copy, error);
+	ssize_t size = attacher ? attacher_describe(attacher, index, &own) :
+				  monitor_fetch_new(&question, &copy, error);
 
 	if (size < 0)
 		return size;
-	if (rig) {
+	if (attacher) {
 		copy = malloc(size);
 		if (!copy)
 			return error_no_memory(error);
@@ -39,27 +40,27 @@ int relay_describe(struct rig *rig, size_t index, struct trigger_facts **facts, 
 }
 
 /* The next two fail only if the monitor has died, and then this process is about to. */
-void relay_commit(struct rig *rig)
+void relay_commit(struct attacher *attacher)
 {
-	if (rig)
-		rig_commit(rig);
+	if (attacher)
+		attacher_commit(attacher);
 	else
 		monitor_ask(&(struct question){ .kind = ASK_COMMIT }, NULL, 0, NULL);
 }
 
-void relay_abandon(struct rig *rig)
+void relay_abandon(struct attacher *attacher)
 {
-	if (rig)
-		rig_abandon(rig);
+	if (attacher)
+		attacher_abandon(attacher);
 	else
 		monitor_ask(&(struct question){ .kind = ASK_ABANDON }, NULL, 0, NULL);
 }
 
-int relay_count(struct rig *rig, struct rig_counts *counts)
+int relay_count(struct attacher *attacher, struct attacher_counts *counts)
 {
-	if (!rig)
+	if (!attacher)
 		return monitor_ask(&(struct question){ .kind = ASK_COUNTS }, counts,
 				   sizeof(*counts), NULL);
-	rig_count(rig, counts);
+	attacher_count(attacher, counts);
 	return 0;
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The reading end of the ring that all CPUs share. For one thread at a time. */
-#ifndef BRBED_RING_H
-#define BRBED_RING_H
+#ifndef BRBED_CAPTURE_RING_H
+#define BRBED_CAPTURE_RING_H
 
 #include "base/base.h"
 
@@ -23,4 +23,4 @@ const void *ring_next(struct ring *ring, size_t *size);
 /* Gives all that has been read back to the writers. */
 void ring_release(struct ring *ring);
 
-#endif /* BRBED_RING_H */
+#endif /* BRBED_CAPTURE_RING_H */

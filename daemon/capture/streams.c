@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Gives each trigger that the rig has prepared a stream, and then has the rig commit. */
+/* Gives each trigger that the attacher has prepared a stream, and then has the attacher commit. */
 #include <bpf/libbpf.h>
 #include <inttypes.h>
 
@@ -11,13 +11,13 @@
 struct change {
 	struct capture *capture;
 	const struct config *config;
-	struct rig_plan plan;
+	struct attacher_plan plan;
 	struct trigger_facts *facts[CONFIG_MAX_TRIGGERS];
 	struct feeds next;
 	struct error *error;
 };
 
-/* The rig gives a trigger that is new or changed a slot that the running ones do not have. */
+/* The attacher gives a trigger that is new or changed a slot that the running ones do not have. */
 static const struct feed *find_feed(const struct feeds *feeds, uint32_t slot)
 {
 	for (size_t i = 0; i < feeds->count; i++)
@@ -118,7 +118,8 @@ static int add_feeds(struct change *change)
 	int err = 0;
 
 	for (size_t i = 0; !err && i < count; i++)
-		err = relay_describe(change->capture->rig, i, &change->facts[i], change->error);
+		err = relay_describe(change->capture->attacher, i, &change->facts[i],
+				     change->error);
 	memory = err ? 0 : memory_for_new_stream(change);
 	for (size_t i = 0; !err && i < count; i++)
 		err = add_feed(change, i, memory);
@@ -181,19 +182,19 @@ int capture_configure(struct capture *capture, const struct config *config,
 		      enum tolerance tolerance, struct error *error)
 {
 	struct change change = { capture, config, .error = error };
-	int err = relay_prepare(capture->rig, config, tolerance, &change.plan, error);
+	int err = relay_prepare(capture->attacher, config, tolerance, &change.plan, error);
 
 	if (err)
 		return err;
 	err = add_feeds(&change) ?: follow_processes(&change);
 	if (err) {
 		feeds_release(&change.next, &capture->feeds);
-		relay_abandon(capture->rig);
+		relay_abandon(capture->attacher);
 		return err;
 	}
 	capture->plan = change.plan;
 	route_streams(capture, &change.next);
-	relay_commit(capture->rig);
+	relay_commit(capture->attacher);
 	retire_old(capture, &change.next);
 	return 0;
 }

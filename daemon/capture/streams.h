@@ -7,11 +7,11 @@
 #include "capture/reader.h"
 #include "capture/relay.h"
 
-/* Ties a trigger in the rig to its stream. */
+/* Ties a trigger in the attacher to its stream. */
 struct feed {
 	struct stream *stream;
 	uint32_t slot;
-	uint64_t seen[NR_OUTCOMES]; /* of the rig's counts */
+	uint64_t seen[NR_OUTCOMES]; /* of the attacher's counts */
 	bool is_detached;	    /* since it was attached, which is then the stream's failure */
 };
 
@@ -22,18 +22,18 @@ struct feeds {
 
 struct capture {
 	struct pipeline *pipeline;
-	struct rig *rig; /* NULL in the daemon's worker */
+	struct attacher *attacher; /* NULL in the daemon's worker */
 	int ring_fd;
 	struct shared_state *shared;
 	struct watcher *watcher;
 	struct reader *reader;
 	bool follows_command;
-	struct rig_plan plan;
+	struct attacher_plan plan;
 	struct feeds feeds;
 	uint64_t watched_ns;
 	uint32_t cpus_online;
 	uint32_t cpus_recording;
-	char trouble[RIG_MAX_TROUBLE];
+	char trouble[ATTACHER_MAX_TROUBLE];
 };
 
 /* Frees the streams of @feeds that @kept does not have. */

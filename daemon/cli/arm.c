@@ -2,10 +2,10 @@
 /* brbed arm: keeps the CPUs recording for other BPF tools, and attaches what bpftool cannot. */
 #include <bpf/bpf.h>
 
-#include "capture/attach.h"
-#include "capture/recorder.h"
 #include "cli/cli.h"
 #include "cli/process.h"
+#include "privileged/attach/link.h"
+#include "privileged/attach/recorder.h"
 
 #define REFRESH_INTERVAL_NS (2 * NS_PER_SEC)
 

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The command line, and the commands. */
-#ifndef BRBED_CLI_H
-#define BRBED_CLI_H
+#ifndef BRBED_CLI_CLI_H
+#define BRBED_CLI_CLI_H
 
 #include "config/config.h"
-#include "pipeline.h"
+#include "pipeline/pipeline.h"
 #include "render/format.h"
 
 enum command_id {
@@ -62,4 +62,4 @@ int load_recording(struct pipeline *pipeline, const char *path, const struct arg
 int print_report(struct pipeline *pipeline, const struct status *status,
 		 const struct arguments *arguments, struct error *error);
 
-#endif /* BRBED_CLI_H */
+#endif /* BRBED_CLI_CLI_H */

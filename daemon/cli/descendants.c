@@ -2,18 +2,18 @@
 /* Finds this process's descendants in /proc. */
 #include <signal.h>
 
-#include "capture/host.h"
-#include "capture/survey.h"
-#include "cli/descendants.h"
+#include "cli/process.h"
+#include "host/host.h"
+#include "maps/scan.h"
 
 /* The start of /proc/PID/stat. */
-struct kin {
+struct process_stat {
 	pid_t parent;
 	pid_t group;
 	bool is_zombie;
 };
 
-static bool read_kin(pid_t pid, struct kin *kin)
+static bool read_stat(pid_t pid, struct process_stat *stat)
 {
 	FILE *file __cleanup(fclose) = NULL;
 	char path[32], text[256] = "", *rest;
@@ -24,16 +24,16 @@ static bool read_kin(pid_t pid, struct kin *kin)
 	rest = file && fread(text, 1, sizeof(text) - 1, file) ? strrchr(text, ')') : NULL;
 	if (!rest)
 		return false;
-	kin->is_zombie = rest[strlen(") ")] == 'Z';
-	kin->parent = strtol(rest + strlen(") Z"), &rest, 10);
-	kin->group = strtol(rest, NULL, 10);
+	stat->is_zombie = rest[strlen(") ")] == 'Z';
+	stat->parent = strtol(rest + strlen(") Z"), &rest, 10);
+	stat->group = strtol(rest, NULL, 10);
 	return true;
 }
 
-static bool descends_from_self(struct kin kin)
+static bool descends_from_self(struct process_stat stat)
 {
-	while (kin.parent != getpid())
-		if (!kin.parent || !read_kin(kin.parent, &kin))
+	while (stat.parent != getpid())
+		if (!stat.parent || !read_stat(stat.parent, &stat))
 			return false;
 	return true;
 }
@@ -52,13 +52,13 @@ size_t descendants_signal(pid_t group, int signal)
 
 	/* All are chosen first, since a parent that ends breaks its children's line for a moment. */
 	for (ssize_t i = 0; i < count; i++) {
-		struct kin kin;
+		struct process_stat stat;
 
-		if (!read_kin(pids[i], &kin) || (kin.group != group && kin.group != getpgrp()) ||
-		    !descends_from_self(kin))
+		if (!read_stat(pids[i], &stat) ||
+		    (stat.group != group && stat.group != getpgrp()) || !descends_from_self(stat))
 			continue;
 		pids[nr_chosen++] = pids[i];
-		nr_running += !kin.is_zombie;
+		nr_running += !stat.is_zombie;
 	}
 	for (size_t i = 0; i < nr_chosen; i++)
 		kill(pids[i], signal);

@@ -4,22 +4,22 @@
 #include <sys/utsname.h>
 
 #include "base/text.h"
-#include "capture/binding.h"
-#include "capture/programs.h"
-#include "capture/recorder.h"
 #include "cli/cli.h"
-#include "config/mix.h"
+#include "config/config.h"
+#include "privileged/attach/programs.h"
+#include "privileged/attach/recorder.h"
+#include "privileged/resolve/binding.h"
 
 #define SMALL_RING_SIZE (64 * 1024)
 
-enum verdict {
+enum result_mark {
 	YES,
 	NO,
 	WARN,
 	UNKNOWN
 };
 
-static __printf(3, 4) void say(enum verdict verdict, const char *topic, const char *format, ...)
+static __printf(3, 4) void say(enum result_mark mark, const char *topic, const char *format, ...)
 {
 	static const char *const marks[] = {
 		[YES] = "ok", [NO] = "no", [WARN] = "warn", [UNKNOWN] = "-"
@@ -30,7 +30,7 @@ static __printf(3, 4) void say(enum verdict verdict, const char *topic, const ch
 	va_start(args, format);
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
-	printf("%-4s  %-20s %s\n", marks[verdict], topic,
+	printf("%-4s  %-20s %s\n", marks[mark], topic,
 	       text_printable(printable, sizeof(printable), text, sizeof(text)));
 }
 

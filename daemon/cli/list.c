@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* brbed list: the triggers that this kernel offers, one to a line, each with its fields. */
 #include "base/text.h"
-#include "capture/fields.h"
-#include "capture/user_hooks.h"
 #include "cli/cli.h"
 #include "config/spelling.h"
+#include "privileged/kinds/uprobe.h"
+#include "privileged/resolve/fields.h"
 
 struct listing {
 	struct kernel kernel;

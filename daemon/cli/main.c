@@ -4,8 +4,8 @@
 #include <malloc.h>
 
 #include "base/text.h"
-#include "capture/programs.h"
 #include "cli/cli.h"
+#include "privileged/attach/programs.h"
 
 #define EXIT_USAGE 2
 

@@ -8,7 +8,6 @@
 #include <sys/wait.h>
 
 #include "base/wake.h"
-#include "cli/descendants.h"
 #include "cli/process.h"
 
 #define KILLED_BY_SIGNAL 128

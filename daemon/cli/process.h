@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Signals, and the COMMAND that follows -- on a command line. */
-#ifndef BRBED_PROCESS_H
-#define BRBED_PROCESS_H
+#ifndef BRBED_CLI_PROCESS_H
+#define BRBED_CLI_PROCESS_H
 
 #include <signal.h>
 #include <sys/resource.h>
@@ -54,4 +54,10 @@ void process_release_signals(struct process *process);
 void process_end_child(struct process *process);
 DEFINE_DESTROY(struct process, process_end_child)
 
-#endif /* BRBED_PROCESS_H */
+/*
+ * Sends @signal, which may be 0, to the descendants in this process's group or in @group. Returns
+ * how many of those are running. An orphan counts only if this process is its subreaper.
+ */
+size_t descendants_signal(pid_t group, int signal);
+
+#endif /* BRBED_CLI_PROCESS_H */

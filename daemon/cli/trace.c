@@ -3,10 +3,10 @@
 #include <inttypes.h>
 
 #include "capture/capture.h"
-#include "capture/user_hooks.h"
 #include "cli/cli.h"
 #include "cli/process.h"
 #include "export/export.h"
+#include "privileged/kinds/uprobe.h"
 #include "recording/recording.h"
 
 #define COUNT_INTERVAL_NS  (200 * NS_PER_MS)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* How memory_limit is shared out. What is not named here is left for reports. */
-#ifndef BRBED_BUDGET_H
-#define BRBED_BUDGET_H
+#ifndef BRBED_CONFIG_BUDGET_H
+#define BRBED_CONFIG_BUDGET_H
 
 #include "base/base.h"
 
@@ -11,7 +11,7 @@
 /* What a daemon holds whatever the limit: mostly the kernel's symbols, and its first CPUs' share. */
 #define BUDGET_OWN	(12 * MIB)
 #define BUDGET_OWN_CPUS 16
-/* A struct cpu_state, and the smallest ring of capture/sideband.c with its header. */
+/* A struct cpu_state, and the smallest ring of maps/rings.c with its header. */
 #define BUDGET_PER_CPU (132 * 1024ULL)
 /* A daemon leaves room for this many triggers, so that a reload can add some. */
 #define BUDGET_MIN_SHARES 16
@@ -67,4 +67,4 @@ static inline uint64_t budget_processes(uint64_t limit)
 	return limit / 4;
 }
 
-#endif /* BRBED_BUDGET_H */
+#endif /* BRBED_CONFIG_BUDGET_H */

@@ -2,10 +2,10 @@
 /* The configuration: files and flags, merged and checked. */
 #include <ctype.h>
 
-#include "config/file.h"
+#include "config/config.h"
 #include "config/keys.h"
 #include "config/spelling.h"
-#include "normalise/perf_abi.h"
+#include "perf/branches.h"
 
 int config_begin_trigger(struct config *config, uint32_t default_rate, struct trigger **trigger,
 			 struct error *error)
@@ -139,4 +139,22 @@ bool trigger_equal(const struct trigger *a, const struct trigger *b)
 	return !strcmp(a->name, b->name) && !strcmp(a->on, b->on) && !strcmp(a->where, b->where) &&
 	       !strcmp(a->by, b->by) && a->branches == b->branches && a->depth == b->depth &&
 	       a->rate == b->rate && a->stack == b->stack;
+}
+
+enum mix_effect mix_effect(const struct trigger *trigger, const struct trigger *other,
+			   struct error *why)
+{
+	uint32_t extra = other->branches & ~trigger->branches;
+
+	if (extra & PERF_SAMPLE_BRANCH_KERNEL)
+		return error_set(
+			why, MIX_ERASES,
+			"'%s' wants user branches only, but '%s' makes the CPU record the kernel's too, which would push them all out before the snapshot; run the two at different times",
+			trigger->name, other->name);
+	if (filter_types(other->branches) & ~filter_types(trigger->branches))
+		return error_set(
+			why, MIX_SHORTENS,
+			"'%s' makes the CPU record kinds of branch that '%s' does not want, which shortens its history; give both the same branches",
+			other->name, trigger->name);
+	return MIX_HARMLESS;
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The configuration: files and flags, merged and checked. */
-#ifndef BRBED_CONFIG_H
-#define BRBED_CONFIG_H
+#ifndef BRBED_CONFIG_CONFIG_H
+#define BRBED_CONFIG_CONFIG_H
 
 #include <limits.h>
 
@@ -76,4 +76,16 @@ bool trigger_shows_processes(const struct trigger *trigger);
 
 bool trigger_equal(const struct trigger *a, const struct trigger *b);
 
-#endif /* BRBED_CONFIG_H */
+/* A CPU has one recorder, which keeps what any trigger asks for. Some mixes do not go together. */
+
+enum mix_effect {
+	MIX_HARMLESS,
+	MIX_SHORTENS,
+	MIX_ERASES,
+};
+
+/* What recording for @other does to the history of @trigger. Explains any harm in @why. */
+enum mix_effect mix_effect(const struct trigger *trigger, const struct trigger *other,
+			   struct error *why);
+
+#endif /* BRBED_CONFIG_CONFIG_H */

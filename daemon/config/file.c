@@ -11,14 +11,13 @@
 #include <sys/stat.h>
 
 #include "base/text.h"
-#include "config/file.h"
 #include "config/keys.h"
 
 #define MAX_LINE_SIZE  (64 * 1024)
 #define MAX_FILE_SIZE  (4 << 20)
 #define NO_BREAK_SPACE "\xc2\xa0"
 
-struct reader {
+struct config_reader {
 	struct config *config;
 	uint32_t default_rate;
 	struct error *error;
@@ -33,7 +32,7 @@ struct reader {
 	uint32_t server_keys, trigger_keys; /* those set so far, by key_bit() */
 };
 
-static int end_section(struct reader *reader)
+static int end_section(struct config_reader *reader)
 {
 	int err;
 
@@ -55,7 +54,7 @@ static char *unquote(char *text)
 	return text + 1;
 }
 
-static int begin_trigger(struct reader *reader, char *name)
+static int begin_trigger(struct config_reader *reader, char *name)
 {
 	struct trigger *trigger;
 	int err;
@@ -74,7 +73,7 @@ static int begin_trigger(struct reader *reader, char *name)
 }
 
 /* @header is what follows the opening bracket. */
-static int begin_section(struct reader *reader, char *header)
+static int begin_section(struct config_reader *reader, char *header)
 {
 	size_t length = strlen(header);
 	int err = end_section(reader);
@@ -124,7 +123,7 @@ static void tidy_line(char *line)
 }
 
 /* Any of LF, CRLF and CR comes back as '\n'. */
-static int read_byte(struct reader *reader)
+static int read_byte(struct config_reader *reader)
 {
 	int byte = getc(reader->file), next;
 
@@ -138,7 +137,7 @@ static int read_byte(struct reader *reader)
 }
 
 /* Returns 1 for a line, or 0 at the end of the file. */
-static int read_line(struct reader *reader, char *line, size_t size)
+static int read_line(struct config_reader *reader, char *line, size_t size)
 {
 	size_t length = 0;
 	int byte;
@@ -166,7 +165,7 @@ static int read_line(struct reader *reader, char *line, size_t size)
 /* inih's reader. It hands over only the lines that should be KEY = VALUE; others come out empty. */
 static char *next_line(char *line, int size, void *context)
 {
-	struct reader *reader = context;
+	struct config_reader *reader = context;
 	char *text = line;
 	int got = read_line(reader, line, size);
 
@@ -185,7 +184,7 @@ static char *next_line(char *line, int size, void *context)
 	return reader->err ? NULL : memmove(line, text, strlen(text) + 1);
 }
 
-static int set_key(struct reader *reader, const char *name, char *value)
+static int set_key(struct config_reader *reader, const char *name, char *value)
 {
 	uint32_t *seen =
 		reader->section == SECTION_SERVER ? &reader->server_keys : &reader->trigger_keys;
@@ -211,7 +210,7 @@ static int set_key(struct reader *reader, const char *name, char *value)
 static int on_key(void *context, const char *section __maybe_unused, const char *name,
 		  const char *value)
 {
-	struct reader *reader = context;
+	struct config_reader *reader = context;
 	char *copy __cleanup(free) = strdup(value);
 
 	reader->err = copy ? set_key(reader, name, copy) : error_no_memory(reader->error);
@@ -222,7 +221,7 @@ static int read_file(struct config *config, const char *path, uint32_t default_r
 		     struct error *error)
 {
 	FILE *file __cleanup(fclose) = fopen(path, "re");
-	struct reader reader = { config, default_rate, error, .path = path, .file = file };
+	struct config_reader reader = { config, default_rate, error, .path = path, .file = file };
 	int bad_line;
 
 	if (!file)

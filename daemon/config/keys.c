@@ -8,7 +8,7 @@
 #include "config/keys.h"
 #include "config/spelling.h"
 #include "config/where.h"
-#include "serve/listener.h"
+#include "privileged/monitor/listener.h"
 
 #define MIN_MEMORY_LIMIT (16 * MIB)
 #define MAX_MEMORY_LIMIT (65536 * MIB)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The keys of [server] and [trigger NAME], which are the command line's flags too. */
-#ifndef BRBED_KEYS_H
-#define BRBED_KEYS_H
+#ifndef BRBED_CONFIG_KEYS_H
+#define BRBED_CONFIG_KEYS_H
 
 #include "config/config.h"
 
@@ -29,4 +29,13 @@ void server_config_init(struct server_config *server);
 /* "90s", "5m", "1h" or "2d"; a bare number is seconds. */
 int duration_parse(const char *text, uint32_t *seconds, struct error *error);
 
-#endif /* BRBED_KEYS_H */
+/* Reads @path and, if it is called brbed.conf, the conf.d beside it. */
+int config_read_files(struct config *config, const char *path, uint32_t default_rate,
+		      struct error *error);
+
+/* These two bracket the setting of each trigger's keys, in a file or on the command line. */
+int config_begin_trigger(struct config *config, uint32_t default_rate, struct trigger **trigger,
+			 struct error *error);
+int config_end_trigger(struct config *config, struct error *error);
+
+#endif /* BRBED_CONFIG_KEYS_H */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Triggers and branch filters, spelled as users of perf and bpftrace type them. */
-#ifndef BRBED_SPELLING_H
-#define BRBED_SPELLING_H
+#ifndef BRBED_CONFIG_SPELLING_H
+#define BRBED_CONFIG_SPELLING_H
 
 #include "base/base.h"
 #include "trigger.h"
@@ -14,4 +14,4 @@ const char *trigger_kind_name(enum trigger_kind kind);
 /* The words of `perf record -j`. Gives no class or no privilege where the text names none. */
 int branches_parse(const char *text, uint32_t *branches, struct error *error);
 
-#endif /* BRBED_SPELLING_H */
+#endif /* BRBED_CONFIG_SPELLING_H */

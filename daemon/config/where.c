@@ -7,24 +7,24 @@
 
 #define SPACES " \t\r\n"
 
-struct parser {
+struct where_parser {
 	const char *at;
 	struct error *error;
 };
 
-static int expected(struct parser *parser, const char *what)
+static int expected(struct where_parser *parser, const char *what)
 {
 	if (!*parser->at)
 		return error_set(parser->error, -EINVAL, "expected %s at the end", what);
 	return error_set(parser->error, -EINVAL, "expected %s at '%s'", what, parser->at);
 }
 
-static void skip_spaces(struct parser *parser)
+static void skip_spaces(struct where_parser *parser)
 {
 	parser->at += strspn(parser->at, SPACES);
 }
 
-static bool accept(struct parser *parser, const char *token)
+static bool accept(struct where_parser *parser, const char *token)
 {
 	skip_spaces(parser);
 	if (!text_starts_with(parser->at, token))
@@ -33,7 +33,8 @@ static bool accept(struct parser *parser, const char *token)
 	return true;
 }
 
-static int take(struct parser *parser, size_t length, char *out, size_t size, const char *what)
+static int take(struct where_parser *parser, size_t length, char *out, size_t size,
+		const char *what)
 {
 	if (!length)
 		return expected(parser, what);
@@ -46,7 +47,7 @@ static int take(struct parser *parser, size_t length, char *out, size_t size, co
 	return 0;
 }
 
-static int parse_field(struct parser *parser, struct comparison *comparison)
+static int parse_field(struct where_parser *parser, struct comparison *comparison)
 {
 	size_t length = 0;
 
@@ -57,7 +58,7 @@ static int parse_field(struct parser *parser, struct comparison *comparison)
 	return take(parser, length, comparison->field, sizeof(comparison->field), "a field's name");
 }
 
-static int parse_relation(struct parser *parser, struct comparison *comparison)
+static int parse_relation(struct where_parser *parser, struct comparison *comparison)
 {
 	static const struct {
 		const char *token;
@@ -83,7 +84,7 @@ static int parse_relation(struct parser *parser, struct comparison *comparison)
 	return expected(parser, "one of == != < <= > >= &");
 }
 
-static int parse_quoted(struct parser *parser, struct comparison *comparison)
+static int parse_quoted(struct where_parser *parser, struct comparison *comparison)
 {
 	const char *start = parser->at;
 	char quote = *parser->at++;
@@ -102,7 +103,7 @@ static int parse_quoted(struct parser *parser, struct comparison *comparison)
 	return 0;
 }
 
-static int parse_value(struct parser *parser, struct comparison *comparison)
+static int parse_value(struct where_parser *parser, struct comparison *comparison)
 {
 	size_t length = 0;
 
@@ -117,7 +118,7 @@ static int parse_value(struct parser *parser, struct comparison *comparison)
 		    "a number, a name or text in straight quotes");
 }
 
-static int parse_comparison(struct parser *parser, struct comparison *comparison)
+static int parse_comparison(struct where_parser *parser, struct comparison *comparison)
 {
 	int err = parse_field(parser, comparison);
 
@@ -128,7 +129,7 @@ static int parse_comparison(struct parser *parser, struct comparison *comparison
 
 int where_parse(const char *text, struct where *where, struct error *error)
 {
-	struct parser parser = { text, error };
+	struct where_parser parser = { text, error };
 	int err;
 
 	where->count = 0;

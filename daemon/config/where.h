@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The syntax of `where`. What its names mean is up to the hook: see capture/filter.h. */
-#ifndef BRBED_WHERE_H
-#define BRBED_WHERE_H
+/* The syntax of `where`. What its names mean is up to the hook: see resolve/filter.h. */
+#ifndef BRBED_CONFIG_WHERE_H
+#define BRBED_CONFIG_WHERE_H
 
 #include "base/base.h"
 #include "trigger.h"
@@ -38,4 +38,4 @@ int where_parse(const char *text, struct where *where, struct error *error);
  */
 void where_conceal(char *error_text, size_t size);
 
-#endif /* BRBED_WHERE_H */
+#endif /* BRBED_CONFIG_WHERE_H */

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Lets each of a group's histories vote for the conditions that decided it. */
-#include "contrast/shares.h"
-#include "contrast/suspects.h"
+#include "contrast/internal.h"
 
 /*
  * Steep, so that a cause of one hit in fifty still ranks above the runners-up of the commonest,
@@ -13,8 +12,8 @@
 struct contrast {
 	const struct table *histories;
 	struct shares shares;
-	struct trail trail;
-	struct suspects suspects;
+	struct execution execution;
+	struct candidates candidates;
 };
 
 struct contrast *contrast_new(const struct table *histories, const struct contrast_setting *setting)
@@ -22,14 +21,14 @@ struct contrast *contrast_new(const struct table *histories, const struct contra
 	struct contrast *contrast __cleanup(contrast_free) = calloc(1, sizeof(*contrast));
 
 	if (!contrast || shares_init(&contrast->shares, histories->used) ||
-	    trail_init(&contrast->trail, setting, histories))
+	    execution_init(&contrast->execution, setting, histories))
 		return NULL;
 	contrast->histories = histories;
 	for (uint32_t i = 0; i < histories->used; i++) {
 		const struct history_row *row = table_row(histories, i);
 
-		trail_follow(&contrast->trail, &row->history);
-		shares_count(&contrast->shares.all, &contrast->trail, row);
+		execution_follow(&contrast->execution, &row->history);
+		shares_count(&contrast->shares.all, &contrast->execution, row);
 	}
 	return take_ptr(contrast);
 }
@@ -39,11 +38,11 @@ void contrast_free(struct contrast *contrast)
 	if (!contrast)
 		return;
 	shares_destroy(&contrast->shares);
-	trail_destroy(&contrast->trail);
+	execution_destroy(&contrast->execution);
 	free(contrast);
 }
 
-/* Puts the next history of @group, from row *@next on, on the trail. Returns it, or NULL. */
+/* Puts the next history of @group, from row *@next on, in the execution. Returns it, or NULL. */
 static const struct history_row *follow_next(struct contrast *contrast, const struct group *group,
 					     uint32_t *next)
 {
@@ -51,7 +50,7 @@ static const struct history_row *follow_next(struct contrast *contrast, const st
 		const struct history_row *row = table_row(contrast->histories, (*next)++);
 
 		if (!memcmp(&row->history.group, group, sizeof(*group))) {
-			trail_follow(&contrast->trail, &row->history);
+			execution_follow(&contrast->execution, &row->history);
 			return row;
 		}
 	}
@@ -66,37 +65,37 @@ static void count_group(struct contrast *contrast, const struct group *group)
 	table_clear(&shares->group);
 	shares->group_weight = 0;
 	for (uint32_t next = 0; (row = follow_next(contrast, group, &next));) {
-		shares_count(&shares->group, &contrast->trail, row);
+		shares_count(&shares->group, &contrast->execution, row);
 		shares->group_weight += row->row.count;
 	}
 }
 
-static double points_for(const struct suspect *suspect, size_t position)
+static double points_for(const struct candidate *candidate, size_t position)
 {
-	if (position || suspect->role == ROLE_AFTERMATH)
+	if (position || candidate->role == ROLE_AFTERMATH)
 		return CONTRAST_MAX_ROWS - position;
-	return suspect->role == ROLE_ORIGIN ? ORIGIN_POINTS : GUESS_POINTS;
+	return candidate->role == ROLE_ORIGIN ? ORIGIN_POINTS : GUESS_POINTS;
 }
 
 static void vote(struct contrast *contrast, uint64_t weight)
 {
-	for (size_t i = 0; i < contrast->suspects.count; i++) {
-		const struct suspect *suspect = &contrast->suspects.all[i];
+	for (size_t i = 0; i < contrast->candidates.count; i++) {
+		const struct candidate *candidate = &contrast->candidates.all[i];
 		struct condition_row *row =
-			table_find(&contrast->shares.group, &suspect->moment->place);
-		double points = points_for(suspect, i) * weight;
-		bool way = suspect->moment->is_taken;
+			table_find(&contrast->shares.group, &candidate->moment->place);
+		double points = points_for(candidate, i) * weight;
+		bool way = candidate->moment->is_taken;
 
 		row->points[way] += points;
 		if (weight > row->role_weight[way]) {
 			row->role_weight[way] = weight;
-			row->role[way] = suspect->role;
+			row->role[way] = candidate->role;
 		}
 	}
 }
 
 /* Takes the way of a condition with the most points out of the running. */
-static bool take_best(const struct shares *shares, struct verdict *verdict)
+static bool take_best(const struct shares *shares, struct ranked_condition *ranked)
 {
 	struct condition_row *best = NULL;
 	bool best_way = false;
@@ -112,12 +111,12 @@ static bool take_best(const struct shares *shares, struct verdict *verdict)
 	if (!best)
 		return false;
 	best->points[best_way] = 0;
-	*verdict = (struct verdict){ best->place, shares_evidence(shares, best, best_way) };
+	*ranked = (struct ranked_condition){ best->place, shares_evidence(shares, best, best_way) };
 	return true;
 }
 
 size_t contrast_rank(struct contrast *contrast, const struct group *group, bool is_code,
-		     struct verdict verdicts[CONTRAST_MAX_ROWS])
+		     struct ranked_condition ranked[CONTRAST_MAX_ROWS])
 {
 	int32_t number = group->word[0];
 	const struct history_row *row;
@@ -125,11 +124,12 @@ size_t contrast_rank(struct contrast *contrast, const struct group *group, bool 
 
 	count_group(contrast, group);
 	for (uint32_t next = 0; (row = follow_next(contrast, group, &next));) {
-		shares_mark_standings(&contrast->shares, &contrast->trail);
-		suspects_list(&contrast->suspects, &contrast->trail, is_code ? &number : NULL);
+		shares_mark_standings(&contrast->shares, &contrast->execution);
+		candidates_list(&contrast->candidates, &contrast->execution,
+				is_code ? &number : NULL);
 		vote(contrast, row->row.count);
 	}
-	while (count < CONTRAST_MAX_ROWS && take_best(&contrast->shares, &verdicts[count]))
+	while (count < CONTRAST_MAX_ROWS && take_best(&contrast->shares, &ranked[count]))
 		count++;
 	return count;
 }

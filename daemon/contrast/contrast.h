@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Ranks, for each group, the conditions that decide it. docs/contrast.md tells the method. */
-#ifndef BRBED_CONTRAST_H
-#define BRBED_CONTRAST_H
+#ifndef BRBED_CONTRAST_CONTRAST_H
+#define BRBED_CONTRAST_CONTRAST_H
 
-#include "aggregate/table.h"
+#include "base/table.h"
 #include "machine_code.h"
 #include "report.h"
 
@@ -21,7 +21,7 @@ struct contrast_setting {
 	void *context;
 };
 
-struct verdict {
+struct ranked_condition {
 	place_t place;
 	struct evidence evidence;
 };
@@ -35,10 +35,10 @@ void contrast_free(struct contrast *contrast);
 DEFINE_CLEANUP(struct contrast *, contrast_free)
 
 /*
- * Returns how many @verdicts it filled, best first. With @is_code, the group's value is one that
+ * Returns how many @ranked it filled, best first. With @is_code, the group's value is one that
  * the traced code chooses, such as an errno, and not one that it is given, such as a pid.
  */
 size_t contrast_rank(struct contrast *contrast, const struct group *group, bool is_code,
-		     struct verdict verdicts[CONTRAST_MAX_ROWS]);
+		     struct ranked_condition ranked[CONTRAST_MAX_ROWS]);
 
-#endif /* BRBED_CONTRAST_H */
+#endif /* BRBED_CONTRAST_CONTRAST_H */

@@ -5,10 +5,9 @@
  * Code either branches and then loads an error, or loads it first and then branches out, and
  * either way it may unlock and free things in between. So the answer is the newest condition whose
  * other way could have ended without the value. To tell, that way is explored until each of its
- * paths joins the trail again or returns.
+ * paths joins the execution again or returns.
  */
-#include "contrast/origin.h"
-#include "contrast/shares.h"
+#include "contrast/internal.h"
 
 /* Clean-up code rejoins within a few blocks. What goes on for longer is the real work. */
 #define MAX_INSTRUCTIONS 256
@@ -21,7 +20,7 @@ struct fork {
 };
 
 struct exploration {
-	struct trail *trail;
+	struct execution *execution;
 	const struct value *value;
 	int condition;
 	int last; /* the frame's last moment */
@@ -48,9 +47,9 @@ static bool add_fork(struct exploration *exploration, place_t place, const struc
 	return true;
 }
 
-static int find_on_trail(const struct exploration *exploration, place_t place)
+static int find_on_execution(const struct exploration *exploration, place_t place)
 {
-	const struct moment *moments = exploration->trail->moments;
+	const struct moment *moments = exploration->execution->moments;
 
 	for (int i = exploration->condition + 1; i <= exploration->last; i++)
 		if (moments[i].place == place &&
@@ -71,7 +70,7 @@ static bool returns_value(const struct exploration *exploration, const struct ho
 {
 	const struct holders *real = value_before(exploration->value, exploration->last);
 
-	if (exploration->trail->moments[exploration->last].instruction.operation != OP_RETURN)
+	if (exploration->execution->moments[exploration->last].instruction.operation != OP_RETURN)
 		return false;
 	return real->registers & REG_RESULT ? holders->registers & REG_RESULT : holders->in_memory;
 }
@@ -81,7 +80,7 @@ static bool is_as_good(const struct exploration *exploration, int32_t number)
 {
 	int32_t wanted = exploration->value->number;
 
-	if (exploration->trail->moments[exploration->condition].standing != STANDING_UNSEEN)
+	if (exploration->execution->moments[exploration->condition].standing != STANDING_UNSEEN)
 		return number == wanted;
 	return number == wanted || (is_errno(number) && is_errno(wanted));
 }
@@ -102,8 +101,8 @@ static void execute(const struct exploration *exploration, struct holders *holde
 static bool keeps_value(struct exploration *exploration, struct fork fork)
 {
 	for (; exploration->budget-- > 0; fork.place += INSTRUCTION_SIZE) {
-		struct instruction next = trail_decode(exploration->trail, fork.place);
-		int joined = find_on_trail(exploration, fork.place);
+		struct instruction next = execution_decode(exploration->execution, fork.place);
+		int joined = find_on_execution(exploration, fork.place);
 
 		if (joined != NO_MOMENT)
 			return joins_with_value(exploration->value, joined, &fork.holders);
@@ -128,13 +127,13 @@ static place_t other_way(const struct moment *condition)
 	       (condition->is_taken ? INSTRUCTION_SIZE : condition->instruction.value);
 }
 
-static bool could_lose_value(struct trail *trail, const struct value *value, int condition,
+static bool could_lose_value(struct execution *execution, const struct value *value, int condition,
 			     int last)
 {
-	struct exploration exploration = { trail, value, condition, last,
+	struct exploration exploration = { execution, value, condition, last,
 					   .budget = MAX_INSTRUCTIONS };
 
-	add_fork(&exploration, other_way(&trail->moments[condition]),
+	add_fork(&exploration, other_way(&execution->moments[condition]),
 		 value_before(value, condition));
 	for (int i = 0; i < exploration.nr_forks; i++)
 		if (!keeps_value(&exploration, exploration.forks[i]))
@@ -142,43 +141,46 @@ static bool could_lose_value(struct trail *trail, const struct value *value, int
 	return false;
 }
 
-static bool calls_at_once(struct trail *trail, place_t place)
+static bool calls_at_once(struct execution *execution, place_t place)
 {
 	enum operation operation = OP_COMPUTE;
 
 	for (int i = 0; i < CANARY_DISTANCE && operation && operation < OP_CONDITION; i++)
-		operation = trail_decode(trail, place + (place_t)i * INSTRUCTION_SIZE).operation;
+		operation = execution_decode(execution, place + (place_t)i * INSTRUCTION_SIZE)
+				    .operation;
 	return operation == OP_CALL;
 }
 
-static bool compares_stack_with_guard(const struct trail *trail, int condition)
+static bool compares_stack_with_guard(const struct execution *execution, int condition)
 {
-	int comparison = trail_writer(trail, condition, REG_FLAGS), on_stack = 0;
-	uint32_t left = comparison == NO_MOMENT ? 0 : trail->moments[comparison].instruction.reads;
+	int comparison = execution_writer(execution, condition, REG_FLAGS), on_stack = 0;
+	uint32_t left =
+		comparison == NO_MOMENT ? 0 : execution->moments[comparison].instruction.reads;
 
 	for (; left; left &= left - 1) {
-		int writer = trail_writer(trail, comparison, left & -left);
-		const struct instruction *load = &trail->moments[MAX(writer, 0)].instruction;
+		int writer = execution_writer(execution, comparison, left & -left);
+		const struct instruction *load = &execution->moments[MAX(writer, 0)].instruction;
 
 		if (writer == NO_MOMENT || load->operation != OP_LOAD || load->size != 8)
 			return false;
 		on_stack += load->base >= REG_NUMBER_FP ? 1 : -1;
 	}
-	return comparison != NO_MOMENT && trail->moments[comparison].instruction.reads && !on_stack;
+	return comparison != NO_MOMENT && execution->moments[comparison].instruction.reads &&
+	       !on_stack;
 }
 
 /* The stack protector's call never returns, but looks like any other. */
-static bool checks_canary(struct trail *trail, int condition, int last)
+static bool checks_canary(struct execution *execution, int condition, int last)
 {
-	const struct moment *moments = trail->moments;
+	const struct moment *moments = execution->moments;
 
 	for (int i = condition + 1; i < last; i++)
 		if (moments[i].is_condition || moments[i].depth_change)
 			return false;
 	return moments[condition].instruction.reads == REG_FLAGS &&
 	       moments[last].instruction.operation == OP_RETURN &&
-	       compares_stack_with_guard(trail, condition) &&
-	       calls_at_once(trail, other_way(&moments[condition]));
+	       compares_stack_with_guard(execution, condition) &&
+	       calls_at_once(execution, other_way(&moments[condition]));
 }
 
 static bool tests_value(const struct value *value, const struct moment *moment, int index)
@@ -188,26 +190,26 @@ static bool tests_value(const struct value *value, const struct moment *moment, 
 	return moment->instruction.reads & (holders->registers | holders->derived);
 }
 
-static int last_of_frame(const struct trail *trail, const struct value *value)
+static int last_of_frame(const struct execution *execution, const struct value *value)
 {
 	int last = value->end;
 
-	while (trail->moments[last].frame != trail->moments[value->birth].frame)
+	while (execution->moments[last].frame != execution->moments[value->birth].frame)
 		last--;
 	return last;
 }
 
-int origin_of(struct trail *trail, const struct value *value, int newest)
+int origin_of(struct execution *execution, const struct value *value, int newest)
 {
-	int last = last_of_frame(trail, value);
+	int last = last_of_frame(execution, value);
 
 	for (int i = MIN(last, newest); i != NO_MOMENT && i != value->selection;
-	     i = trail_previous(trail, i)) {
-		const struct moment *moment = &trail->moments[i];
+	     i = execution_previous(execution, i)) {
+		const struct moment *moment = &execution->moments[i];
 
 		if (moment->is_condition && moment->standing != STANDING_CLEARED &&
-		    !tests_value(value, moment, i) && !checks_canary(trail, i, last) &&
-		    could_lose_value(trail, value, i, last))
+		    !tests_value(value, moment, i) && !checks_canary(execution, i, last) &&
+		    could_lose_value(execution, value, i, last))
 			return i;
 		if (moment->follows_gap)
 			break;

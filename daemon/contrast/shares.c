@@ -3,7 +3,7 @@
  * Counts the ways that conditions went. A snapshot that does not reach a condition, or no longer
  * holds it, counts for neither way.
  */
-#include "contrast/shares.h"
+#include "contrast/internal.h"
 
 #define CONDITIONS_PER_HISTORY 512
 #define MAX_CONDITIONS	       32768
@@ -35,10 +35,11 @@ static void support(struct support *support, const struct history_row *row)
 	support->last = row;
 }
 
-void shares_count(struct table *table, const struct trail *trail, const struct history_row *row)
+void shares_count(struct table *table, const struct execution *execution,
+		  const struct history_row *row)
 {
-	for (int i = 0; i < trail->count; i++) {
-		const struct moment *moment = &trail->moments[i];
+	for (int i = 0; i < execution->count; i++) {
+		const struct moment *moment = &execution->moments[i];
 		struct condition_row *condition;
 
 		/* A full table turns newcomers away, since part of a count would mislead. */
@@ -84,9 +85,10 @@ static enum standing standing_of(const struct shares *shares, const struct momen
 								     STANDING_MIXED;
 }
 
-void shares_mark_standings(const struct shares *shares, struct trail *trail)
+void shares_mark_standings(const struct shares *shares, struct execution *execution)
 {
-	for (int i = 0; i < trail->count; i++)
-		if (trail->moments[i].is_condition)
-			trail->moments[i].standing = standing_of(shares, &trail->moments[i]);
+	for (int i = 0; i < execution->count; i++)
+		if (execution->moments[i].is_condition)
+			execution->moments[i].standing =
+				standing_of(shares, &execution->moments[i]);
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Follows a constant through registers, calls and returns, and one place in memory. */
-#include "contrast/value.h"
+#include "contrast/internal.h"
 
 /* How sure it is that a constant is the one that the hook saw, and not just an equal one. */
 enum arrival {
@@ -10,7 +10,7 @@ enum arrival {
 	ARRIVAL_USED,
 };
 
-struct journey {
+struct tracking {
 	struct holders holders;
 	struct holders callers[HISTORY_MAX_STEPS];
 	int depth;
@@ -78,14 +78,14 @@ void holders_skip_call(struct holders *holders)
 	holders->derived &= REGS_CALLEE_SAVED;
 }
 
-static void step_return(struct journey *journey)
+static void step_return(struct tracking *tracking)
 {
-	struct holders *holders = &journey->holders, caller = {};
+	struct holders *holders = &tracking->holders, caller = {};
 	uint32_t from_callee = REG_RESULT;
 
 	/* A compiler that sees both functions may leave a value in any register across the call. */
-	if (journey->depth) {
-		caller = journey->callers[--journey->depth];
+	if (tracking->depth) {
+		caller = tracking->callers[--tracking->depth];
 		from_callee |= caller.registers & ~REGS_CALLEE_SAVED;
 	}
 	holders_skip_call(&caller);
@@ -94,87 +94,88 @@ static void step_return(struct journey *journey)
 	*holders = caller;
 }
 
-static void step(struct journey *journey, const struct moment *moment)
+static void step(struct tracking *tracking, const struct moment *moment)
 {
-	if (!journey->depth || !is_spill(&moment->instruction))
-		holders_step(&journey->holders, &moment->instruction);
-	journey->was_stored |= journey->holders.in_memory;
+	if (!tracking->depth || !is_spill(&moment->instruction))
+		holders_step(&tracking->holders, &moment->instruction);
+	tracking->was_stored |= tracking->holders.in_memory;
 	if (moment->depth_change > 0) {
 		/* The callee may well write to what is not on the caller's stack. */
-		journey->holders.in_memory &= journey->holders.base >= REG_NUMBER_FP;
-		journey->callers[journey->depth++] = journey->holders;
-		journey->holders.in_memory = false;
+		tracking->holders.in_memory &= tracking->holders.base >= REG_NUMBER_FP;
+		tracking->callers[tracking->depth++] = tracking->holders;
+		tracking->holders.in_memory = false;
 	} else if (moment->depth_change < 0) {
-		step_return(journey);
+		step_return(tracking);
 	}
 }
 
-static void observe(struct value *value, struct journey *journey, const struct trail *trail,
-		    int index)
+static void observe(struct value *value, struct tracking *tracking,
+		    const struct execution *execution, int index)
 {
-	const struct moment *moment = &trail->moments[index];
-	const struct holders *holders = &journey->holders;
+	const struct moment *moment = &execution->moments[index];
+	const struct holders *holders = &tracking->holders;
 
 	value->before[index] = *holders;
 	if (!(moment->instruction.reads & holders->registers))
 		return;
 	if (moment->instruction.operation == OP_SELECT && !(holders->derived & REG_FLAGS))
 		value->selection = index;
-	journey->was_used |= moment->instruction.operation != OP_STORE &&
-			     moment->frame == trail->moments[value->end].frame;
+	tracking->was_used |= moment->instruction.operation != OP_STORE &&
+			      moment->frame == execution->moments[value->end].frame;
 }
 
-static void travel(struct value *value, const struct trail *trail, struct journey *journey,
-		   int first)
+static void track(struct value *value, const struct execution *execution, struct tracking *tracking,
+		  int first)
 {
-	journey->depth = journey->was_stored = journey->was_used = 0;
+	tracking->depth = tracking->was_stored = tracking->was_used = 0;
 	value->selection = NO_MOMENT;
 	for (int i = first; i <= value->end; i++) {
-		observe(value, journey, trail, i);
+		observe(value, tracking, execution, i);
 		if (i < value->end)
-			step(journey, &trail->moments[i]);
+			step(tracking, &execution->moments[i]);
 	}
 }
 
-static enum arrival follow(struct value *value, const struct trail *trail, int birth,
+static enum arrival follow(struct value *value, const struct execution *execution, int birth,
 			   bool is_result)
 {
-	struct journey journey;
+	struct tracking tracking;
 
-	journey.holders = (struct holders){ .registers = trail->moments[birth].instruction.writes };
+	tracking.holders =
+		(struct holders){ .registers = execution->moments[birth].instruction.writes };
 	value->birth = birth;
 	value->is_older = false;
-	travel(value, trail, &journey, birth + 1);
-	if (journey.holders.registers & (is_result ? REG_RESULT : ~0U))
-		return is_result || journey.was_used ? ARRIVAL_USED : ARRIVAL_HELD;
-	return journey.was_stored ? ARRIVAL_STORED : ARRIVAL_NONE;
+	track(value, execution, &tracking, birth + 1);
+	if (tracking.holders.registers & (is_result ? REG_RESULT : ~0U))
+		return is_result || tracking.was_used ? ARRIVAL_USED : ARRIVAL_HELD;
+	return tracking.was_stored ? ARRIVAL_STORED : ARRIVAL_NONE;
 }
 
 /* A number of more than 16 bits takes two instructions, of which this is the second. */
-static bool completes(const struct trail *trail, int index, int32_t *number)
+static bool completes(const struct execution *execution, int index, int32_t *number)
 {
-	const struct instruction *insert = &trail->moments[index].instruction;
-	int writer = trail_writer(trail, index, insert->writes);
+	const struct instruction *insert = &execution->moments[index].instruction;
+	int writer = execution_writer(execution, index, insert->writes);
 
 	if (writer == NO_MOMENT)
 		return false;
-	*number = insert->value | (trail->moments[writer].instruction.value & 0xffff);
-	return trail->moments[writer].instruction.operation == OP_CONSTANT;
+	*number = insert->value | (execution->moments[writer].instruction.value & 0xffff);
+	return execution->moments[writer].instruction.operation == OP_CONSTANT;
 }
 
-static bool loads_constant(const struct trail *trail, int index, int32_t *number)
+static bool loads_constant(const struct execution *execution, int index, int32_t *number)
 {
-	const struct instruction *instruction = &trail->moments[index].instruction;
+	const struct instruction *instruction = &execution->moments[index].instruction;
 
 	*number = instruction->value;
 	if (instruction->operation == OP_INSERT)
-		return completes(trail, index, number);
+		return completes(execution, index, number);
 	return instruction->operation == OP_CONSTANT && instruction->writes;
 }
 
 /* Takes the newest of the surest. A NULL @wanted is any number. */
-static enum arrival search(struct value *value, const struct trail *trail, const int32_t *wanted,
-			   bool is_result)
+static enum arrival search(struct value *value, const struct execution *execution,
+			   const int32_t *wanted, bool is_result)
 {
 	enum arrival best = ARRIVAL_NONE;
 	int birth = NO_MOMENT;
@@ -183,16 +184,16 @@ static enum arrival search(struct value *value, const struct trail *trail, const
 		enum arrival arrival;
 		int32_t number;
 
-		if (!loads_constant(trail, i, &number) || (wanted && number != *wanted))
+		if (!loads_constant(execution, i, &number) || (wanted && number != *wanted))
 			continue;
-		arrival = follow(value, trail, i, is_result);
+		arrival = follow(value, execution, i, is_result);
 		if (arrival > best) {
 			best = arrival;
 			birth = i;
 			value->number = number;
 		}
 	}
-	return best && birth != value->birth ? follow(value, trail, birth, is_result) : best;
+	return best && birth != value->birth ? follow(value, execution, birth, is_result) : best;
 }
 
 /* Takes @holders from after the instruction to before it. Returns false if it made the value. */
@@ -220,64 +221,65 @@ static bool step_back(struct holders *holders, const struct instruction *instruc
 }
 
 /* Follows the result back to a function that held it already when the history begins. */
-static bool find_older(struct value *value, const struct trail *trail)
+static bool find_older(struct value *value, const struct execution *execution)
 {
-	struct journey journey;
+	struct tracking tracking;
 	int index = value->end;
 
-	journey.holders = (struct holders){ .registers = REG_RESULT };
+	tracking.holders = (struct holders){ .registers = REG_RESULT };
 	for (;;) {
-		bool is_returned = trail_follows_return(trail, index) &&
-				   journey.holders.registers & REG_RESULT;
-		int earlier = is_returned ? index - 1 : trail_previous(trail, index);
+		bool is_returned = execution_follows_return(execution, index) &&
+				   tracking.holders.registers & REG_RESULT;
+		int earlier = is_returned ? index - 1 : execution_previous(execution, index);
 
 		if (earlier == NO_MOMENT)
 			break;
-		if (!step_back(&journey.holders, &trail->moments[earlier].instruction))
+		if (!step_back(&tracking.holders, &execution->moments[earlier].instruction))
 			return false;
 		index = earlier;
 	}
-	if (trail_is_entry(trail, index))
+	if (execution_is_entry(execution, index))
 		return false;
 	value->birth = index;
 	value->is_older = true;
-	travel(value, trail, &journey, index);
+	track(value, execution, &tracking, index);
 	return true;
 }
 
-bool value_find(struct value *value, const struct trail *trail, int32_t number, bool is_result)
+bool value_find(struct value *value, const struct execution *execution, int32_t number,
+		bool is_result)
 {
-	value->end = trail->count - 1;
+	value->end = execution->count - 1;
 	value->number = number;
-	return search(value, trail, &number, is_result) ||
-	       (is_result && is_errno(number) && find_older(value, trail));
+	return search(value, execution, &number, is_result) ||
+	       (is_result && is_errno(number) && find_older(value, execution));
 }
 
-bool value_find_result(struct value *value, const struct trail *trail, int end)
+bool value_find_result(struct value *value, const struct execution *execution, int end)
 {
 	value->end = end;
-	return search(value, trail, NULL, true) == ARRIVAL_USED;
+	return search(value, execution, NULL, true) == ARRIVAL_USED;
 }
 
-int value_source(const struct trail *trail, int index)
+int value_source(const struct execution *execution, int index)
 {
-	const struct instruction *user = &trail->moments[index].instruction;
+	const struct instruction *user = &execution->moments[index].instruction;
 	uint32_t wanted = user->operation == OP_RETURN ? REG_RESULT : user->reads;
 
 	if (user->operation == OP_UNKNOWN)
-		return trail_follows_return(trail, index) ? index - 1 : NO_MOMENT;
+		return execution_follows_return(execution, index) ? index - 1 : NO_MOMENT;
 	while (wanted) {
 		const struct instruction *earlier;
 
-		if (trail_follows_return(trail, index)) {
+		if (execution_follows_return(execution, index)) {
 			if (wanted & REG_RESULT)
 				return index - 1;
 			wanted &= REGS_CALLEE_SAVED;
 		}
-		index = trail_previous(trail, index);
+		index = execution_previous(execution, index);
 		if (index == NO_MOMENT)
 			break;
-		earlier = &trail->moments[index].instruction;
+		earlier = &execution->moments[index].instruction;
 		if (earlier->writes & wanted)
 			wanted = (wanted & ~earlier->writes) | earlier->reads;
 	}

@@ -7,7 +7,7 @@
 
 #include "base/array.h"
 #include "export/selection.h"
-#include "normalise/perf_abi.h"
+#include "perf/branches.h"
 
 #define OUTSIDE 0 /* the address of an end that is not in the binary */
 /* llvm-profgen's own stand-in for it. */

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The formats that other tools read: perf script's brstack, pprof, BOLT and llvm-profgen. */
-#ifndef BRBED_EXPORT_H
-#define BRBED_EXPORT_H
+#ifndef BRBED_EXPORT_EXPORT_H
+#define BRBED_EXPORT_EXPORT_H
 
-#include "pipeline.h"
+#include "pipeline/pipeline.h"
 
 /* A sink that prints each snapshot as it passes. The caller checks @out for errors. */
 struct brstack_writer;
@@ -32,4 +32,4 @@ int export_bolt(const struct report *report, const struct export_options *option
 int export_profgen(const struct report *report, const struct export_options *options, FILE *out,
 		   struct error *warning, struct error *error);
 
-#endif /* BRBED_EXPORT_H */
+#endif /* BRBED_EXPORT_EXPORT_H */

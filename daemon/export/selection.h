@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Which of a report's rows an export takes. */
-#ifndef BRBED_SELECTION_H
-#define BRBED_SELECTION_H
+#ifndef BRBED_EXPORT_SELECTION_H
+#define BRBED_EXPORT_SELECTION_H
 
 #include "export/export.h"
 
@@ -32,4 +32,4 @@ static inline int export_nothing_selected(const struct export_options *options, 
 			 options->group ? " for the group " : "", options->group ?: "");
 }
 
-#endif /* BRBED_SELECTION_H */
+#endif /* BRBED_EXPORT_SELECTION_H */

@@ -6,8 +6,8 @@
  * an interrupt or a page fault. One that returns elsewhere, as to a fix-up, did, and stays.
  * Index 0 is the newest branch.
  */
-#include "normalise/interrupts.h"
-#include "normalise/perf_abi.h"
+#include "normalise/steps.h"
+#include "perf/branches.h"
 
 /* The exception that the return at @eret ends, or nr_branches if that is out of sight. */
 static uint32_t find_entry(const struct snapshot *snapshot, uint32_t eret)

@@ -5,8 +5,8 @@
  * shifted down, or whatever an earlier read left there. Nothing marks the boundary, so it is
  * inferred, and a doubtful record is dropped: a shorter history is still a true one.
  */
-#include "normalise/lbr.h"
-#include "normalise/perf_abi.h"
+#include "normalise/steps.h"
+#include "perf/branches.h"
 
 #define LBR_MAX_RECORDS 32
 #define LBR_MAX_CPUS	8192
@@ -20,18 +20,18 @@ struct last_snapshot {
 };
 
 /* Only the pages of CPUs that exist are ever touched. */
-struct lbr_history {
+struct lbr_state {
 	struct last_snapshot cpus[LBR_MAX_CPUS];
 };
 
-struct lbr_history *lbr_history_new(void)
+struct lbr_state *lbr_state_new(void)
 {
-	return calloc(1, sizeof(struct lbr_history));
+	return calloc(1, sizeof(struct lbr_state));
 }
 
-void lbr_history_free(struct lbr_history *history)
+void lbr_state_free(struct lbr_state *state)
 {
-	free(history);
+	free(state);
 }
 
 static uint32_t count_until_filler(const struct raw_snapshot *raw)
@@ -95,13 +95,12 @@ static uint32_t count_until_unchanged(struct last_snapshot *last,
 	return fresh;
 }
 
-uint64_t lbr_fresh_records(struct lbr_history *history, const struct raw_snapshot *raw,
-			   bool contiguous)
+uint64_t lbr_fresh_records(struct lbr_state *state, const struct raw_snapshot *raw, bool contiguous)
 {
 	uint32_t count = count_until_filler(raw);
 
 	if (contiguous)
 		return keep_until_gap(raw->records, count);
-	count = count_until_unchanged(&history->cpus[raw->cpu % LBR_MAX_CPUS], raw->records, count);
+	count = count_until_unchanged(&state->cpus[raw->cpu % LBR_MAX_CPUS], raw->records, count);
 	return (1ULL << count) - 1;
 }

@@ -1,17 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /* One decoding path for BRBE, LBR and recordings: validate, locate, trim and filter. */
-#include "normalise/interrupts.h"
-#include "normalise/lbr.h"
-#include "normalise/perf_abi.h"
-#include "normalise/trim.h"
+#include "normalise/steps.h"
+#include "perf/branches.h"
 
 /* Longer than this, the "straight run" between two records is a gap in the history. */
 #define MAX_RUN_SIZE (1 << 20)
 
 struct normaliser {
 	struct mappings *mappings;
-	struct machinery *machinery;
-	struct lbr_history *lbr_history;
+	struct probe_code *probe_code;
+	struct lbr_state *lbr_state;
 };
 
 /* Neighbouring addresses nearly always share a mapping, so the last one found is tried first. */
@@ -31,9 +29,9 @@ struct normaliser *normaliser_new(const struct objects *objects, struct mappings
 	if (!normaliser)
 		return NULL;
 	normaliser->mappings = mappings;
-	normaliser->machinery = machinery_new(objects);
-	normaliser->lbr_history = lbr_history_new();
-	if (normaliser->machinery && normaliser->lbr_history)
+	normaliser->probe_code = probe_code_new(objects);
+	normaliser->lbr_state = lbr_state_new();
+	if (normaliser->probe_code && normaliser->lbr_state)
 		return normaliser;
 	normaliser_free(normaliser);
 	return NULL;
@@ -43,14 +41,14 @@ void normaliser_free(struct normaliser *normaliser)
 {
 	if (!normaliser)
 		return;
-	machinery_free(normaliser->machinery);
-	lbr_history_free(normaliser->lbr_history);
+	probe_code_free(normaliser->probe_code);
+	lbr_state_free(normaliser->lbr_state);
 	free(normaliser);
 }
 
 void normaliser_forget_places(struct normaliser *normaliser)
 {
-	memset(normaliser->machinery->cache, 0, sizeof(normaliser->machinery->cache));
+	memset(normaliser->probe_code->cache, 0, sizeof(normaliser->probe_code->cache));
 }
 
 static inline place_t locate(struct locator *locator, uint64_t address)
@@ -216,7 +214,7 @@ bool normalise(struct normaliser *normaliser, const struct normalise_rules *rule
 
 	/* A sample's stack has its true length; only the helper's is padded. */
 	if (rules->source == SOURCE_LBR && rules->kind != TRIGGER_SAMPLE)
-		stale = ~lbr_fresh_records(normaliser->lbr_history, raw,
+		stale = ~lbr_fresh_records(normaliser->lbr_state, raw,
 					   filter_is_contiguous(rules->recorded));
 	snapshot->hook = PLACE_HIDDEN;
 	snapshot->nr_probe_branches = 0;
@@ -227,8 +225,8 @@ bool normalise(struct normaliser *normaliser, const struct normalise_rules *rule
 	has_data = rules->source == SOURCE_CALLSTACK ? snapshot->nr_frames : snapshot->nr_branches;
 
 	if (live) {
-		trim_branches(normaliser->machinery, rules, raw, snapshot);
-		trim_frames(normaliser->machinery, snapshot);
+		trim_branches(normaliser->probe_code, rules, raw, snapshot);
+		trim_frames(normaliser->probe_code, snapshot);
 	}
 	if (rules->source == SOURCE_CALLSTACK && snapshot->nr_frames && starts_in_holder(rules))
 		snapshot->hook = snapshot->frames[0];
@@ -248,6 +246,6 @@ void normalise_pointer(struct normaliser *normaliser, uint64_t time_ns, struct g
 
 	if (!address || address >= (uint64_t)-MAX_ERRNO)
 		return;
-	group->word[0] = machinery_function(normaliser->machinery, locate(&locator, address));
+	group->word[0] = probe_code_function(normaliser->probe_code, locate(&locator, address));
 	group->word[1] = GROUP_IS_PLACE;
 }

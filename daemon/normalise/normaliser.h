@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Turns what a recorder gave into the branches that the traced code took. No I/O, no clock. */
-#ifndef BRBED_NORMALISER_H
-#define BRBED_NORMALISER_H
+#ifndef BRBED_NORMALISE_NORMALISER_H
+#define BRBED_NORMALISE_NORMALISER_H
 
-#include "normalise/mappings.h"
+#include "objects/mappings.h"
 #include "snapshot.h"
 #include "trigger.h"
 
@@ -34,4 +34,4 @@ bool normalise(struct normaliser *normaliser, const struct normalise_rules *rule
 #define GROUP_IS_PLACE 1
 void normalise_pointer(struct normaliser *normaliser, uint64_t time_ns, struct group *group);
 
-#endif /* BRBED_NORMALISER_H */
+#endif /* BRBED_NORMALISE_NORMALISER_H */

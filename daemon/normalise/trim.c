@@ -10,14 +10,14 @@
  *
  * Index 0 is the newest branch throughout, so "older" means a higher index.
  */
-#include "normalise/perf_abi.h"
-#include "normalise/trim.h"
+#include "normalise/steps.h"
+#include "perf/branches.h"
 
 /* How many records a tracepoint's inlined code can leave in the function that holds it. */
 #define MAX_INLINED_BRANCHES 10
 
 struct trim {
-	struct machinery *machinery;
+	struct probe_code *probe_code;
 	const struct branch *branches;
 	int count;
 	uint8_t touched;		   /* CODE_* of all ends together */
@@ -33,13 +33,13 @@ static bool touches(const struct trim *trim, int i, uint8_t code)
 
 static void classify_ends(struct trim *trim)
 {
-	struct machinery *machinery = trim->machinery;
+	struct probe_code *probe_code = trim->probe_code;
 	const struct branch *branches = trim->branches;
 	uint8_t touched = 0;
 
 	for (int i = 0, count = trim->count; i < count; i++) {
-		uint8_t from = machinery_classify(machinery, branches[i].from);
-		uint8_t to = machinery_classify(machinery, branches[i].to);
+		uint8_t from = probe_code_classify(probe_code, branches[i].from);
+		uint8_t to = probe_code_classify(probe_code, branches[i].to);
 
 		trim->from[i] = from;
 		trim->to[i] = to;
@@ -134,7 +134,7 @@ static int mark_newest_run(struct trim *trim)
  */
 static int mark_inlined_tracepoint(struct trim *trim, int length)
 {
-	place_t holder = machinery_function(trim->machinery, trim->branches[length - 1].from);
+	place_t holder = probe_code_function(trim->probe_code, trim->branches[length - 1].from);
 
 	for (int i = length; holder && i < MIN(length + MAX_INLINED_BRANCHES, trim->count); i++) {
 		const struct branch *branch = &trim->branches[i];
@@ -142,8 +142,8 @@ static int mark_inlined_tracepoint(struct trim *trim, int length)
 		if (branch->to == holder)
 			break;
 		if (branch->type == BRANCH_JUMP && branch->to > branch->from &&
-		    machinery_function(trim->machinery, branch->from) == holder &&
-		    machinery_function(trim->machinery, branch->to) == holder) {
+		    probe_code_function(trim->probe_code, branch->from) == holder &&
+		    probe_code_function(trim->probe_code, branch->to) == holder) {
 			mark(trim, length, i + 1);
 			return i + 1;
 		}
@@ -191,12 +191,12 @@ static void remove_marked(const struct trim *trim, struct snapshot *snapshot)
 	snapshot->nr_branches = kept;
 }
 
-void trim_branches(struct machinery *machinery, const struct normalise_rules *rules,
+void trim_branches(struct probe_code *probe_code, const struct normalise_rules *rules,
 		   const struct raw_snapshot *raw, struct snapshot *snapshot)
 {
 	bool contiguous = filter_is_contiguous(rules->recorded);
 	struct trim trim = {
-		.machinery = machinery,
+		.probe_code = probe_code,
 		.branches = snapshot->branches,
 		.count = MIN(snapshot->nr_branches, RECORD_MAX_BRANCHES),
 	};
@@ -222,12 +222,12 @@ void trim_branches(struct machinery *machinery, const struct normalise_rules *ru
 	remove_marked(&trim, snapshot);
 }
 
-void trim_frames(struct machinery *machinery, struct snapshot *snapshot)
+void trim_frames(struct probe_code *probe_code, struct snapshot *snapshot)
 {
 	uint32_t kept = 0;
 
 	for (uint32_t i = 0; i < snapshot->nr_frames; i++)
-		if (!(machinery_classify(machinery, snapshot->frames[i]) & CODE_PROBE))
+		if (!(probe_code_classify(probe_code, snapshot->frames[i]) & CODE_PROBE))
 			snapshot->frames[kept++] = snapshot->frames[i];
 	snapshot->nr_frames = kept;
 }

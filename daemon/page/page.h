@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The web page's files, which are part of the binary. They hold nothing about the host. */
-#ifndef BRBED_PAGE_H
-#define BRBED_PAGE_H
+#ifndef BRBED_PAGE_PAGE_H
+#define BRBED_PAGE_PAGE_H
 
 #include <stddef.h>
 
@@ -14,4 +14,4 @@ struct page_file {
 /* @path is a URL's, such as "/" or "/assets/main.js". Returns NULL if the page has no such file. */
 const struct page_file *page_find(const char *path);
 
-#endif /* BRBED_PAGE_H */
+#endif /* BRBED_PAGE_PAGE_H */

@@ -3,7 +3,7 @@
 #include <search.h>
 
 #include "base/text.h"
-#include "recording/build_ids.h"
+#include "recording/header.h"
 
 struct listed {
 	const char *name;
@@ -64,7 +64,7 @@ static int insert(struct build_ids *build_ids, const char *name, const uint8_t *
 	return 0;
 }
 
-int build_ids_add(struct build_ids *build_ids, struct record record, struct error *error)
+int build_ids_add(struct build_ids *build_ids, struct perf_record record, struct error *error)
 {
 	unsigned int mode = record.header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	struct build_id_body body;

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "record.h"
-#include "recording/events.h"
+#include "recording/header.h"
 
 /* Each of these fields is one word. */
 #define SAMPLE_BEFORE_TIME (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID)
@@ -122,7 +122,7 @@ static uint64_t word_before(struct cursor body, uint64_t fields)
 }
 
 /* perf sees to it that all events of a recording have their id in the same place. */
-static uint64_t record_id(const struct perf_event_attr *attr, const struct record *record)
+static uint64_t record_id(const struct perf_event_attr *attr, const struct perf_record *record)
 {
 	bool has_own_place = attr->sample_type & PERF_SAMPLE_IDENTIFIER;
 	uint64_t others = has_own_place ? 0 : attr->sample_type;
@@ -134,7 +134,7 @@ static uint64_t record_id(const struct perf_event_attr *attr, const struct recor
 	return attr->sample_id_all ? word_before(record->body, others & TRAILER_AFTER_ID) : 0;
 }
 
-struct event *events_owner(struct events *events, const struct record *record)
+struct event *events_owner(struct events *events, const struct perf_record *record)
 {
 	struct event *event;
 
@@ -145,7 +145,7 @@ struct event *events_owner(struct events *events, const struct record *record)
 	return event || record->header.type == PERF_RECORD_SAMPLE ? event : events->all[0];
 }
 
-uint64_t event_record_time(const struct event *event, const struct record *record)
+uint64_t event_record_time(const struct event *event, const struct perf_record *record)
 {
 	uint64_t type = event->attr.sample_type, time;
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The parts of perf.data that perf defines and the kernel's headers do not. */
-#ifndef BRBED_FORMAT_H
-#define BRBED_FORMAT_H
+#ifndef BRBED_RECORDING_FORMAT_H
+#define BRBED_RECORDING_FORMAT_H
 
 #include <linux/perf_event.h>
 
@@ -112,4 +112,4 @@ struct wall_clock_body {
 	uint64_t wall_ns, clock_ns;
 };
 
-#endif /* BRBED_FORMAT_H */
+#endif /* BRBED_RECORDING_FORMAT_H */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A namer for the groups of a recording, which carries each one's name. */
 #include "base/text.h"
-#include "recording/group_names.h"
+#include "recording/notes.h"
 
 #define NAMES_MEMORY (16UL << 20)
 

@@ -37,7 +37,7 @@ static int take_build_ids(struct header *header, struct cursor body, struct erro
 	int err = 0;
 
 	while (body.left && !err) {
-		struct record record;
+		struct perf_record record;
 
 		cursor_read(&body, &record.header, sizeof(record.header));
 		record.body = cursor_part(&body, record.header.size - sizeof(record.header));
@@ -97,7 +97,7 @@ static int take_attr_record(struct header *header, struct cursor body, struct er
 	return events_add(&header->events, attr, body, error);
 }
 
-int header_take_record(struct header *header, struct record record, struct error *error)
+int header_take_record(struct header *header, struct perf_record record, struct error *error)
 {
 	struct cursor *body = &record.body;
 	struct event *event;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The bytes of a recording, from a file or a pipe, and the bar that shows how far they are read. */
-#ifndef BRBED_INPUT_H
-#define BRBED_INPUT_H
+#ifndef BRBED_RECORDING_INPUT_H
+#define BRBED_RECORDING_INPUT_H
 
 #include "recording/format.h"
 
@@ -33,4 +33,4 @@ bool input_holds(const struct input *input, const struct file_section *section);
 int input_load(struct input *input, const struct file_section *section, const char *what,
 	       char **bytes, struct error *error);
 
-#endif /* BRBED_INPUT_H */
+#endif /* BRBED_RECORDING_INPUT_H */

@@ -3,7 +3,7 @@
 #include <sys/sysmacros.h>
 
 #include "base/text.h"
-#include "recording/layout.h"
+#include "recording/replay.h"
 
 #define THREADS_MEMORY (8UL << 20) /* about 130,000 of them; then the idlest lose their names */
 
@@ -66,7 +66,7 @@ static int add_mapping(struct layout *layout, const struct mmap_body *range,
 	return mappings_add(layout->mappings, range->pid, time, &mapping);
 }
 
-static bool parse_mmap(struct record record, struct mmap *mmap)
+static bool parse_mmap(struct perf_record record, struct mmap *mmap)
 {
 	struct object *object = &mmap->object;
 	struct mmap2_body more = {};
@@ -169,7 +169,7 @@ static int add_user_mapping(struct layout *layout, struct mmap *mmap, uint64_t t
 	return add_mapping(layout, &mmap->range, object, time);
 }
 
-static int take_mmap(struct layout *layout, struct record record, uint64_t time)
+static int take_mmap(struct layout *layout, struct perf_record record, uint64_t time)
 {
 	unsigned int mode = record.header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	struct mmap mmap = {};
@@ -204,7 +204,7 @@ static int take_ksymbol(struct layout *layout, struct cursor body, uint64_t time
 			   &object, time);
 }
 
-static int take_comm(struct layout *layout, struct record record, uint64_t time)
+static int take_comm(struct layout *layout, struct perf_record record, uint64_t time)
 {
 	struct comm_body task;
 	struct thread *thread;
@@ -254,7 +254,7 @@ static void take_exit(struct layout *layout, const struct task_body *task, uint6
 		mappings_exit(layout->mappings, task->pid, time);
 }
 
-static int take_task(struct layout *layout, struct record record, uint64_t time)
+static int take_task(struct layout *layout, struct perf_record record, uint64_t time)
 {
 	struct task_body task;
 
@@ -273,7 +273,7 @@ bool layout_wants(uint32_t type)
 	       type == PERF_RECORD_FORK || type == PERF_RECORD_EXIT || type == PERF_RECORD_KSYMBOL;
 }
 
-int layout_take(struct layout *layout, struct record record, uint64_t time)
+int layout_take(struct layout *layout, struct perf_record record, uint64_t time)
 {
 	uint32_t type = record.header.type;
 	int err;

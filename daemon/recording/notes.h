@@ -4,13 +4,14 @@
  * format, which docs/recordings.md describes: add to it freely, but change the version with the
  * meaning of anything that is there.
  */
-#ifndef BRBED_NOTES_H
-#define BRBED_NOTES_H
+#ifndef BRBED_RECORDING_NOTES_H
+#define BRBED_RECORDING_NOTES_H
 
 #include <cJSON.h>
 
-#include "normalise/objects.h"
-#include "pipeline.h"
+#include "base/table.h"
+#include "objects/objects.h"
+#include "pipeline/pipeline.h"
 #include "recording/input.h"
 
 #define NOTES_MAGIC   "BRBEDREC"
@@ -73,4 +74,18 @@ char *notes_print_prologue(const struct pipeline *pipeline);
 char *notes_print_epilogue(const struct pipeline *pipeline, const struct used_object *objects,
 			   size_t nr_objects);
 
-#endif /* BRBED_NOTES_H */
+/* A namer for the groups of a recording, which carries each one's name. */
+
+struct named_group {
+	struct row row;
+	struct group group;
+	char name[GROUP_MAX_NAME];
+};
+
+/* A table of struct named_group. Past about 50,000 the rarest lose their names. */
+int named_groups_init(struct table *table, const struct pipeline *pipeline);
+
+struct group_namer *group_names_new(const struct pipeline *pipeline);
+void group_names_learn(struct group_namer *namer, const struct group *group, const char *name);
+
+#endif /* BRBED_RECORDING_NOTES_H */

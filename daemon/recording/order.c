@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Puts records in time order. */
-#include "recording/order.h"
+#include "recording/records.h"
 
 static void drop_released(struct order *order)
 {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* A file that is written under another name, and takes its own only once it is whole. */
-#ifndef BRBED_OUTPUT_H
-#define BRBED_OUTPUT_H
+#ifndef BRBED_RECORDING_OUTPUT_H
+#define BRBED_RECORDING_OUTPUT_H
 
 #include "recording/format.h"
 
@@ -42,4 +42,4 @@ void output_fail(struct output *output, int err);
 int output_flush(struct output *output, struct error *error);
 int output_commit(struct output *output, struct error *error);
 
-#endif /* BRBED_OUTPUT_H */
+#endif /* BRBED_RECORDING_OUTPUT_H */

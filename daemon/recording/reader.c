@@ -9,7 +9,6 @@
  */
 #include <inttypes.h>
 
-#include "recording/order.h"
 #include "recording/records.h"
 #include "recording/replay.h"
 
@@ -25,7 +24,7 @@
 #define PREFETCH_SIZE	  512
 #define CACHE_LINE_SIZE	  64
 
-struct reader {
+struct recording_reader {
 	struct input input;
 	struct header header;
 	struct records *records;
@@ -35,7 +34,7 @@ struct reader {
 	uint64_t nr_skipped;
 };
 
-static void reader_free(struct reader *reader)
+static void reader_free(struct recording_reader *reader)
 {
 	replay_free(reader->replay);
 	layout_destroy(&reader->layout);
@@ -46,11 +45,12 @@ static void reader_free(struct reader *reader)
 	free(reader);
 }
 
-DEFINE_CLEANUP(struct reader *, reader_free)
+DEFINE_CLEANUP(struct recording_reader *, reader_free)
 
-static int deliver(struct reader *reader, const char *bytes, uint64_t time, struct error *error)
+static int deliver(struct recording_reader *reader, const char *bytes, uint64_t time,
+		   struct error *error)
 {
-	struct record record = record_at(bytes);
+	struct perf_record record = record_at(bytes);
 	int err;
 
 	if (record.header.type == PERF_RECORD_SAMPLE) {
@@ -67,7 +67,7 @@ static int deliver(struct reader *reader, const char *bytes, uint64_t time, stru
 	return err == -EBADMSG ? 0 : err;
 }
 
-static int end_round(struct reader *reader, struct error *error)
+static int end_round(struct recording_reader *reader, struct error *error)
 {
 	const struct timed_record *released;
 	size_t count = order_end_round(&reader->order, &released);
@@ -85,7 +85,7 @@ static int end_round(struct reader *reader, struct error *error)
 	return err;
 }
 
-static void count_lost(struct events *events, struct event *owner, struct record record)
+static void count_lost(struct events *events, struct event *owner, struct perf_record record)
 {
 	if (record.header.type == PERF_RECORD_LOST) {
 		struct event *event = events_find(events, cursor_u64(&record.body)) ?: owner;
@@ -98,9 +98,9 @@ static void count_lost(struct events *events, struct event *owner, struct record
 	}
 }
 
-static int take_record(struct reader *reader, const char *bytes, struct error *error)
+static int take_record(struct recording_reader *reader, const char *bytes, struct error *error)
 {
-	struct record record = record_at(bytes);
+	struct perf_record record = record_at(bytes);
 	uint32_t type = record.header.type;
 	struct event *event;
 	uint64_t time;
@@ -126,14 +126,14 @@ static int take_record(struct reader *reader, const char *bytes, struct error *e
 	return order_add(&reader->order, time, bytes) ? error_no_memory(error) : 0;
 }
 
-static bool round_is_overdue(const struct reader *reader)
+static bool round_is_overdue(const struct recording_reader *reader)
 {
 	size_t limit = MIN(reader->header.nr_cpus * ROUND_SIZE_PER_CPU, ROUND_MAX_SIZE);
 
 	return records_young_size(reader->records) >= MAX(limit, ROUND_MIN_SIZE);
 }
 
-static int read_data(struct reader *reader, struct error *error)
+static int read_data(struct recording_reader *reader, struct error *error)
 {
 	const char *bytes;
 	int result;
@@ -153,7 +153,7 @@ static int read_data(struct reader *reader, struct error *error)
 	return end_round(reader, error) ?: end_round(reader, error);
 }
 
-static int start(struct reader *reader, struct pipeline *pipeline,
+static int start(struct recording_reader *reader, struct pipeline *pipeline,
 		 const struct recording_options *options, struct error *error)
 {
 	int err = input_open(&reader->input, options->path, error);
@@ -177,7 +177,7 @@ static int start(struct reader *reader, struct pipeline *pipeline,
 }
 
 /* Returns 1 if something was wrong with the file. */
-static int finish(struct reader *reader, struct error *error)
+static int finish(struct recording_reader *reader, struct error *error)
 {
 	struct error *damage = &reader->header.damage;
 	int err;
@@ -205,7 +205,7 @@ static int finish(struct reader *reader, struct error *error)
 int recording_load(struct pipeline *pipeline, const struct recording_options *options,
 		   struct error *error)
 {
-	struct reader *reader __cleanup(reader_free) = calloc(1, sizeof(*reader));
+	struct recording_reader *reader __cleanup(reader_free) = calloc(1, sizeof(*reader));
 	int result;
 
 	if (!reader)

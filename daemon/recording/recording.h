@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Reads a perf.data in place of live capture, and writes one beside it. */
-#ifndef BRBED_RECORDING_H
-#define BRBED_RECORDING_H
+#ifndef BRBED_RECORDING_RECORDING_H
+#define BRBED_RECORDING_RECORDING_H
 
-#include "pipeline.h"
+#include "pipeline/pipeline.h"
 
 struct recording_options {
 	const char *path; /* "-" is stdin */
@@ -31,4 +31,4 @@ int recording_writer_finish(struct recording_writer *writer, struct error *error
 void recording_writer_free(struct recording_writer *writer);
 DEFINE_CLEANUP(struct recording_writer *, recording_writer_free)
 
-#endif /* BRBED_RECORDING_H */
+#endif /* BRBED_RECORDING_RECORDING_H */

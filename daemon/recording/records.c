@@ -221,7 +221,7 @@ static int start_unpacking(struct records *records, struct cursor packed, struct
 /* Deals with the records that only carry other bytes. Returns 1 for any other. */
 static int unwrap(struct records *records, const char *bytes, struct error *error)
 {
-	struct record record = record_at(bytes);
+	struct perf_record record = record_at(bytes);
 	struct cursor *body = &record.body;
 
 	switch (record.header.type) {

@@ -1,16 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Gives a recording's events their streams, and feeds them its samples. */
-#include "aggregate/conveyor.h"
 #include "base/text.h"
 #include "config/budget.h"
 #include "config/config.h"
-#include "normalise/perf_abi.h"
-#include "recording/group_names.h"
+#include "perf/branches.h"
+#include "pipeline/pipeline.h"
+#include "recording/notes.h"
 #include "recording/replay.h"
 
 /* The offset that the first address in no mapping is given; others keep their distance to it. */
-#define UNMAPPED_ORIGIN	       (1ULL << 32)
-#define CONVEYOR_AFTER_SAMPLES 1000
+#define UNMAPPED_ORIGIN	      (1ULL << 32)
+#define COUNTER_AFTER_SAMPLES 1000
 
 struct replay {
 	struct snapshot_sink amender;
@@ -127,7 +127,7 @@ void replay_free(struct replay *replay)
 	if (!replay)
 		return;
 	sink_remove(replay->pipeline, &replay->amender);
-	conveyor_free(take_ptr(replay->pipeline->conveyor));
+	counter_free(take_ptr(replay->pipeline->counter));
 	free(replay);
 }
 
@@ -287,13 +287,13 @@ static int choose_who_counts(struct replay *replay, struct error *error)
 	struct pipeline *pipeline = replay->pipeline;
 
 	if (is_own(replay) || pipeline->options.keeps_examples)
-		conveyor_free(take_ptr(pipeline->conveyor));
-	else if (++replay->nr_samples == CONVEYOR_AFTER_SAMPLES)
-		return conveyor_new(&pipeline->conveyor, error);
+		counter_free(take_ptr(pipeline->counter));
+	else if (++replay->nr_samples == COUNTER_AFTER_SAMPLES)
+		return counter_new(&pipeline->counter, error);
 	return 0;
 }
 
-int replay_sample(struct replay *replay, struct event *event, const struct record *record,
+int replay_sample(struct replay *replay, struct event *event, const struct perf_record *record,
 		  struct error *error)
 {
 	int err = event->stream ? 0 : replay_add_streams(replay, error);

@@ -1,10 +1,32 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Gives a recording's events their streams, and feeds them its samples. */
-#ifndef BRBED_REPLAY_H
-#define BRBED_REPLAY_H
+#ifndef BRBED_RECORDING_REPLAY_H
+#define BRBED_RECORDING_REPLAY_H
 
-#include "recording/layout.h"
+#include "base/table.h"
+#include "recording/header.h"
 #include "recording/recording.h"
+
+/* Replays a recording's processes and mappings into the tables, as the watcher does live. */
+
+struct layout {
+	struct objects *objects;
+	struct mappings *mappings;
+	const struct header *header;
+	struct table threads;
+	uint64_t nr_refused; /* changes that the tables had no room for */
+};
+
+int layout_init(struct layout *layout, struct pipeline *pipeline, const struct header *header);
+void layout_destroy(struct layout *layout);
+
+/* Whether layout_take() has a use for records of @type. */
+bool layout_wants(uint32_t type);
+/* Fails with -EBADMSG or -ENOMEM. */
+int layout_take(struct layout *layout, struct perf_record record, uint64_t time);
+
+/* COMM_SIZE bytes, valid until the next call; NULL if the recording has not named the thread. */
+const char *layout_comm(struct layout *layout, uint32_t tid);
 
 struct replay;
 
@@ -18,10 +40,10 @@ bool replay_wants(const struct replay *replay, const struct event *event);
 /* Adds a stream for each wanted event that lacks one. With none at all, says how to record one. */
 int replay_add_streams(struct replay *replay, struct error *error);
 
-int replay_sample(struct replay *replay, struct event *event, const struct record *record,
+int replay_sample(struct replay *replay, struct event *event, const struct perf_record *record,
 		  struct error *error);
 
 /* Completes the streams, after the last sample. */
 void replay_finish(struct replay *replay);
 
-#endif /* BRBED_REPLAY_H */
+#endif /* BRBED_RECORDING_REPLAY_H */

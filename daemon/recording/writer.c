@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Writes live snapshots, trimmed and filtered, as the samples of a perf.data. */
-#include "normalise/perf_abi.h"
-#include "recording/envelope.h"
-#include "recording/group_names.h"
+#include "perf/branches.h"
+#include "recording/notes.h"
 #include "recording/recording.h"
+#include "recording/writer.h"
 
 #define MAX_FRAMES (2 * RECORD_MAX_FRAMES)
 
@@ -11,7 +11,7 @@ struct recording_writer {
 	struct snapshot_sink sink;
 	struct pipeline *pipeline;
 	struct output output;
-	struct envelope envelope;
+	struct header_writer header_writer;
 	struct table group_names[PIPELINE_MAX_STREAMS]; /* naming one can be slow */
 };
 
@@ -186,7 +186,8 @@ static void write_snapshot(struct snapshot_sink *sink, const struct stream *stre
 	kept.note.hook = keep_address(&kept, find_hook(pipeline, raw, snapshot->hook));
 	kept.ip = keep_address(&kept, choose_ip(&kept, raw));
 
-	announce(writer->envelope.announcer, raw, kept.addresses, kept.nr_addresses);
+	mapping_writer_add(writer->header_writer.mapping_writer, raw, kept.addresses,
+			   kept.nr_addresses);
 	start.id = stream_event_id(index);
 	start.ip = kept.ip;
 	write_sample(&writer->output, &start, stream_sample_type(stream), &kept,
@@ -203,10 +204,10 @@ int recording_writer_new(struct pipeline *pipeline, const char *path,
 	if (!writer)
 		return error_no_memory(error);
 	writer->pipeline = pipeline;
-	writer->envelope.pipeline = pipeline;
-	writer->envelope.output = &writer->output;
-	writer->envelope.announcer = announcer_new(pipeline, &writer->output);
-	if (!writer->envelope.announcer)
+	writer->header_writer.pipeline = pipeline;
+	writer->header_writer.output = &writer->output;
+	writer->header_writer.mapping_writer = mapping_writer_new(pipeline, &writer->output);
+	if (!writer->header_writer.mapping_writer)
 		return error_no_memory(error);
 	for (size_t i = 0; i < pipeline->nr_streams; i++)
 		if (pipeline->streams[i]->namer &&
@@ -216,7 +217,7 @@ int recording_writer_new(struct pipeline *pipeline, const char *path,
 	err = output_open(&writer->output, path, error);
 	if (err)
 		return err;
-	envelope_open(&writer->envelope);
+	header_writer_open(&writer->header_writer);
 	err = output_flush(&writer->output, error);
 	if (err)
 		return err;
@@ -243,7 +244,7 @@ int recording_writer_finish(struct recording_writer *writer, struct error *error
 {
 	sink_remove(writer->pipeline, &writer->sink);
 	write_losses(writer);
-	envelope_close(&writer->envelope);
+	header_writer_close(&writer->header_writer);
 	return output_commit(&writer->output, error);
 }
 
@@ -254,7 +255,7 @@ void recording_writer_free(struct recording_writer *writer)
 	sink_remove(writer->pipeline, &writer->sink);
 	for (size_t i = 0; i < ARRAY_SIZE(writer->group_names); i++)
 		table_destroy(&writer->group_names[i]);
-	announcer_free(writer->envelope.announcer);
+	mapping_writer_free(writer->header_writer.mapping_writer);
 	output_close(&writer->output);
 	free(writer);
 }

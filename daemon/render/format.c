@@ -4,7 +4,6 @@
 #include "render/format.h"
 #include "render/json.h"
 #include "render/prometheus.h"
-#include "render/series.h"
 #include "render/text.h"
 
 #define PLAIN_TEXT "text/plain; charset=utf-8"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The formats that a report can be given in, for --format and for ?format=. */
-#ifndef BRBED_FORMAT_H
-#define BRBED_FORMAT_H
+#ifndef BRBED_RENDER_FORMAT_H
+#define BRBED_RENDER_FORMAT_H
 
 #include "render/view.h"
 #include "status.h"
@@ -28,4 +28,4 @@ struct format {
 
 const struct format *format_find(const char *name);
 
-#endif /* BRBED_FORMAT_H */
+#endif /* BRBED_RENDER_FORMAT_H */

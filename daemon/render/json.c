@@ -5,7 +5,6 @@
  */
 #include "base/text.h"
 #include "config/config.h"
-#include "render/contrast.h"
 #include "render/json.h"
 #include "render/json_value.h"
 

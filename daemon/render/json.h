@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Reports, the status and errors as JSON. Each returns 0 or -ENOMEM. */
-#ifndef BRBED_JSON_H
-#define BRBED_JSON_H
+#ifndef BRBED_RENDER_JSON_H
+#define BRBED_RENDER_JSON_H
 
 #include "render/view.h"
+#include "report/periods.h"
 #include "status.h"
 
 int json_report(FILE *out, const struct report *report, const struct view *view);
@@ -13,4 +14,10 @@ int json_status(FILE *out, const struct status *status, const struct report *rep
 /* RFC 9457 */
 int json_problem(FILE *out, unsigned int code, const char *title, const char *detail);
 
-#endif /* BRBED_JSON_H */
+/* Timelines, snapshots and diffs as JSON. Each returns 0 or -ENOMEM. */
+
+int json_timeline(FILE *out, const char *name, const struct excerpt *excerpt);
+int json_snapshots(FILE *out, const char *name, const struct excerpt *excerpt);
+int json_diff(FILE *out, const struct excerpt *excerpt, const struct view *view);
+
+#endif /* BRBED_RENDER_JSON_H */

@@ -2,7 +2,7 @@
 /* Timelines, snapshots and diffs as JSON. */
 #include <inttypes.h>
 
-#include "render/json_history.h"
+#include "render/json.h"
 #include "render/json_value.h"
 
 int json_timeline(FILE *out, const char *name, const struct excerpt *excerpt)

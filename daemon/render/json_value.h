@@ -3,12 +3,13 @@
  * Builds cJSON objects out of brbed's values. A builder remembers a failed allocation, so that
  * its user checks once, and never prints a document with a member missing.
  */
-#ifndef BRBED_JSON_VALUE_H
-#define BRBED_JSON_VALUE_H
+#ifndef BRBED_RENDER_JSON_VALUE_H
+#define BRBED_RENDER_JSON_VALUE_H
 
 #include <cJSON.h>
 
 #include "base/base.h"
+#include "render/view.h"
 #include "report.h"
 
 struct json {
@@ -41,4 +42,8 @@ void json_print_members(struct json *json, cJSON *object);
 /* Ends the document. Returns 0 or -ENOMEM. */
 int json_finish(struct json *json);
 
-#endif /* BRBED_JSON_VALUE_H */
+/* Prints a comma and the member "contrast". */
+void json_print_contrast(struct json *json, const struct report_trigger *trigger,
+			 const struct view *view);
+
+#endif /* BRBED_RENDER_JSON_VALUE_H */

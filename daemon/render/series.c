@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The series of brbed_path_hits_total. */
 #define XXH_INLINE_ALL
+
 #include <inttypes.h>
 #include <xxhash.h>
 
-#include "aggregate/table.h"
+#include "base/table.h"
 #include "base/text.h"
-#include "render/series.h"
+#include "render/prometheus.h"
 
 #define CANDIDATES_MEMORY (256 * 1024)
 

@@ -7,4 +7,43 @@
 
 void text_report(FILE *out, const struct report *report, const struct view *view);
 
+/* What the parts of the text report share. */
+
+#define FILE_COMPONENTS 3
+
+#define BOLD   "\033[1m"
+#define DIM    "\033[2m"
+#define YELLOW "\033[33m"
+#define CYAN   "\033[36m"
+#define RESET  "\033[0m"
+
+struct text_output {
+	FILE *out;
+	const struct view *view;
+	const struct report_trigger *trigger;
+};
+
+static inline const char *style(const struct text_output *output, const char *escape)
+{
+	return output->view->colour ? escape : "";
+}
+
+static inline const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
+/* Build directories make long prefixes; the end of a path is what identifies the file. */
+static inline const char *shorten_file(const char *file)
+{
+	const char *start = file + strlen(file);
+
+	for (int slashes = 0; start > file; start--)
+		if (start[-1] == '/' && ++slashes == FILE_COMPONENTS)
+			break;
+	return start;
+}
+
+void text_print_contrast(const struct text_output *output);
+
 #endif /* BRBED_RENDER_TEXT_H */

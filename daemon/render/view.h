@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Which rows of a report a reader asked for, and how they should look. */
-#ifndef BRBED_VIEW_H
-#define BRBED_VIEW_H
+#ifndef BRBED_RENDER_VIEW_H
+#define BRBED_RENDER_VIEW_H
 
 #include "base/base.h"
 #include "report.h"
@@ -30,4 +30,4 @@ static inline bool view_is_full(const struct view *view, size_t rows)
 	return view->limit && rows >= view->limit;
 }
 
-#endif /* BRBED_VIEW_H */
+#endif /* BRBED_RENDER_VIEW_H */

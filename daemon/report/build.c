@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Makes a finished report out of tallies, by sorting and naming their rows. */
-#include "report/annotator.h"
 #include "report/builder.h"
 #include "report/identity.h"
+#include "symbolise/line_finder.h"
 
 #define GROUP_NAMES_MEMORY (64 * 1024)
 #define PROMINENT_ROWS	   5
@@ -11,7 +11,7 @@ struct owned_report {
 	struct report report;
 	struct arena arena;
 	struct names *names;
-	struct names *annotations;
+	struct names *lines;
 };
 
 struct group_name_row {
@@ -27,9 +27,9 @@ static const struct place_name *find_name(struct builder *builder, place_t place
 	const struct pipeline *pipeline = builder->request->pipeline;
 	const struct place_name *name = NULL;
 
-	if (pipeline->annotator)
-		name = annotator_find(pipeline->annotator, builder->annotations, place, is_return,
-				      builder->is_prominent);
+	if (pipeline->line_finder)
+		name = line_finder_find(pipeline->line_finder, builder->lines, place, is_return,
+					builder->is_prominent);
 	return name ?: symboliser_name(pipeline->symboliser, place, is_return);
 }
 
@@ -224,8 +224,8 @@ static void build_trigger(const struct report_request *request, const struct rep
 			  struct owned_report *owned, struct report_trigger *out)
 {
 	struct arena *arena = &owned->arena;
-	struct builder builder = { request, input->stream,	input->tally,
-				   arena,   owned->annotations, .out = out };
+	struct builder builder = { request, input->stream, input->tally,
+				   arena,   owned->lines,  .out = out };
 
 	out->trigger = input->stream->trigger;
 	out->source = input->stream->source;
@@ -259,8 +259,8 @@ int report_build(const struct report_request *request, struct report **result)
 	if (request->pipeline->options.symbols.live)
 		clock_gettime(CLOCK_REALTIME, &report->end);
 	owned->names = names_hold(request->pipeline->symboliser);
-	if (request->pipeline->annotator)
-		owned->annotations = annotator_hold(request->pipeline->annotator);
+	if (request->pipeline->line_finder)
+		owned->lines = line_finder_hold(request->pipeline->line_finder);
 	report->nr_triggers = request->nr_inputs;
 	report->triggers =
 		arena_alloc(&owned->arena, request->nr_inputs * sizeof(*report->triggers));
@@ -279,7 +279,7 @@ void report_free(struct report *report)
 	if (!owned)
 		return;
 	names_release(owned->names);
-	names_release(owned->annotations);
+	names_release(owned->lines);
 	arena_destroy(&owned->arena);
 	free(owned);
 }

@@ -3,7 +3,7 @@
 #include <ctype.h>
 
 #include "contrast/contrast.h"
-#include "normalise/perf_abi.h"
+#include "perf/branches.h"
 #include "report/builder.h"
 
 /* More than a kernel has errnos and drop reasons. */
@@ -53,18 +53,18 @@ static const char *source_line(const struct builder *builder, const struct place
 static void add_group(struct builder *builder, struct contrast *contrast,
 		      const struct contrast_setting *setting, const struct group *group)
 {
-	struct verdict verdicts[CONTRAST_MAX_ROWS];
+	struct ranked_condition ranked[CONTRAST_MAX_ROWS];
 	struct report_trigger *out = builder->out;
 	const char *name = name_group(builder, group);
 	size_t count =
-		name ? contrast_rank(contrast, group, is_code(setting, group, name), verdicts) : 0;
+		name ? contrast_rank(contrast, group, is_code(setting, group, name), ranked) : 0;
 
 	for (size_t i = 0; i < count; i++) {
-		const struct place_name *at = name_place(builder, verdicts[i].place);
+		const struct place_name *at = name_place(builder, ranked[i].place);
 
 		out->conditions[out->nr_conditions++] =
 			(struct report_condition){ name, at, source_line(builder, at),
-						   verdicts[i].evidence };
+						   ranked[i].evidence };
 	}
 }
 

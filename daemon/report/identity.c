@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What a path is called: its id for machines, and its site for people. */
 #define XXH_INLINE_ALL
+
 #include <inttypes.h>
 #include <xxhash.h>
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What a path is called: its id for machines, and its site for people. See docs/api.md. */
-#ifndef BRBED_IDENTITY_H
-#define BRBED_IDENTITY_H
+#ifndef BRBED_REPORT_IDENTITY_H
+#define BRBED_REPORT_IDENTITY_H
 
 #include "report.h"
 
@@ -18,4 +18,4 @@ char *place_text(const struct place_name *place, char text[PLACE_MAX_TEXT]);
 
 bool same_function(const struct place_name *a, const struct place_name *b);
 
-#endif /* BRBED_IDENTITY_H */
+#endif /* BRBED_REPORT_IDENTITY_H */

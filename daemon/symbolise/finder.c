@@ -9,10 +9,10 @@
 #include <sys/utsname.h>
 
 #include "base/text.h"
-#include "symbolise/files.h"
-#include "symbolise/finder.h"
-#include "symbolise/kallsyms.h"
-#include "symbolise/pins.h"
+#include "host/access.h"
+#include "objects/kallsyms.h"
+#include "pins/pins.h"
+#include "symbolise/internal.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
 
@@ -20,14 +20,14 @@ struct search {
 	const struct finder *finder;
 	struct object wanted; /* takes the main file's build ID, if it had none */
 	uint32_t slot;
-	enum role role; /* the next to fill, or NR_ROLES when done */
-	int err;	/* the parser's own */
-	int refusal;	/* of the last candidate */
+	enum file_role role; /* the next to fill, or NR_ROLES when done */
+	int err;	     /* the parser's own */
+	int refusal;	     /* of the last candidate */
 	bool quietly;
 	bool trusts; /* that a main file is right, where there is no build ID to tell */
 	const char *symfs;
 	uint32_t pid; /* whose root is looked in first, or 0 */
-	uint64_t tenure;
+	uint64_t hold_id;
 	bool is_copy; /* the main file */
 	uint32_t debug_crc;
 	char debug_link[NAME_MAX + 1];
@@ -75,7 +75,7 @@ static bool is_right(const struct search *search, const struct file_facts *facts
 }
 
 /* The links come from the file, so they may lead only to where debug files belong. */
-static void keep(struct search *search, const struct reply *reply)
+static void keep(struct search *search, const struct parser_reply *reply)
 {
 	const char *debug_link = reply_next_text(reply, NULL);
 	const char *shared_link = reply_next_text(reply, debug_link);
@@ -100,7 +100,7 @@ static void keep(struct search *search, const struct reply *reply)
 static void offer(struct search *search, int fd)
 {
 	struct parser *parser = search->finder->parser;
-	struct request request = {
+	struct parser_request request = {
 		.kind = REQUEST_OPEN,
 		.slot = search->slot,
 		.role = search->role,
@@ -135,7 +135,7 @@ static bool goes_on(const struct search *search)
 /* Looks in the process's root, and then under --symfs or in our own root. */
 static void offer_path(struct search *search, const char *path)
 {
-	enum role role = search->role;
+	enum file_role role = search->role;
 	char full[PATH_MAX];
 	bool may_be_elsewhere = !text_starts_with(path, DEBUG_FOLDER "/");
 
@@ -147,7 +147,7 @@ static void offer_path(struct search *search, const char *path)
 		offer(search, open_regular(0, full));
 	/* A copy stands for no mount, as a pin does for those of its process. */
 	if (search->role != role && may_be_elsewhere && search->is_copy)
-		search->tenure = 0;
+		search->hold_id = 0;
 }
 
 static void __printf(2, 3) try_path(struct search *search, const char *format, ...)
@@ -266,10 +266,10 @@ static void offer_held(struct search *search, struct held_file held)
 	offer(search, held.fd);
 	search->trusts = trusts;
 	if (search->role == ROLE_MAIN && held.fd >= 0 && !search->err)
-		pins_doubt(search->finder->objects, &search->wanted, held.tenure);
+		pins_doubt(search->finder->objects, &search->wanted, held.hold_id);
 	if (search->role == ROLE_MAIN)
 		return;
-	search->tenure = held.tenure;
+	search->hold_id = held.hold_id;
 	search->is_copy = held.is_copy;
 }
 
@@ -384,7 +384,7 @@ static void find_module(struct search *search, const char *release)
 }
 
 int finder_open_object(const struct finder *finder, const struct object *object, uint32_t slot,
-		       bool quietly, uint64_t *tenure)
+		       bool quietly, uint64_t *hold_id)
 {
 	struct search search = {
 		.finder = finder,
@@ -406,7 +406,7 @@ int finder_open_object(const struct finder *finder, const struct object *object,
 	else if (object->kind == OBJECT_MODULE)
 		find_module(&search, system.release);
 	find_shared_file(&search);
-	*tenure = search.tenure;
+	*hold_id = search.hold_id;
 	return search.err ?: search.role == ROLE_MAIN ? -ENOENT : 0;
 }
 

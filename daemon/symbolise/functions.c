@@ -7,7 +7,7 @@ struct functions {
 	ARRAY(struct user_function) all;
 };
 
-static int explain_no_match(const struct reply *last, const char *path, const char *glob,
+static int explain_no_match(const struct parser_reply *last, const char *path, const char *glob,
 			    struct error *error)
 {
 	char hint[NAME_MAX_TEXT / 4];
@@ -30,9 +30,9 @@ static int explain_no_match(const struct reply *last, const char *path, const ch
 static int collect_functions(struct symboliser *symboliser, const char *path, const char *glob,
 			     struct functions *functions, struct error *error)
 {
-	struct request request = { .kind = REQUEST_FIND, .slot = SPARE_SLOT };
+	struct parser_request request = { .kind = REQUEST_FIND, .slot = SPARE_SLOT };
 	struct parser *parser = symboliser->finder.parser;
-	const struct reply *reply = &parser->reply;
+	const struct parser_reply *reply = &parser->reply;
 	char name[NAME_MAX_TEXT];
 	int err;
 
@@ -101,12 +101,12 @@ static const char *why_no_sites(int err)
 int symboliser_find_sites(struct symboliser *symboliser, const struct user_function *function,
 			  bool at_return, struct probe_sites **result, struct error *error)
 {
-	struct request request = { .kind = REQUEST_SITES,
-				   .slot = SPARE_SLOT,
-				   .wants_returns = at_return,
-				   .is_go = function->convention != CONVENTION_C,
-				   .offset = function->file_offset };
-	const struct reply *reply = &symboliser->finder.parser->reply;
+	struct parser_request request = { .kind = REQUEST_SITES,
+					  .slot = SPARE_SLOT,
+					  .wants_returns = at_return,
+					  .is_go = function->convention != CONVENTION_C,
+					  .offset = function->file_offset };
+	const struct parser_reply *reply = &symboliser->finder.parser->reply;
 	int err = parser_ask(symboliser->finder.parser, &request, -1);
 	struct probe_sites *sites;
 

@@ -3,14 +3,80 @@
 #ifndef BRBED_SYMBOLISE_INTERNAL_H
 #define BRBED_SYMBOLISE_INTERNAL_H
 
+#include "objects/kallsyms.h"
+#include "parser/parser.h"
 #include "symbolise/names.h"
-#include "symbolise/recorded.h"
-#include "symbolise/sources.h"
+#include "symbolise/symboliser.h"
+
+/* kallsyms for a kernel or module that came without symbols, as those of a recording do. */
+
+/* A zeroed one falls back on the running kernel, where its build ID fits. */
+struct recorded {
+	struct kallsyms *kallsyms;
+	bool is_users;
+	bool tried_running;
+	ARRAY(struct object) objects;
+};
+
+/* Uses the user's copy of kallsyms instead. */
+int recorded_read(struct recorded *recorded, const char *path, struct error *error);
+void recorded_destroy(struct recorded *recorded);
+
+/* @object or, until the next call, a copy of it that has symbols. */
+const struct object *recorded_symbols(struct recorded *recorded, const struct object *object);
+
+/* Finds the files that describe an object, checks them, and leaves them open in the parser. */
+
+struct finder {
+	const struct objects *objects;
+	const struct symboliser_options *options;
+	struct parser *parser;
+};
+
+/*
+ * Fills @slot. Returns 0, -ENOENT if no file fits, or an error of parser_ask(). Says why a file
+ * was passed over unless @quietly. Sets @hold_id to that of the pin or the copy that makes the files
+ * harmless to hold, or to 0.
+ */
+int finder_open_object(const struct finder *finder, const struct object *object, uint32_t slot,
+		       bool quietly, uint64_t *hold_id);
+
+/* The same for a file that the user named, with the reason for a failure in @error. */
+int finder_open_path(const struct finder *finder, const char *path, uint32_t slot,
+		     struct error *error);
+
+/* A recording may have padded a short build ID with zeros. */
+bool build_id_fits(const struct object *object, const uint8_t *bytes, size_t size);
+
+/* What lies between the brackets of a module's name, as the kernel spells it. */
+char *module_name(const struct object *module, char *name, size_t size);
+
+/* Which objects' files the parser has open, and which have proved to be missing or harmful. */
+
+/* The slot that is left for files which are no object's. */
+#define SPARE_SLOT 0
+
+struct slots;
+
+struct slots *slots_new(const struct finder *finder);
+void slots_free(struct slots *slots);
+
+/* Whether slots_locate() is worth calling. A missing file is looked for again now and then. */
+bool slots_available(struct slots *slots, const struct object *object);
+
+/* Answers a REQUEST_LOCATE or REQUEST_CODE, or returns NULL. The reply lasts until the next. */
+const struct parser_reply *slots_locate(struct slots *slots, const struct object *object,
+					struct parser_request *request);
+
+/* As symboliser_tidy(). */
+uint64_t slots_tidy(struct slots *slots);
+
+struct table_usage slots_usage(const struct slots *slots);
 
 struct symboliser {
 	struct symboliser_options options;
 	struct finder finder;
-	struct sources *sources;
+	struct slots *slots;
 	struct recorded recorded;
 	struct names *names;
 	struct names *older;  /* the generation before, or NULL */
@@ -32,9 +98,9 @@ static inline struct name_key name_key(const struct symboliser *symboliser, plac
 	};
 }
 
-/* As sources_locate(), for @offset of @object. @symbol is the one that covers it, or NULL. */
-const struct reply *ask_about(struct symboliser *symboliser, enum request_kind kind,
-			      const struct object *object, const struct symbol *symbol,
-			      uint64_t offset);
+/* As slots_locate(), for @offset of @object. @symbol is the one that covers it, or NULL. */
+const struct parser_reply *ask_about(struct symboliser *symboliser, enum request_kind kind,
+				     const struct object *object, const struct symbol *symbol,
+				     uint64_t offset);
 
 #endif /* BRBED_SYMBOLISE_INTERNAL_H */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* One generation of the cache of names. Nothing in it moves or is freed until all of it is. */
-#ifndef BRBED_NAMES_H
-#define BRBED_NAMES_H
+#ifndef BRBED_SYMBOLISE_NAMES_H
+#define BRBED_SYMBOLISE_NAMES_H
 
 #include "symbolise/symboliser.h"
 
@@ -41,4 +41,4 @@ void *names_allocate(struct names *names, size_t size);
 /* The one printable copy of @bytes. NULL for NULL, for "" and for want of memory. */
 const char *names_text(struct names *names, const char *bytes);
 
-#endif /* BRBED_NAMES_H */
+#endif /* BRBED_SYMBOLISE_NAMES_H */

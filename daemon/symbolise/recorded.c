@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Takes a recorded kernel's symbols from --kallsyms, or from the running kernel if it is the same. */
-#include "symbolise/files.h"
-#include "symbolise/finder.h"
-#include "symbolise/recorded.h"
+#include "host/access.h"
+#include "symbolise/internal.h"
 
 /* The last function's end is not listed, and the module's mapping bounds it. */
 #define MODULE_MAX_BYTES (1U << 30)

@@ -45,9 +45,9 @@ int symboliser_new(const struct objects *objects, const struct symboliser_option
 	symboliser->finder.objects = objects;
 	symboliser->finder.options = &symboliser->options;
 	symboliser->finder.parser = parser_new(options->timeout_ms);
-	symboliser->sources = sources_new(&symboliser->finder);
+	symboliser->slots = slots_new(&symboliser->finder);
 	symboliser->names = names_new();
-	if (err || !symboliser->finder.parser || !symboliser->sources || !symboliser->names)
+	if (err || !symboliser->finder.parser || !symboliser->slots || !symboliser->names)
 		return error_no_memory(error);
 
 	err = check_options(symboliser, error);
@@ -64,7 +64,7 @@ void symboliser_free(struct symboliser *symboliser)
 	names_release(symboliser->names);
 	names_release(symboliser->older);
 	recorded_destroy(&symboliser->recorded);
-	sources_free(symboliser->sources);
+	slots_free(symboliser->slots);
 	parser_free(symboliser->finder.parser);
 	free((void *)symboliser->options.vmlinux);
 	free((void *)symboliser->options.kallsyms);
@@ -96,14 +96,14 @@ struct names *names_hold(struct symboliser *symboliser)
 
 uint64_t symboliser_tidy(struct symboliser *symboliser)
 {
-	return sources_tidy(symboliser->sources);
+	return slots_tidy(symboliser->slots);
 }
 
 /*
  * The kernel moves a module's sections apart, so a place in one is given to the parser as a
  * distance from its function. Those of one name keep their order.
  */
-static void anchor_at_symbol(struct request *request, const struct object *module,
+static void anchor_at_symbol(struct parser_request *request, const struct object *module,
 			     const struct symbol *symbol)
 {
 	text_copy(request->text, sizeof(request->text), symbol->name);
@@ -116,11 +116,11 @@ static void anchor_at_symbol(struct request *request, const struct object *modul
 	}
 }
 
-const struct reply *ask_about(struct symboliser *symboliser, enum request_kind kind,
-			      const struct object *object, const struct symbol *symbol,
-			      uint64_t offset)
+const struct parser_reply *ask_about(struct symboliser *symboliser, enum request_kind kind,
+				     const struct object *object, const struct symbol *symbol,
+				     uint64_t offset)
 {
-	struct request request = {
+	struct parser_request request = {
 		.kind = kind,
 		.is_module = object->kind == OBJECT_MODULE,
 		.wants_symbol = !object->nr_symbols,
@@ -134,7 +134,7 @@ const struct reply *ask_about(struct symboliser *symboliser, enum request_kind k
 	} else if (symbol) {
 		anchor_at_symbol(&request, object, symbol);
 	}
-	return sources_locate(symboliser->sources, object, &request);
+	return slots_locate(symboliser->slots, object, &request);
 }
 
 static void set_symbol(struct names *names, struct place_name *name, const char *symbol,
@@ -147,8 +147,8 @@ static void set_symbol(struct names *names, struct place_name *name, const char 
 	name->offset = place_offset(name->place) - start;
 }
 
-static void take_location(struct names *names, struct place_name *name, const struct reply *reply,
-			  uint64_t offset)
+static void take_location(struct names *names, struct place_name *name,
+			  const struct parser_reply *reply, uint64_t offset)
 {
 	const struct location *location = &reply->location;
 	const char *text = reply_next_text(reply, NULL);
@@ -179,7 +179,7 @@ static void take_location(struct names *names, struct place_name *name, const st
 /* Rust in the kernel has mangled names. */
 static const char *plain_name(struct parser *parser, const char *symbol)
 {
-	struct request request = { .kind = REQUEST_DEMANGLE };
+	struct parser_request request = { .kind = REQUEST_DEMANGLE };
 	int err;
 
 	if (!text_starts_with(symbol, "_R") ||
@@ -197,7 +197,7 @@ static void fill_name(struct symboliser *symboliser, const struct object *object
 	struct place_name *name = &cached->name;
 	uint64_t offset = place_offset(name->place);
 	const struct symbol *symbol;
-	const struct reply *reply;
+	const struct parser_reply *reply;
 
 	/* The call lies just before the address that it returns to. */
 	offset -= is_return && offset;
@@ -220,7 +220,7 @@ static bool is_current(struct symboliser *symboliser, const struct object *objec
 {
 	if (objects_is_spoiled(symboliser->finder.objects, object->id))
 		return !cached->name.symbol && !cached->name.file;
-	return !cached->lacks_files || !sources_available(symboliser->sources, object);
+	return !cached->lacks_files || !slots_available(symboliser->slots, object);
 }
 
 /* The older generation may hold a name whose file has gone for good. */
@@ -272,5 +272,5 @@ void symboliser_usage(const struct symboliser *symboliser,
 {
 	usage[0] = (struct table_usage){ "name_bytes", names_bytes(symboliser->names),
 					 names_limit(symboliser), symboliser->nr_fresh_starts };
-	usage[1] = sources_usage(symboliser->sources);
+	usage[1] = slots_usage(symboliser->slots);
 }

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Gives places their names. For one thread, which may have to wait for files. */
-#ifndef BRBED_SYMBOLISER_H
-#define BRBED_SYMBOLISER_H
+#ifndef BRBED_SYMBOLISE_SYMBOLISER_H
+#define BRBED_SYMBOLISE_SYMBOLISER_H
 
 #include "machine_code.h"
-#include "normalise/objects.h"
-#include "symbolise/user_function.h"
+#include "objects/objects.h"
+#include "parser/protocol.h"
 
 #define NAME_MAX_TEXT	4096	    /* a longer symbol or path is cut */
 #define NAMES_MAX_BYTES (16U << 20) /* for a cache, unless the options say less */
@@ -72,4 +72,4 @@ int symboliser_find_sites(struct symboliser *symboliser, const struct user_funct
 void symboliser_usage(const struct symboliser *symboliser,
 		      struct table_usage usage[SYMBOLISER_NR_TABLES]);
 
-#endif /* BRBED_SYMBOLISER_H */
+#endif /* BRBED_SYMBOLISE_SYMBOLISER_H */

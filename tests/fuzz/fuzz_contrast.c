@@ -65,12 +65,12 @@ static void rank(const struct table *histories, const struct input *input, void 
 		function_at,	    input->options & 4 ? NULL : code
 	};
 	struct contrast *contrast __cleanup(contrast_free) = contrast_new(histories, &setting);
-	struct verdict verdicts[CONTRAST_MAX_ROWS];
+	struct ranked_condition ranked[CONTRAST_MAX_ROWS];
 	struct group group = group_of(input, 1);
 
 	assert(contrast);
-	for (size_t i = contrast_rank(contrast, &group, true, verdicts); i--;) {
-		const struct evidence *evidence = &verdicts[i].evidence;
+	for (size_t i = contrast_rank(contrast, &group, true, ranked); i--;) {
+		const struct evidence *evidence = &ranked[i].evidence;
 
 		assert(evidence->in_group > 0 && evidence->in_group <= 1);
 		assert(evidence->elsewhere >= 0 && evidence->elsewhere < 1);

@@ -6,7 +6,7 @@
 #include <ctype.h>
 
 #include "base/text.h"
-#include "capture/filter.h"
+#include "privileged/resolve/filter.h"
 #include "fuzz.h"
 
 static const struct integer {

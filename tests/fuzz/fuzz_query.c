@@ -5,12 +5,12 @@
  */
 #include <cJSON.h>
 
+#include "aggregate/past.h"
+#include "http/access.h"
+#include "http/exchange.h"
+#include "perf/branches.h"
+#include "publish/recall.h"
 #include "fuzz.h"
-#include "history/past.h"
-#include "normalise/perf_abi.h"
-#include "serve/access.h"
-#include "serve/exchange.h"
-#include "serve/recall.h"
 
 #define CODE 0x400000
 

@@ -5,8 +5,8 @@
  */
 #include "../unit/toy_kernel.h"
 #include "capture/reader.h"
-#include "fuzz.h"
 #include "normalise/normaliser.h"
+#include "fuzz.h"
 
 /* Comes before the record, and stands for the trigger. */
 struct setup {

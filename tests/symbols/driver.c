@@ -13,7 +13,7 @@
 #include <getopt.h>
 #include <locale.h>
 
-#include "capture/watcher.h"
+#include "maps/watcher.h"
 #include "symbolise/symboliser.h"
 
 #define COPY_BYTES (1 << 20)

@@ -8,7 +8,6 @@
 
 #include "base/text.h"
 #include "config/config.h"
-#include "config/mix.h"
 #include "config/spelling.h"
 #include "config/where.h"
 

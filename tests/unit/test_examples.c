@@ -2,7 +2,7 @@
 /* Which snapshots are kept as examples, on a made-up clock. */
 #include "unit.h"
 
-#include "history/examples.h"
+#include "aggregate/examples.h"
 
 #define MIB	   (1UL << 20)
 #define NR_LATEST  32
@@ -12,7 +12,7 @@
 struct bench {
 	struct tally *tally;
 	struct examples *examples;
-	struct album *album;
+	struct example_copy *example_copy;
 	uint64_t now_ns;
 };
 
@@ -26,7 +26,7 @@ static struct bench bench_start(void)
 
 static void bench_end(struct bench *bench)
 {
-	album_free(bench->album);
+	example_copy_free(bench->example_copy);
 	examples_free(bench->examples);
 	tally_free(bench->tally);
 }
@@ -50,10 +50,10 @@ static void hit(struct bench *bench, uint64_t path, uint64_t after_ns, bool is_l
 
 static const struct example *const *kept(struct bench *bench, size_t *count)
 {
-	bench->album = album_new(bench->examples);
-	assert_non_null(bench->album);
-	album_fill(bench->album, bench->examples);
-	return album_list(bench->album, count);
+	bench->example_copy = example_copy_new(bench->examples);
+	assert_non_null(bench->example_copy);
+	example_copy_fill(bench->example_copy, bench->examples);
+	return example_copy_list(bench->example_copy, count);
 }
 
 static void check_latest_are_unbroken(uint64_t nr_hits, uint64_t gap_ns, bool is_live)

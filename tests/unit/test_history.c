@@ -2,8 +2,8 @@
 /* The past on a made-up clock, against counts that are known because the test made the hits. */
 #include "unit.h"
 
-#include "history/diff.h"
-#include "history/past.h"
+#include "aggregate/past.h"
+#include "report/periods.h"
 
 #define BIRTH_NS (1000 * NS_PER_SEC)
 #define SEAL_NS	 (250 * NS_PER_MS)

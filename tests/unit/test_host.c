@@ -2,7 +2,7 @@
 /* Lists of CPUs, and which kernels are safe to arm. */
 #include "unit.h"
 
-#include "capture/host.h"
+#include "host/host.h"
 
 TEST(cpu_lists_may_have_holes)
 {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* From the lines of kallsyms to one name for each address. */
-#include "symbolise/kallsyms.h"
+#include "objects/kallsyms.h"
 #include "unit.h"
 
 static int read_text(const char *text, struct kallsyms **kallsyms)

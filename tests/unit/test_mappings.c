@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Which object lay at an address, and when. */
-#include "normalise/mappings.h"
+#include "objects/mappings.h"
 #include "unit.h"
 
 #define PID    100
@@ -91,17 +91,17 @@ TEST(a_child_has_a_copy_and_a_reused_pid_starts_afresh)
 	assert_int_equal(object_at(*state, PID + 1, 2, 30), 3);
 	assert_int_equal(object_at(*state, PID + 1, 2, 10), 0);
 
-	add(*state, PID, 2 * MAPPINGS_HISTORY_NS, 50, 60, 5);
-	assert_int_equal(object_at(*state, PID + 1, 2 * MAPPINGS_HISTORY_NS, 10), 2);
+	add(*state, PID, 2 * MAPPINGS_KEEP_NS, 50, 60, 5);
+	assert_int_equal(object_at(*state, PID + 1, 2 * MAPPINGS_KEEP_NS, 10), 2);
 }
 
 TEST(an_exited_process_is_kept_for_a_while)
 {
 	add(*state, PID, 1, 10, 20, 2);
 	mappings_exit(*state, PID, 2);
-	add(*state, PID + 1, MAPPINGS_HISTORY_NS, 10, 20, 3);
+	add(*state, PID + 1, MAPPINGS_KEEP_NS, 10, 20, 3);
 	assert_int_equal(object_at(*state, PID, 3, 10), 2);
-	add(*state, PID + 1, MAPPINGS_HISTORY_NS + 2, 10, 20, 3);
+	add(*state, PID + 1, MAPPINGS_KEEP_NS + 2, 10, 20, 3);
 	assert_int_equal(object_at(*state, PID, 3, 10), 0);
 }
 
@@ -141,14 +141,14 @@ static bool only_pid_runs(uint32_t pid)
 	return pid == PID;
 }
 
-static void remember(void *context, const struct sighting *sighting)
+static void remember(void *context, const struct process_mapping *seen)
 {
-	((struct sighting *)context)[sighting->mapping.object] = *sighting;
+	((struct process_mapping *)context)[seen->mapping.object] = *seen;
 }
 
 TEST(a_sweep_shows_what_is_mapped_or_was_used)
 {
-	struct sighting seen[5] = {};
+	struct process_mapping seen[5] = {};
 	struct sweeper sweeper = { seen, only_pid_runs, remember };
 
 	add(*state, PID, 1, 10, 20, 2);
@@ -162,7 +162,7 @@ TEST(a_sweep_shows_what_is_mapped_or_was_used)
 	assert_true(seen[2].pids[0] == PID && !seen[2].was_used);
 	assert_true(seen[3].pids[1] == PID && seen[3].was_used);
 	assert_int_equal(seen[4].pids[0], 0);
-	assert_int_equal(mappings_sweep(*state, 5 + MAPPINGS_HISTORY_NS), 1);
+	assert_int_equal(mappings_sweep(*state, 5 + MAPPINGS_KEEP_NS), 1);
 }
 
 TEST(limits_hold_and_are_counted)

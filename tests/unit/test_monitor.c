@@ -8,9 +8,9 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-#include "capture/sideband.h"
-#include "privilege/answers.h"
-#include "privilege/syscall_filter.h"
+#include "maps/rings.h"
+#include "privileged/monitor/answers.h"
+#include "worker/worker.h"
 #include "unit.h"
 
 struct fixture {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What makes two objects one, and what a symbol covers. */
-#include "normalise/objects.h"
+#include "objects/objects.h"
 #include "unit.h"
 
 static int set_up(void **state)

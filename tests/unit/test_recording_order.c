@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Time ordering, against rings that are drained as perf drains them. */
-#include "recording/order.h"
+#include "recording/records.h"
 #include "unit.h"
 
 #define NR_RECORDS 20000

@@ -6,7 +6,7 @@
 
 #include "config/spelling.h"
 #include "export/export.h"
-#include "normalise/perf_abi.h"
+#include "perf/branches.h"
 #include "recording/recording.h"
 #include "unit.h"
 

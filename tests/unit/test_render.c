@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "render/json.h"
-#include "render/series.h"
+#include "render/prometheus.h"
 #include "render/text.h"
 
 #define CHECK RECORD(COND, AT(LOOKUP, 0x10), AT(LOOKUP, 0x40))

@@ -7,8 +7,8 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "parser/parser.h"
 #include "symbolise/names.h"
-#include "symbolise/parser.h"
 #include "unit.h"
 
 #define HEADER offsetof(struct reply, text)

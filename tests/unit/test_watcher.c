@@ -2,8 +2,8 @@
 /* The watcher against this machine's kernel, with BPF programs that the test loads. */
 #include <bpf/bpf.h>
 
-#include "capture/survey.h"
-#include "capture/watcher.h"
+#include "maps/scan.h"
+#include "maps/watcher.h"
 #include "unit.h"
 
 struct world {
@@ -144,21 +144,21 @@ TEST(an_unloaded_program_still_has_its_past)
 
 TEST(with_addresses_hidden_only_the_modules_that_went_are_forgotten)
 {
-	struct survey *survey __cleanup(survey_free) = survey_new(PID_KERNEL);
-	struct survey *names __cleanup(survey_free) = survey_new(PID_KERNEL);
-	struct finding kernel = { .mapping = { .start = 100, .end = 200 },
+	struct scan *scan __cleanup(scan_free) = scan_new(PID_KERNEL);
+	struct scan *names __cleanup(scan_free) = scan_new(PID_KERNEL);
+	struct scanned kernel = { .mapping = { .start = 100, .end = 200 },
 				  .object = { .kind = OBJECT_KERNEL, .name = "vmlinux" } };
-	struct finding stays = { .mapping = { .start = 200, .end = 900 },
+	struct scanned stays = { .mapping = { .start = 200, .end = 900 },
 				 .object = { .kind = OBJECT_MODULE, .name = "[stays]" } };
-	struct finding goes = { .mapping = { .start = 300, .end = 400 },
+	struct scanned goes = { .mapping = { .start = 300, .end = 400 },
 				.object = { .kind = OBJECT_MODULE, .name = "[goes]" } };
 	struct world *world = *state;
 
-	assert_false(survey_add(survey, &goes) || survey_add(survey, &stays) ||
-		     survey_add(survey, &kernel) || survey_add(names, &stays));
+	assert_false(scan_add(scan, &goes) || scan_add(scan, &stays) || scan_add(scan, &kernel) ||
+		     scan_add(names, &stays));
 	names->only_names = true;
-	assert_int_equal(survey_apply(survey, world->objects, world->mappings, 0), 0);
-	assert_int_equal(survey_apply(names, world->objects, world->mappings, 0), 0);
+	assert_int_equal(scan_apply(scan, world->objects, world->mappings, 0), 0);
+	assert_int_equal(scan_apply(names, world->objects, world->mappings, 0), 0);
 	assert_string_equal(object_at(world, 1, 350)->name, "[goes]");
 	assert_string_equal(object_at(world, monotonic_ns(), 150)->name, "vmlinux");
 	assert_string_equal(object_at(world, monotonic_ns(), 250)->name, "[stays]");

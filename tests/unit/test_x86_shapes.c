@@ -6,8 +6,8 @@
  */
 #include "toy_kernel.h"
 
-#include "capture/recorder.h"
-#include "normalise/lbr.h"
+#include "normalise/steps.h"
+#include "privileged/attach/recorder.h"
 #include "recording/recording.h"
 
 #define NR_PROBE 4
@@ -179,7 +179,7 @@ TEST(the_self_test_tells_fresh_records_from_stale)
 
 struct survival {
 	struct snapshot_sink sink;
-	struct lbr_history *history;
+	struct lbr_state *history;
 	uint64_t given;
 	uint64_t kept;
 };
@@ -207,7 +207,7 @@ TEST(records_from_real_silicon_are_not_taken_for_stale)
 	if (access(files[0], R_OK))
 		skip();
 	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
-		struct survival survival = { { count_survivors, NULL }, lbr_history_new(), 0, 0 };
+		struct survival survival = { { count_survivors, NULL }, lbr_state_new(), 0, 0 };
 		struct pipeline_options options = { .memory_limit = 64 << 20 };
 		struct pipeline *pipeline __cleanup(pipeline_free) = NULL;
 		struct error error;
@@ -218,7 +218,7 @@ TEST(records_from_real_silicon_are_not_taken_for_stale)
 						&(struct recording_options){ .path = files[i] },
 						&error),
 				 0);
-		lbr_history_free(survival.history);
+		lbr_state_free(survival.history);
 		print_message("%s: kept %lu of %lu\n", basename(files[i]), survival.kept,
 			      survival.given);
 		assert_true(survival.given && survival.kept >= survival.given * 9 / 10);

@@ -5,8 +5,8 @@
 
 #include "unit.h"
 
-#include "normalise/perf_abi.h"
-#include "pipeline.h"
+#include "perf/branches.h"
+#include "pipeline/pipeline.h"
 
 #define TEXT	      0xffffffff81000000ULL
 #define FUNCTION_SIZE 0x8000

@@ -14,7 +14,7 @@
 #include "aggregate/tally.h"
 #include "capture/reader.h"
 #include "config/budget.h"
-#include "normalise/perf_abi.h"
+#include "perf/branches.h"
 #include "stock.h"
 
 #include "push.skel.h"

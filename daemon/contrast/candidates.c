@@ -1,0 +1,203 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Orders the conditions of one history: by the code where that is at hand, and else by shape. */
+#include "contrast/internal.h"
+
+static bool is_candidate(const struct moment *moment)
+{
+	return moment->is_condition && moment->standing != STANDING_CLEARED;
+}
+
+static void add(struct candidates *candidates, const struct moment *moment,
+		enum condition_role role)
+{
+	for (size_t i = 0; i < candidates->count; i++)
+		if (candidates->all[i].moment->place == moment->place &&
+		    candidates->all[i].moment->is_taken == moment->is_taken)
+			return;
+	if (candidates->count < CONTRAST_MAX_ROWS)
+		candidates->all[candidates->count++] = (struct candidate){ moment, role };
+}
+
+static void add_plain(struct candidates *candidates, const struct moment *moment)
+{
+	add(candidates, moment,
+	    moment->standing == STANDING_DIFFERS ? ROLE_DIFFERS : ROLE_LEADS_THERE);
+}
+
+/* Whether the moment @index uses a constant that a callee returned, which is then the value. */
+static bool finds_answer(struct candidates *candidates, const struct execution *execution,
+			 int index)
+{
+	int source = index == NO_MOMENT ? NO_MOMENT : value_source(execution, index);
+
+	return source != NO_MOMENT && value_find_result(&candidates->value, execution, source);
+}
+
+/*
+ * A condition that tests a callee's errno only renames it, and ranks below the callee's own. One
+ * that tests any other answer, such as false or NULL, is where that became an error. Next comes
+ * the one before, since the origin may be nested in the condition that a reader would blame.
+ */
+static void add_origins(struct candidates *candidates, struct execution *execution, bool is_first)
+{
+	struct value *value = &candidates->value;
+	int origin = origin_of(execution, value, value->end);
+	int outer = origin == NO_MOMENT ?
+			    NO_MOMENT :
+			    origin_of(execution, value, execution_previous(execution, origin));
+	bool is_sure = is_first && !value->is_older;
+	bool has_answer = finds_answer(candidates, execution,
+				       origin == NO_MOMENT ? value->selection : origin);
+	bool renames = has_answer && (is_errno(value->number) || origin == NO_MOMENT);
+
+	if (renames)
+		add_origins(candidates, execution, is_first);
+	if (origin == NO_MOMENT)
+		return;
+	if (is_sure)
+		add(candidates, &execution->moments[origin],
+		    candidates->count ? ROLE_PASSES_ON : ROLE_ORIGIN);
+	add_plain(candidates, &execution->moments[origin]);
+	if (has_answer && !renames)
+		add_origins(candidates, execution, false);
+	else if (outer != NO_MOMENT)
+		add_plain(candidates, &execution->moments[outer]);
+}
+
+static int previous_condition(const struct execution *execution, int index)
+{
+	do
+		index = execution_previous(execution, index);
+	while (index != NO_MOMENT && !execution->moments[index].is_condition);
+	return index;
+}
+
+/* The newest candidate at or before @index, in its function if it has one, else in any. */
+static int newest_candidate(const struct execution *execution, int index)
+{
+	for (int i = index; i != NO_MOMENT; i = execution_previous(execution, i))
+		if (is_candidate(&execution->moments[i]))
+			return i;
+	while (index != NO_MOMENT && !is_candidate(&execution->moments[index]))
+		index--;
+	return index;
+}
+
+/* Where an earlier cause is to be looked for, if the condition at @index only reacts to one. */
+static int earlier_cause(const struct execution *execution, int index)
+{
+	int source = value_source(execution, index), before = previous_condition(execution, index);
+
+	if (source != NO_MOMENT)
+		return source;
+	/* The others get here too, but not this way: the groups had parted already. */
+	if (execution->moments[index].standing != STANDING_UNSEEN && before != NO_MOMENT &&
+	    execution->moments[before].standing == STANDING_UNSEEN)
+		return before;
+	return NO_MOMENT;
+}
+
+/* Follows an outcome back from the moment @index, through the callers that only passed it up. */
+static void add_chain(struct candidates *candidates, const struct execution *execution, int index,
+		      bool is_code)
+{
+	int found = newest_candidate(execution, index), cause;
+	size_t count = candidates->count;
+
+	if (found == NO_MOMENT)
+		return;
+	if (is_code && finds_answer(candidates, execution, found) &&
+	    !is_errno(candidates->value.number))
+		add_plain(candidates, &execution->moments[found]);
+	cause = earlier_cause(execution, found);
+	if (cause != NO_MOMENT)
+		add_chain(candidates, execution, cause, is_code);
+	if (candidates->count > count)
+		add(candidates, &execution->moments[found], ROLE_PASSES_ON);
+	add_plain(candidates, &execution->moments[found]);
+}
+
+/* A helper may well go another way when it is called from code that no other group runs. */
+static bool has_own_caller(const struct execution *execution, int index)
+{
+	int entry = execution_oldest(execution, index);
+	int before = entry && execution_is_entry(execution, entry) ?
+			     previous_condition(execution, entry - 1) :
+			     NO_MOMENT;
+
+	return before != NO_MOMENT && execution->moments[before].standing == STANDING_UNSEEN;
+}
+
+/* Where to start looking back from, with no value to follow. */
+static int first_difference(const struct execution *execution)
+{
+	int last = execution->count - 1, entry = execution_oldest(execution, last);
+
+	for (int i = 0; i < execution->count; i++)
+		if (execution->moments[i].is_condition &&
+		    execution->moments[i].standing == STANDING_DIFFERS &&
+		    !has_own_caller(execution, i))
+			return i;
+	/* The function that holds a tracepoint is as a rule told the outcome. */
+	return entry && execution_is_entry(execution, entry) ? entry - 1 : last;
+}
+
+static void add_the_rest(struct candidates *candidates, const struct execution *execution)
+{
+	int first = candidates->count ? candidates->all[0].moment - execution->moments :
+					execution->count - 1;
+	bool has_origin = candidates->count && candidates->all[0].role == ROLE_ORIGIN;
+
+	for (int i = candidates->count ? first : 0; i < execution->count; i++) {
+		const struct moment *moment = &execution->moments[i];
+
+		if (moment->is_condition && moment->standing == STANDING_DIFFERS)
+			add(candidates, moment,
+			    has_origin || value_source(execution, i) != NO_MOMENT ? ROLE_PASSES_ON :
+										    ROLE_DIFFERS);
+	}
+	for (int i = first; i != NO_MOMENT; i = execution_previous(execution, i))
+		if (is_candidate(&execution->moments[i]))
+			add_plain(candidates, &execution->moments[i]);
+	for (int i = first; i >= 0; i--)
+		if (is_candidate(&execution->moments[i]))
+			add_plain(candidates, &execution->moments[i]);
+}
+
+/* Nearest to the unseen cause are the function that holds the value, and then its callers. */
+static void add_aftermath(struct candidates *candidates, const struct execution *execution,
+			  int oldest)
+{
+	for (int i = oldest, depth = 0; i < execution->count; i++) {
+		if (!depth && is_candidate(&execution->moments[i]))
+			add(candidates, &execution->moments[i], ROLE_AFTERMATH);
+		depth = MAX(depth + execution->moments[i].depth_change, 0);
+	}
+	for (int i = 0; i < execution->count && !candidates->count; i++)
+		if (is_candidate(&execution->moments[i]))
+			add(candidates, &execution->moments[i], ROLE_AFTERMATH);
+}
+
+void candidates_list(struct candidates *candidates, struct execution *execution,
+		     const int32_t *number)
+{
+	struct value *value = &candidates->value;
+	int start = first_difference(execution);
+
+	candidates->count = 0;
+	if (number && value_find(value, execution, *number, execution->setting->by_result)) {
+		int oldest = execution_oldest(execution, value->birth);
+		bool is_cut =
+			value->selection == NO_MOMENT && !execution_is_entry(execution, oldest);
+
+		start = value->birth;
+		add_origins(candidates, execution, true);
+		if (!candidates->count && is_cut) {
+			add_aftermath(candidates, execution, oldest);
+			return;
+		}
+	}
+	if (!candidates->count)
+		add_chain(candidates, execution, start, number);
+	add_the_rest(candidates, execution);
+}

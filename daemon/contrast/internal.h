@@ -1,0 +1,193 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The steps of contrast, in the order in which they are taken. */
+#ifndef BRBED_CONTRAST_INTERNAL_H
+#define BRBED_CONTRAST_INTERNAL_H
+
+#include "aggregate/histories.h"
+#include "base/array.h"
+#include "contrast/contrast.h"
+#include "isa/arm64.h"
+#include "perf/branches.h"
+
+/*
+ * A history spelled out in the order in which it ran. A recorder keeps only taken branches, but
+ * between two of them the code ran straight, so every condition on the way was not taken.
+ */
+
+/* Enough for 64 runs of average length five times over. A longer execution loses its oldest part. */
+#define EXECUTION_MAX_MOMENTS 2048
+#define NO_MOMENT	      (-1)
+
+/* One instruction that ran. Without the code at hand, only branches are known to have. */
+struct moment {
+	place_t place;
+	struct instruction instruction;
+	bool is_condition;
+	bool is_taken;
+	bool follows_gap;    /* unseen code ran just before it */
+	int8_t depth_change; /* 1 for a call, -1 for a return */
+	uint16_t frame;	     /* one number for each run of a function */
+	uint8_t standing;    /* a condition's enum standing, in contrast/shares.h */
+};
+
+struct known_condition {
+	place_t place;
+};
+
+struct execution {
+	const struct contrast_setting *setting;
+	ARRAY(struct known_condition) known; /* sorted: those that any history shows taken */
+	const struct machine_code *code;     /* the piece that was last needed */
+	struct moment *moments;		     /* oldest first; the last is the hook, if known */
+	int count;
+	bool starts_at_entry;
+	struct moment storage[EXECUTION_MAX_MOMENTS];
+};
+
+int execution_init(struct execution *execution, const struct contrast_setting *setting,
+		   const struct table *histories);
+void execution_destroy(struct execution *execution);
+void execution_follow(struct execution *execution, const struct history *history);
+
+/* The instruction at any place, whether it ran or not. */
+struct instruction execution_decode(struct execution *execution, place_t place);
+
+/* The moment before @index in the same frame, past the calls that it made, or NO_MOMENT. */
+int execution_previous(const struct execution *execution, int index);
+
+/* The moment before @index, in its frame, that last wrote any of @registers, or NO_MOMENT. */
+int execution_writer(const struct execution *execution, int index, uint32_t registers);
+
+/* The oldest moment in the frame of @index. */
+int execution_oldest(const struct execution *execution, int index);
+
+/* Whether @index is the first moment of a function whose call is in sight. */
+static inline bool execution_is_entry(const struct execution *execution, int index)
+{
+	return index ? execution->moments[index - 1].depth_change > 0 : execution->starts_at_entry;
+}
+
+/* Whether the moment before @index is the return from a function that this frame called. */
+static inline bool execution_follows_return(const struct execution *execution, int index)
+{
+	return index > 0 && execution->moments[index - 1].depth_change < 0;
+}
+
+/* How many snapshots show each condition going each way, in one group and in all the others. */
+
+/* What the other groups' histories say about the way that a condition went in this one. */
+enum standing {
+	STANDING_UNSEEN,  /* none of them reaches it */
+	STANDING_DIFFERS, /* nearly all that do go the other way */
+	STANDING_MIXED,
+	STANDING_CLEARED, /* nearly all go the same way, so it alone decides nothing */
+};
+
+/* `weight` gives shares, and `seen` says how many real snapshots they rest on. */
+struct support {
+	uint64_t weight;
+	uint64_t seen;
+	const struct history_row *last; /* so that a loop counts once */
+};
+
+struct condition_row {
+	struct row row;
+	place_t place;
+	struct support reach;
+	struct support ways[2]; /* not taken, and taken */
+	/* The ranking's, for one group. */
+	double points[2];
+	uint8_t role[2]; /* as the weightiest history has it */
+	uint64_t role_weight[2];
+};
+
+struct shares {
+	struct table all;
+	struct table group;
+	uint64_t group_weight;
+};
+
+int shares_init(struct shares *shares, size_t nr_histories);
+void shares_destroy(struct shares *shares);
+
+/* Counts the conditions on @execution, which spells out @row, in shares->all or shares->group. */
+void shares_count(struct table *table, const struct execution *execution,
+		  const struct history_row *row);
+
+/* Both tables must be complete for these. */
+void shares_mark_standings(const struct shares *shares, struct execution *execution);
+struct evidence shares_evidence(const struct shares *shares, const struct condition_row *own,
+				bool taken);
+
+/* Follows a constant, such as an errno, from the instruction that loads it along an execution. */
+
+/* Where the value is. */
+struct holders {
+	uint32_t registers;
+	uint32_t derived; /* the registers and flags that were computed from it */
+	bool in_memory;	  /* at `offset` from register `base`; only the latest store is followed */
+	uint8_t base;
+	int32_t offset;
+};
+
+struct value {
+	int32_t number;
+	bool is_older; /* it was loaded out of sight, and `birth` is its function's oldest moment */
+	int birth;     /* the moment that loads it */
+	int end;       /* the moment by which it must have arrived */
+	int selection; /* a moment that chose it over another without a branch, or NO_MOMENT */
+	struct holders before[EXECUTION_MAX_MOMENTS]; /* each moment up to `end` */
+};
+
+static inline bool is_errno(int32_t number)
+{
+	return number < 0 && number >= -MAX_ERRNO;
+}
+
+static inline const struct holders *value_before(const struct value *value, int index)
+{
+	static const struct holders none;
+
+	return index > value->birth - value->is_older ? &value->before[index] : &none;
+}
+
+/* Applies one instruction other than a call or a return. */
+void holders_step(struct holders *holders, const struct instruction *instruction);
+/* Leaves what a call that is not followed leaves. */
+void holders_skip_call(struct holders *holders);
+
+/* Finds where the @number came from that the hook saw, in x0 if @is_result. */
+bool value_find(struct value *value, const struct execution *execution, int32_t number,
+		bool is_result);
+/* Finds the constant, whatever it is, that the return at moment @end gives. */
+bool value_find_result(struct value *value, const struct execution *execution, int end);
+
+/* The return whose result the moment @index uses, or NO_MOMENT. */
+int value_source(const struct execution *execution, int index);
+
+/* Finds the condition that committed the code to a value, by trying the ways that it did not go. */
+
+/*
+ * Its moment in the function that loaded @value, no later than @newest, or NO_MOMENT. The standings
+ * must be marked.
+ */
+int origin_of(struct execution *execution, const struct value *value, int newest);
+
+/* Puts the conditions of one history in the order in which a reader should look at them. */
+
+struct candidate {
+	const struct moment *moment;
+	enum condition_role role;
+};
+
+struct candidates {
+	size_t count;
+	struct candidate all[CONTRAST_MAX_ROWS]; /* likeliest first */
+	struct value value;			 /* room to work in */
+};
+
+/* The standings must be marked. @number is the group's value if the code chooses it, else NULL. */
+void candidates_list(struct candidates *candidates, struct execution *execution,
+		     const int32_t *number);
+
+#endif /* BRBED_CONTRAST_INTERNAL_H */

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* One ELF file. Like all of this folder, it runs only in the sandbox. */
+#ifndef BRBED_ELF_FILE_H
+#define BRBED_ELF_FILE_H
+
+#include <elfutils/libdwfl.h>
+#include <gelf.h>
+
+#include "parser/protocol.h"
+
+struct elf_file {
+	int fd;
+	Elf *elf;
+	GElf_Ehdr header;
+	const uint8_t *bytes; /* all of it, as it is on disk */
+	size_t size;
+	Dwfl *session; /* a module's, which gives its sections addresses and relocates its DWARF */
+	Dwfl_Module *module;
+	Dwarf *dwarf;
+	bool tried_dwarf;
+};
+
+/* Takes @fd. Returns -ENOEXEC if it is not ELF, and -EBADMSG if it is cut short. */
+int elf_file_open(int fd, bool is_module, struct elf_file **file);
+void elf_file_close(struct elf_file *file);
+DEFINE_CLEANUP(struct elf_file *, elf_file_close)
+
+/* Fills in the reply to a REQUEST_OPEN. */
+void elf_file_describe(const struct elf_file *file, bool with_crc, struct parser_reply *reply);
+
+/* Fills in the reply to a REQUEST_EXTENTS. */
+int elf_file_list_extents(const struct elf_file *file, struct parser_reply *reply);
+
+/* Read on first use. NULL if there is none. */
+Dwarf *elf_file_dwarf(struct elf_file *file);
+
+/* The next section after @section, or the first for NULL, with its header and its name. */
+Elf_Scn *elf_file_next_section(const struct elf_file *file, Elf_Scn *section, GElf_Shdr *header,
+			       const char **name);
+Elf_Scn *elf_file_section(const struct elf_file *file, uint32_t type, GElf_Shdr *header);
+
+/* Whether the section is code that stays loaded. */
+bool elf_file_keeps_code(const struct elf_file *file, const GElf_Shdr *header, const char *name);
+
+/* The address of an offset, as enum object_kind counts those for a file or a module. */
+int elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *address);
+/* Where in the file the code at an address lies. */
+int elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t *offset);
+
+#endif /* BRBED_ELF_FILE_H */

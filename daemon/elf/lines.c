@@ -1,0 +1,211 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Source lines and inlined calls. libdw finds a unit only through .debug_aranges, which clang
+ * leaves out, and a scope only by walking its whole unit, so both are indexed here.
+ */
+#include <dwarf.h>
+
+#include "base/text.h"
+#include "elf/ranges.h"
+#include "elf/requests.h"
+#include "elf/symbols.h"
+
+#define MAX_NESTING 512
+
+/* A function, or one inlined call. */
+struct scope {
+	Dwarf_Die die;
+	uint32_t caller; /* one more than the index of the scope that it is inlined in, or 0 */
+};
+
+struct unit {
+	Dwarf_Die die;
+	bool is_read;
+	uint64_t discarded_end; /* below here, libdw mixes in the rows of discarded code */
+	ARRAY(struct scope) scopes;
+	struct ranges code; /* its items count down from UINT32_MAX, so that the deepest wins */
+};
+
+struct lines {
+	ARRAY(struct unit) units;
+	struct ranges code;
+};
+
+static int add_ranges(struct ranges *ranges, struct unit *unit, Dwarf_Die *die, uint32_t item)
+{
+	Dwarf_Addr base, start, end;
+
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
+		/* Linkers move the code that they discard to 0 or 1. */
+		if (start <= 1)
+			unit->discarded_end = MAX(unit->discarded_end, end);
+		else if (ranges_add(ranges, start, end, item))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+int lines_new(Dwarf *dwarf, struct lines **result)
+{
+	struct lines *lines __cleanup(lines_free) = calloc(1, sizeof(*lines));
+	struct unit unit = {};
+	Dwarf_CU *cursor = NULL;
+	uint8_t type;
+
+	if (!lines)
+		return -ENOMEM;
+	while (!dwarf_get_units(dwarf, cursor, &cursor, NULL, &type, &unit.die, NULL)) {
+		if (type != DW_UT_compile && type != DW_UT_skeleton)
+			continue;
+		unit.discarded_end = 0;
+		if (add_ranges(&lines->code, &unit, &unit.die, lines->units.count) ||
+		    array_push(&lines->units, unit))
+			return -ENOMEM;
+	}
+	ranges_sort(&lines->code);
+	*result = take_ptr(lines);
+	return 0;
+}
+
+void lines_free(struct lines *lines)
+{
+	if (!lines)
+		return;
+	for (size_t i = 0; i < lines->units.count; i++) {
+		free(lines->units.items[i].scopes.items);
+		free(lines->units.items[i].code.all.items);
+	}
+	free(lines->units.items);
+	free(lines->code.all.items);
+	free(lines);
+}
+
+static bool can_hold_code(int tag)
+{
+	return tag == DW_TAG_lexical_block || tag == DW_TAG_namespace || tag == DW_TAG_module ||
+	       tag == DW_TAG_class_type || tag == DW_TAG_structure_type ||
+	       tag == DW_TAG_union_type || tag == DW_TAG_try_block || tag == DW_TAG_catch_block;
+}
+
+static int read_scopes(struct unit *unit, Dwarf_Die *parent, uint32_t caller, int depth)
+{
+	Dwarf_Die die;
+
+	if (depth == MAX_NESTING || dwarf_child(parent, &die))
+		return 0;
+	do {
+		int tag = dwarf_tag(&die), err = 0;
+
+		if (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine) {
+			struct scope scope = { die, tag == DW_TAG_subprogram ? 0 : caller };
+
+			err = add_ranges(&unit->code, unit, &die, UINT32_MAX - unit->scopes.count);
+			err = err ?: array_push(&unit->scopes, scope);
+			err = err ?: read_scopes(unit, &die, unit->scopes.count, depth + 1);
+		} else if (can_hold_code(tag)) {
+			err = read_scopes(unit, &die, caller, depth + 1);
+		}
+		if (err)
+			return err;
+	} while (!dwarf_siblingof(&die, &die));
+	return 0;
+}
+
+static const char *text_attribute(Dwarf_Die *die, unsigned int name)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+static Dwarf_Word number_attribute(Dwarf_Die *die, unsigned int name, Dwarf_Word otherwise)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word value;
+
+	return dwarf_formudata(dwarf_attr(die, name, &attribute), &value) ? otherwise : value;
+}
+
+static const char *function_name(Dwarf_Die *die, char name[PARSER_MAX_TEXT])
+{
+	const char *linked = text_attribute(die, DW_AT_linkage_name) ?:
+				     text_attribute(die, DW_AT_MIPS_linkage_name);
+
+	snprintf(name, PARSER_MAX_TEXT, "%s", linked ?: text_attribute(die, DW_AT_name) ?: "");
+	return demangle(name, true);
+}
+
+/* Some names are relative to where the compiler ran. */
+static const char *source_path(struct unit *unit, const char *file, char path[PARSER_MAX_TEXT])
+{
+	const char *folder = text_attribute(&unit->die, DW_AT_comp_dir);
+
+	if (!file || file[0] == '/' || !folder || folder[0] != '/')
+		return file;
+	while (text_starts_with(file, "./"))
+		file += strlen("./");
+	snprintf(path, PARSER_MAX_TEXT, "%s/%s", folder, file);
+	return path;
+}
+
+static bool add_frame(struct parser_reply *reply, struct unit *unit, struct scope *scope,
+		      const char *file, uint32_t line)
+{
+	struct location *location = &reply->location;
+	char text[PARSER_MAX_TEXT];
+
+	if (location->nr_frames == PARSER_MAX_FRAMES ||
+	    !reply_add_text(reply, scope ? function_name(&scope->die, text) : NULL) ||
+	    !reply_add_text(reply, source_path(unit, file, text)))
+		return false;
+	location->lines[location->nr_frames++] = line;
+	return true;
+}
+
+static void add_callers(struct parser_reply *reply, struct unit *unit, struct scope *scope)
+{
+	Dwarf_Files *files = NULL;
+
+	dwarf_getsrcfiles(&unit->die, &files, NULL);
+	while (scope->caller) {
+		Dwarf_Word file = number_attribute(&scope->die, DW_AT_call_file, UINT64_MAX);
+		Dwarf_Word line = number_attribute(&scope->die, DW_AT_call_line, 0);
+
+		scope = &unit->scopes.items[scope->caller - 1];
+		if (!add_frame(reply, unit, scope, dwarf_filesrc(files, file, NULL, NULL), line))
+			return;
+	}
+}
+
+int lines_locate(struct lines *lines, uint64_t address, struct parser_reply *reply)
+{
+	const struct range *range = ranges_find(&lines->code, address);
+	struct scope *scope;
+	struct unit *unit;
+	Dwarf_Line *row;
+	int line = 0;
+
+	if (!range)
+		return 0;
+	unit = &lines->units.items[range->item];
+	if (!unit->is_read) {
+		int err = read_scopes(unit, &unit->die, 0, 0);
+
+		unit->is_read = true;
+		ranges_sort(&unit->code);
+		if (err)
+			return err;
+	}
+
+	if (address <= unit->discarded_end)
+		return 0;
+
+	range = ranges_find(&unit->code, address);
+	scope = range ? &unit->scopes.items[UINT32_MAX - range->item] : NULL;
+	row = dwarf_getsrc_die(&unit->die, address);
+	dwarf_lineno(row, &line);
+	if (add_frame(reply, unit, scope, line ? dwarf_linesrc(row, NULL, NULL) : NULL, line) &&
+	    scope)
+		add_callers(reply, unit, scope);
+	return 0;
+}

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The parser's answers to its larger requests. */
+#ifndef BRBED_ELF_REQUESTS_H
+#define BRBED_ELF_REQUESTS_H
+
+#include <elfutils/libdw.h>
+
+#include "elf/file.h"
+#include "elf/program.h"
+#include "parser/protocol.h"
+
+/* Source lines and inlined calls, from DWARF. */
+
+struct lines;
+
+/* Indexes the units. Each one's functions are read when an address first falls in it. */
+int lines_new(Dwarf *dwarf, struct lines **lines);
+void lines_free(struct lines *lines);
+DEFINE_CLEANUP(struct lines *, lines_free)
+
+/* Adds the frames at @address to the reply to a REQUEST_LOCATE. */
+int lines_locate(struct lines *lines, uint64_t address, struct parser_reply *reply);
+
+/* Finds functions by name, for uprobes. */
+
+typedef void (*match_fn)(const struct user_function *function);
+
+/*
+ * Calls @match once for each address whose name fits @pattern. @debug may be NULL. Returns what
+ * the last reply to a REQUEST_FIND holds, with its text in @hint.
+ */
+int search_functions(const struct elf_file *main, const struct elf_file *debug, const char *pattern,
+		     match_fn match, char hint[PARSER_MAX_TEXT]);
+
+/* Chooses the instructions of a function that get a probe. */
+
+/* Answers a REQUEST_SITES for the function at @address. */
+int sites_find(const struct program *program, const struct parser_request *request,
+	       uint64_t address, struct parser_reply *reply);
+
+#endif /* BRBED_ELF_REQUESTS_H */

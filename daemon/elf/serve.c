@@ -1,0 +1,238 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The parser's loop. It leaves when idle, which gives back its memory and lets go of its files. */
+#include "base/text.h"
+#include "elf/requests.h"
+#include "machine_code.h"
+#include "parser/sandbox.h"
+
+/* The files of one object, and what has been read from them so far. */
+struct slot {
+	struct elf_file *files[NR_ROLES];
+	struct elf_symbols symbols;
+	bool has_symbols;
+	struct lines *lines;
+	/* The kernel has one anchor for all places, and finding it takes a scan. */
+	uint64_t kernel_anchor;
+};
+
+static void send_reply(const struct parser_reply *reply)
+{
+	if (write(SANDBOX_SOCKET, reply, offsetof(struct parser_reply, text) + reply->text_size) <
+	    0)
+		_exit(EXIT_FAILURE);
+}
+
+static void close_files(struct slot *slot, enum file_role from)
+{
+	elf_symbols_destroy(&slot->symbols);
+	lines_free(take_ptr(slot->lines));
+	slot->has_symbols = false;
+	slot->kernel_anchor = 0;
+	for (enum file_role role = from; role < NR_ROLES; role++)
+		elf_file_close(take_ptr(slot->files[role]));
+}
+
+static int open_file(struct slot *slot, const struct parser_request *request, int fd,
+		     struct parser_reply *reply)
+{
+	int err;
+
+	close_files(slot, request->role);
+	err = elf_file_open(fd, request->is_module, &slot->files[request->role]);
+	if (!err)
+		elf_file_describe(slot->files[request->role], request->wants_crc, reply);
+	return err;
+}
+
+static struct elf_file *richest_file(const struct slot *slot)
+{
+	return slot->files[ROLE_DEBUG] ?: slot->files[ROLE_MAIN];
+}
+
+static int read_symbols(struct slot *slot, bool is_kernel)
+{
+	const struct elf_file *main = slot->files[ROLE_MAIN];
+	struct elf_symbols *symbols = &slot->symbols;
+	int err;
+
+	if (slot->has_symbols)
+		return 0;
+	slot->has_symbols = true;
+	err = elf_symbols_read(symbols, richest_file(slot), SHT_SYMTAB);
+	if (!err && !symbols->all.count && !main->module)
+		err = elf_symbols_read(symbols, main, SHT_SYMTAB);
+	if (!err && !is_kernel) {
+		if (!symbols->all.count)
+			err = elf_symbols_read(symbols, main, SHT_DYNSYM);
+		err = err ?: elf_symbols_read_stubs(symbols, main);
+	}
+	return err ?: elf_symbols_index(symbols, is_kernel);
+}
+
+static int read_lines(struct slot *slot)
+{
+	Dwarf *dwarf = elf_file_dwarf(richest_file(slot)), *shared;
+
+	if (slot->lines || !dwarf)
+		return 0;
+	shared = slot->files[ROLE_SHARED] ? elf_file_dwarf(slot->files[ROLE_SHARED]) : NULL;
+	if (shared)
+		dwarf_setalt(dwarf, shared);
+	return lines_new(dwarf, &slot->lines);
+}
+
+static int find_address(struct slot *slot, const struct parser_request *request, uint64_t *address)
+{
+	const struct elf_file *main = slot->files[ROLE_MAIN];
+	uint64_t anchor = slot->kernel_anchor;
+
+	/* A debug file keeps a program's addresses, but not its offsets. */
+	if (!request->text[0])
+		return elf_file_address(main->module ? richest_file(slot) : main, request->offset,
+					address);
+	if (!anchor && elf_symbols_named(&slot->symbols, request->text, request->nth,
+					 request->nr_namesakes, &anchor))
+		return -ERANGE;
+	if (!main->module)
+		slot->kernel_anchor = anchor;
+	*address = anchor + request->offset;
+	return 0;
+}
+
+static int locate(struct slot *slot, const struct parser_request *request,
+		  struct parser_reply *reply)
+{
+	const struct elf_symbol *symbol;
+	char name[PARSER_MAX_TEXT] = "";
+	uint64_t address;
+	int err = read_symbols(slot, request->is_module || request->text[0]);
+
+	err = err ?: find_address(slot, request, &address);
+	if (err)
+		return err;
+	if (!request->is_module)
+		reply->location.link_address = address;
+
+	symbol = request->wants_symbol ? elf_symbols_at(&slot->symbols, address) : NULL;
+	if (symbol) {
+		demangle(elf_symbol_name(symbol, name), true);
+		text_append(name, sizeof(name), "%s", symbol->is_stub ? "@plt" : "");
+		reply->location.symbol_offset = address - symbol->address;
+	}
+	reply_add_text(reply, name);
+
+	err = request->wants_lines ? read_lines(slot) : 0;
+	return err || !slot->lines ? err : lines_locate(slot->lines, address, reply);
+}
+
+static int read_code(struct slot *slot, const struct parser_request *request,
+		     struct parser_reply *reply)
+{
+	const struct elf_file *main = slot->files[ROLE_MAIN];
+	uint64_t address, offset = request->offset;
+
+	if (main->header.e_machine != EM_AARCH64)
+		return -ENOEXEC;
+	if ((request->is_module || request->text[0]) &&
+	    (read_symbols(slot, true) || find_address(slot, request, &address) ||
+	     elf_file_offset(main, address, &offset)))
+		return -ERANGE;
+	if (offset >= main->size)
+		return -ERANGE;
+	reply->text_size = MIN(main->size - offset, CODE_MAX_BYTES);
+	memcpy(reply->text, main->bytes + offset, reply->text_size);
+	/* A copy of a large file has holes where its code was. */
+	return !reply->text[0] && !memcmp(reply->text, reply->text + 1, reply->text_size - 1) ?
+		       -ERANGE :
+		       0;
+}
+
+static void send_match(const struct user_function *function)
+{
+	struct parser_reply reply;
+
+	memset(&reply, 0, offsetof(struct parser_reply, text));
+	reply.function.file_offset = function->file_offset;
+	reply.function.convention = function->convention;
+	reply_add_text(&reply, function->name);
+	send_reply(&reply);
+}
+
+static int find(const struct slot *slot, const struct parser_request *request,
+		struct parser_reply *reply)
+{
+	char hint[PARSER_MAX_TEXT];
+	int err = search_functions(slot->files[ROLE_MAIN], slot->files[ROLE_DEBUG], request->text,
+				   send_match, hint);
+
+	reply_add_text(reply, hint);
+	return err;
+}
+
+static int find_sites(struct slot *slot, const struct parser_request *request,
+		      struct parser_reply *reply)
+{
+	struct program program = { slot->files[ROLE_MAIN], &slot->symbols, NULL };
+	uint64_t address;
+	int err = read_symbols(slot, false) ?: find_address(slot, request, &address);
+
+	if (err)
+		return err;
+	program.frames = dwarf_getcfi_elf(program.file->elf);
+	err = sites_find(&program, request, address, reply);
+	dwarf_cfi_end(program.frames);
+	return err;
+}
+
+static int answer(struct slot *slot, struct parser_request *request, int fd,
+		  struct parser_reply *reply)
+{
+	switch (request->kind) {
+	case REQUEST_OPEN:
+		return open_file(slot, request, fd, reply);
+	case REQUEST_CLOSE:
+		close_files(slot, request->role);
+		return 0;
+	case REQUEST_LOCATE:
+		return slot->files[ROLE_MAIN] ? locate(slot, request, reply) : -EBADF;
+	case REQUEST_FIND:
+		return slot->files[ROLE_MAIN] ? find(slot, request, reply) : -EBADF;
+	case REQUEST_SITES:
+		return slot->files[ROLE_MAIN] ? find_sites(slot, request, reply) : -EBADF;
+	case REQUEST_EXTENTS:
+		return slot->files[ROLE_MAIN] ?
+			       elf_file_list_extents(slot->files[ROLE_MAIN], reply) :
+			       -EBADF;
+	case REQUEST_CODE:
+		return slot->files[ROLE_MAIN] ? read_code(slot, request, reply) : -EBADF;
+	case REQUEST_DEMANGLE:
+		reply_add_text(reply, demangle(request->text, true));
+		return 0;
+	default:
+		return -EINVAL;
+	}
+}
+
+int parser_serve(void)
+{
+	struct slot slots[PARSER_NR_SLOTS] = {};
+	struct parser_request request;
+	struct parser_reply reply = {};
+	int fd;
+
+	elf_version(EV_CURRENT);
+	reply.err = sandbox_enter();
+	send_reply(&reply);
+	if (reply.err)
+		return EXIT_FAILURE;
+
+	while (sandbox_next(&request, sizeof(request), &fd, PARSER_IDLE_MS)) {
+		memset(&reply, 0, offsetof(struct parser_reply, text));
+		reply.err = answer(&slots[request.slot], &request, fd, &reply);
+		/* A fresh child may have room, once the other files are out of the way. */
+		if (reply.err == -ENOMEM)
+			return EXIT_FAILURE;
+		send_reply(&reply);
+	}
+	return EXIT_SUCCESS;
+}

@@ -1,0 +1,293 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What the running kernel says about itself: its types, tracepoints and functions. */
+#include <dirent.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <stdarg.h>
+#include <sys/mount.h>
+#include <sys/vfs.h>
+#include <xxhash.h>
+
+#include "base/text.h"
+#include "host/host.h"
+#include "host/kernel.h"
+#include "objects/kallsyms.h"
+
+#define BTF_FOLDER "/sys/kernel/btf"
+
+static void module_types_destroy(struct module_types *types)
+{
+	btf__free(types->btf);
+	free(types->by_name);
+	free(types->name);
+}
+
+void kernel_destroy(struct kernel *kernel)
+{
+	while (kernel->nr_types)
+		module_types_destroy(&kernel->types[--kernel->nr_types]);
+	free(kernel->types);
+	if (kernel->tracefs_tried && kernel->tracefs >= 0)
+		close(kernel->tracefs);
+	*kernel = (struct kernel){};
+}
+
+/* For a call that has just failed. */
+static void note_shortage(struct kernel *kernel)
+{
+	if (is_shortage(-errno))
+		kernel->shortage = -errno;
+}
+
+/* A module's types are numbered on from the kernel's. */
+static uint32_t first_own_id(const struct btf *btf)
+{
+	return btf__base_btf(btf) ? btf__type_cnt(btf__base_btf(btf)) : 1;
+}
+
+/* NULL unless @ref is of that kind. */
+static const char *name_of_kind(struct type_ref ref, uint32_t kind)
+{
+	const struct btf_type *type = btf__type_by_id(ref.btf, ref.id);
+
+	return btf_kind(type) == kind ? btf__name_by_offset(ref.btf, type->name_off) : NULL;
+}
+
+/* The bucket that holds the type, or the empty one where it belongs. */
+static uint32_t *find_bucket(const struct module_types *types, const char *name, uint32_t kind)
+{
+	for (uint64_t i = XXH3_64bits(name, strlen(name));; i++) {
+		uint32_t *bucket = &types->by_name[i % types->nr_buckets];
+		const char *held = name_of_kind((struct type_ref){ types->btf, *bucket }, kind);
+
+		if (!*bucket || (held && !strcmp(held, name)))
+			return bucket;
+	}
+}
+
+static bool index_types(struct module_types *types)
+{
+	uint32_t first = first_own_id(types->btf), end = btf__type_cnt(types->btf);
+
+	types->nr_buckets = 2 * (end - first) + 1;
+	types->by_name = calloc(types->nr_buckets, sizeof(*types->by_name));
+	/* Backwards, so that of two types with one name the first stays. */
+	for (uint32_t id = end - 1; types->by_name && id >= first; id--) {
+		const struct btf_type *type = btf__type_by_id(types->btf, id);
+
+		if (type->name_off)
+			*find_bucket(types, btf__name_by_offset(types->btf, type->name_off),
+				     btf_kind(type)) = id;
+	}
+	return types->by_name;
+}
+
+static void load_types(struct kernel *kernel, const char *file, const char *module)
+{
+	struct module_types *types =
+		reallocarray(kernel->types, kernel->nr_types + 1, sizeof(*types));
+	struct module_types loaded = {};
+	char path[PATH_MAX];
+
+	if (!types) {
+		note_shortage(kernel);
+		return;
+	}
+	kernel->types = types;
+	snprintf(path, sizeof(path), BTF_FOLDER "/%s", file);
+	loaded.name = strdup(module);
+	if (loaded.name)
+		loaded.btf = btf__parse_raw_split(path, *module ? types[0].btf : NULL);
+	if (loaded.btf && index_types(&loaded)) {
+		types[kernel->nr_types++] = loaded;
+		return;
+	}
+	note_shortage(kernel);
+	module_types_destroy(&loaded);
+}
+
+static void load_module_types(struct kernel *kernel)
+{
+	DIR *folder = opendir(BTF_FOLDER);
+	struct dirent *entry;
+
+	kernel->modules_loaded = true;
+	if (!folder) {
+		note_shortage(kernel);
+		return;
+	}
+	/* No module's name has a dot. */
+	while ((entry = readdir(folder)))
+		if (!strchr(entry->d_name, '.') && strcmp(entry->d_name, "vmlinux") != 0)
+			load_types(kernel, entry->d_name, entry->d_name);
+	closedir(folder);
+}
+
+const struct module_types *kernel_types(struct kernel *kernel, size_t index)
+{
+	if (!kernel->nr_types)
+		load_types(kernel, "vmlinux", "");
+	if (index && kernel->nr_types && !kernel->modules_loaded)
+		load_module_types(kernel);
+	return index < kernel->nr_types ? &kernel->types[index] : NULL;
+}
+
+int kernel_no_btf(const char *needed_for, struct error *error)
+{
+	return error_set(error, -ENOENT,
+			 "%s needs the kernel's types, and " BTF_FOLDER
+			 "/vmlinux cannot be read; use a kernel built with CONFIG_DEBUG_INFO_BTF",
+			 needed_for);
+}
+
+int kernel_each_type(struct kernel *kernel, type_fn visit, void *context)
+{
+	const struct module_types *types;
+	int stop = 0;
+
+	for (size_t i = 0; !stop && (types = kernel_types(kernel, i)); i++) {
+		struct type_ref type = { types->btf, first_own_id(types->btf) };
+		const char *module = types->name;
+
+		for (; !stop && type.id < btf__type_cnt(type.btf); type.id++)
+			stop = visit(context, module, type);
+	}
+	return stop;
+}
+
+struct type_ref kernel_find_type(struct kernel *kernel, const char *name, uint32_t kind)
+{
+	const struct module_types *types;
+
+	for (size_t i = 0; (types = kernel_types(kernel, i)); i++) {
+		uint32_t id = *find_bucket(types, name, kind);
+
+		if (id)
+			return (struct type_ref){ types->btf, id };
+	}
+	return (struct type_ref){};
+}
+
+int type_find_member(struct type_ref *type, const char *name)
+{
+	const struct btf_type *outer =
+		btf__type_by_id(type->btf, btf__resolve_type(type->btf, type->id));
+
+	for (int i = 0; outer && btf_is_composite(outer) && i < btf_vlen(outer); i++) {
+		const struct btf_member *member = &btf_members(outer)[i];
+		const char *member_name = btf__name_by_offset(type->btf, member->name_off);
+		struct type_ref inner = { type->btf, member->type };
+		int offset = -ENOENT;
+
+		if (!*member_name)
+			offset = type_find_member(&inner, name);
+		else if (!strcmp(member_name, name))
+			offset = 0;
+		if (offset >= 0) {
+			*type = inner;
+			return offset + btf_member_bit_offset(outer, i) / 8;
+		}
+	}
+	return -ENOENT;
+}
+
+/* Where tracefs is not mounted, root can still have an instance that is mounted nowhere. */
+int open_tracefs(void)
+{
+	int mounted __cleanup(close) = open("/sys/kernel/tracing", O_PATH | O_CLOEXEC);
+	int context __cleanup(close) = -1;
+	struct statfs info;
+
+	if (!fstatfs(mounted, &info) && info.f_type == TRACEFS_MAGIC)
+		return take_fd(&mounted);
+	context = fsopen("tracefs", FSOPEN_CLOEXEC);
+	if (context < 0 || fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0))
+		return -errno;
+	return fsmount(context, FSMOUNT_CLOEXEC, 0);
+}
+
+FILE *kernel_open_tracing(struct kernel *kernel, const char *format, ...)
+{
+	int fd __cleanup(close) = -1;
+	char path[PATH_MAX];
+	va_list args;
+	FILE *file;
+
+	if (!kernel->tracefs_tried)
+		kernel->tracefs = open_tracefs();
+	kernel->tracefs_tried = true;
+	if (is_shortage(kernel->tracefs))
+		kernel->shortage = kernel->tracefs;
+	if (kernel->tracefs < 0)
+		return NULL;
+	va_start(args, format);
+	vsnprintf(path, sizeof(path), format, args);
+	va_end(args);
+	fd = openat(kernel->tracefs, path, O_RDONLY | O_CLOEXEC);
+	file = fd < 0 ? NULL : fdopen(fd, "r");
+	if (file)
+		take_fd(&fd);
+	else
+		note_shortage(kernel);
+	return file;
+}
+
+struct visitor {
+	function_fn function;
+	tracepoint_fn tracepoint;
+	void *context;
+};
+
+static int visit_function(void *context, const char *module, struct type_ref type)
+{
+	const char *name = name_of_kind(type, BTF_KIND_FUNC);
+	struct visitor *visitor = context;
+
+	return name ? visitor->function(visitor->context, module, name, type.id) : 0;
+}
+
+int kernel_each_typed_function(struct kernel *kernel, function_fn visit, void *context)
+{
+	struct visitor visitor = { .function = visit, .context = context };
+
+	return kernel_each_type(kernel, visit_function, &visitor);
+}
+
+static int visit_tracepoint(void *context, const char *module __maybe_unused, struct type_ref type)
+{
+	const char *name = name_of_kind(type, BTF_KIND_TYPEDEF);
+	struct visitor *visitor = context;
+
+	if (!name || !text_starts_with(name, "btf_trace_"))
+		return 0;
+	return visitor->tracepoint(visitor->context, "*", name + strlen("btf_trace_"));
+}
+
+int kernel_each_tracepoint(struct kernel *kernel, tracepoint_fn visit, void *context)
+{
+	FILE *events __cleanup(fclose) = kernel_open_tracing(kernel, "available_events");
+	struct visitor visitor = { .tracepoint = visit, .context = context };
+	char category[256], name[256];
+	int stop = 0;
+
+	if (!events)
+		return kernel_each_type(kernel, visit_tracepoint, &visitor);
+	while (!stop && fscanf(events, " %255[^:]:%255s", category, name) == 2)
+		stop = visit(context, category, name);
+	return stop;
+}
+
+int kernel_each_symbol(struct kernel *kernel, function_fn visit, void *context)
+{
+	FILE *symbols __cleanup(fclose) = fopen("/proc/kallsyms", "re");
+	char text[KALLSYMS_MAX_LINE];
+	struct kallsyms_line line;
+	int stop = 0;
+
+	if (!symbols)
+		note_shortage(kernel);
+	while (symbols && !stop && fgets(text, sizeof(text), symbols))
+		if (kallsyms_parse_line(text, &line) && strchr("tTW", line.type))
+			stop = visit(context, line.owner, line.name, line.address);
+	return stop;
+}

@@ -1,0 +1,223 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Decodes A64, by the encoding index of the Arm Architecture Reference Manual (chapter C4). */
+#include <stdbool.h>
+
+#include "isa/arm64.h"
+
+#define ZERO_REGISTER 31
+
+static uint32_t bits(uint32_t word, int high, int low)
+{
+	return word >> low & ((1U << (high - low + 1)) - 1);
+}
+
+static int32_t signed_bits(uint32_t word, int high, int low)
+{
+	int32_t sign = 1 << (high - low);
+
+	return (int32_t)(bits(word, high, low) ^ sign) - sign;
+}
+
+static bool matches(uint32_t word, uint32_t mask, uint32_t pattern)
+{
+	return (word & mask) == pattern;
+}
+
+/* Rd or Rt, Rn, and Rm or Rs. */
+static uint32_t first(uint32_t word)
+{
+	return REG(bits(word, 4, 0));
+}
+
+static uint32_t second(uint32_t word)
+{
+	return REG(bits(word, 9, 5));
+}
+
+static uint32_t third(uint32_t word)
+{
+	return REG(bits(word, 20, 16));
+}
+
+static struct instruction make(enum operation operation, uint32_t writes, uint32_t reads,
+			       int32_t value)
+{
+	return (struct instruction){ reads, writes, value, .operation = operation };
+}
+
+/* ADDS and SUBS, or ANDS and BICS. */
+static uint32_t flags_set(uint32_t word, bool is_logical)
+{
+	return (is_logical ? bits(word, 30, 29) == 3 : bits(word, 29, 29)) ? REG_FLAGS : 0;
+}
+
+static struct instruction decode_move_wide(uint32_t word)
+{
+	uint32_t value = (uint64_t)bits(word, 20, 5) << 16 * bits(word, 22, 21);
+
+	if (bits(word, 30, 29) != 3)
+		return make(OP_CONSTANT, first(word), 0, bits(word, 30, 30) ? value : ~value);
+	return make(bits(word, 22, 21) == 1 ? OP_INSERT : OP_COMPUTE, first(word), first(word),
+		    value);
+}
+
+static struct instruction decode_immediate(uint32_t word)
+{
+	uint32_t class = bits(word, 25, 23);
+
+	switch (class) {
+	case 0:
+	case 1: /* ADR, ADRP */
+		return make(OP_COMPUTE, first(word), 0, 0);
+	case 2:
+	case 4:
+		return make(OP_COMPUTE, first(word) | flags_set(word, class == 4), second(word), 0);
+	case 5:
+		return decode_move_wide(word);
+	default:
+		if (matches(word, 0xfffffc00, 0x93407c00)) /* SXTW */
+			return make(OP_COPY, first(word), second(word), 0);
+		return make(OP_COMPUTE, first(word), second(word), 0);
+	}
+}
+
+static struct instruction decode_select(uint32_t word)
+{
+	/* CSINC, CSINV and CSNEG change their second choice. */
+	bool is_plain = !bits(word, 30, 30) && !bits(word, 10, 10);
+
+	return make(OP_SELECT, first(word), REG_FLAGS | second(word) | (is_plain ? third(word) : 0),
+		    0);
+}
+
+static struct instruction decode_registers(uint32_t word)
+{
+	uint32_t both = second(word) | third(word);
+
+	if (matches(word, 0x7fe0ffe0, 0x2a0003e0)) /* MOV */
+		return make(third(word) ? OP_COPY : OP_CONSTANT, first(word), third(word), 0);
+	if (!bits(word, 28, 28))
+		return make(OP_COMPUTE, first(word) | flags_set(word, !bits(word, 24, 24)), both,
+			    0);
+	if (matches(word, 0x1fe00000, 0x1a000000)) /* ADC, SBC */
+		return make(OP_COMPUTE, first(word) | flags_set(word, false), both | REG_FLAGS, 0);
+	if (matches(word, 0x1fe00000, 0x1a400000)) /* CCMP, CCMN */
+		return make(OP_COMPUTE, REG_FLAGS,
+			    REG_FLAGS | (bits(word, 11, 11) ? second(word) : both), 0);
+	if (matches(word, 0x1fe00000, 0x1a800000))
+		return decode_select(word);
+	if (matches(word, 0x5fe00000, 0x5ac00000)) /* those with one source */
+		return make(OP_COMPUTE, first(word), second(word), 0);
+	return make(OP_COMPUTE, first(word), both, 0);
+}
+
+static struct instruction decode_indirect(uint32_t word)
+{
+	/* Bit 24 only adds a modifier for pointer authentication. */
+	uint32_t kind = bits(word, 23, 21);
+
+	return make(kind == 1 ? OP_CALL : kind == 2 ? OP_RETURN : OP_LEAVE, 0, 0, 0);
+}
+
+static struct instruction decode_branch(uint32_t word)
+{
+	int32_t near = signed_bits(word, 23, 5) * INSTRUCTION_SIZE;
+
+	if (matches(word, 0x7c000000, 0x14000000))
+		return make(word >> 31 ? OP_CALL : OP_JUMP, 0, 0,
+			    signed_bits(word, 25, 0) * INSTRUCTION_SIZE);
+	if (matches(word, 0xff000000, 0x54000000))
+		return make(OP_CONDITION, 0, REG_FLAGS, near);
+	if (matches(word, 0x7e000000, 0x34000000)) /* CBZ, CBNZ */
+		return make(OP_CONDITION, 0, first(word), near);
+	if (matches(word, 0x7e000000, 0x36000000)) /* TBZ, TBNZ */
+		return make(OP_CONDITION, 0, first(word),
+			    signed_bits(word, 18, 5) * INSTRUCTION_SIZE);
+	if (matches(word, 0xfe000000, 0xd6000000))
+		return decode_indirect(word);
+	if (matches(word, 0xffe00000, 0xd4000000)) /* SVC, HVC, SMC */
+		return make(OP_COMPUTE, REG_RESULT, 0, 0);
+	if (matches(word, 0xff000000, 0xd4000000))
+		return make(OP_STOP, 0, 0, 0);
+	return make(OP_COMPUTE, matches(word, 0xffe00000, 0xd5200000) ? first(word) : 0, 0,
+		    0); /* MRS */
+}
+
+static struct instruction transfer(uint32_t word, bool is_load, uint32_t size, int32_t offset,
+				   uint32_t other)
+{
+	uint32_t data = first(word) | REG(other);
+
+	return (struct instruction){
+		.operation = is_load ? OP_LOAD : OP_STORE,
+		.reads = is_load ? 0 : data,
+		.writes = is_load ? data : 0,
+		.value = offset,
+		.base = bits(word, 9, 5),
+		.size = size,
+		.data = { bits(word, 4, 0), other },
+	};
+}
+
+static struct instruction decode_single(uint32_t word)
+{
+	uint32_t size = 1 << bits(word, 31, 30), kind = bits(word, 23, 22);
+
+	if (bits(word, 21, 21) && !bits(word, 24, 24) && bits(word, 11, 10) != 2)
+		return make(OP_COMPUTE, first(word), 0, 0); /* atomic, or authenticated */
+	if (size == 8 && kind == 2)
+		return make(OP_COMPUTE, 0, 0, 0); /* a prefetch */
+	if (bits(word, 24, 24))
+		return transfer(word, kind, size, bits(word, 21, 10) * size, ZERO_REGISTER);
+	/* An offset in a register could be any, and is given one that no constant can be. */
+	return transfer(word, kind, size,
+			bits(word, 21, 21) ? INT16_MIN : signed_bits(word, 20, 12), ZERO_REGISTER);
+}
+
+/* The exclusive, ordered and compare-and-swap forms. */
+static struct instruction decode_ordered(uint32_t word)
+{
+	bool is_load = bits(word, 22, 22), is_exclusive = !bits(word, 23, 23);
+
+	if (!is_exclusive && !bits(word, 21, 21))
+		return transfer(word, is_load, 1 << bits(word, 31, 30), 0, ZERO_REGISTER);
+	if (is_exclusive && is_load)
+		return make(OP_COMPUTE, first(word) | REG(bits(word, 14, 10)), 0, 0);
+	return make(OP_COMPUTE, third(word), 0, 0);
+}
+
+static struct instruction decode_memory(uint32_t word)
+{
+	uint32_t pair_size = word >> 31 ? 8 : 4;
+
+	if (bits(word, 26, 26)) /* vector registers */
+		return make(OP_COMPUTE, 0, 0, 0);
+	switch (bits(word, 29, 28)) {
+	case 0:
+		return decode_ordered(word);
+	case 2:
+		return transfer(word, bits(word, 22, 22), pair_size,
+				signed_bits(word, 21, 15) * (int32_t)pair_size, bits(word, 14, 10));
+	case 3:
+		return decode_single(word);
+	default:
+		return make(OP_COMPUTE, first(word), 0, 0);
+	}
+}
+
+struct instruction arm64_decode(uint32_t word)
+{
+	if (matches(word, 0x1c000000, 0x10000000))
+		return decode_immediate(word);
+	if (matches(word, 0x1c000000, 0x14000000))
+		return decode_branch(word);
+	if (matches(word, 0x0a000000, 0x08000000))
+		return decode_memory(word);
+	if (matches(word, 0x0e000000, 0x0a000000))
+		return decode_registers(word);
+	if (matches(word, 0x7f20fc00, 0x1e200000)) /* between floating point and integers */
+		return make(OP_COMPUTE, first(word), 0, 0);
+	if (matches(word, 0xff200000, 0x1e200000) && bits(word, 13, 10) == 8) /* FCMP */
+		return make(OP_COMPUTE, REG_FLAGS, 0, 0);
+	return make(word >> 16 ? OP_COMPUTE : OP_STOP, 0, 0, 0);
+}

@@ -1,0 +1,94 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Scans: what the kernel or a process has mapped, as /proc and /sys show it. Any thread may make
+ * one, since it touches no table; the thread that owns the tables then applies it.
+ */
+#ifndef BRBED_MAPS_SCAN_H
+#define BRBED_MAPS_SCAN_H
+
+#include "base/array.h"
+#include "maps/rings.h"
+#include "objects/mappings.h"
+#include "pins/pins.h"
+
+struct scanned {
+	struct mapping mapping; /* its object is filled in by scan_apply() */
+	struct object object;	/* the scan owns its name and symbols */
+};
+
+struct scan {
+	struct scan *next;
+	uint32_t pid;
+	uint64_t read_ns;
+	bool only_names; /* of the loaded modules: applying it removes the others */
+	ARRAY(struct scanned) all;
+	struct kallsyms *kallsyms; /* holds the symbols' names */
+};
+
+struct scan *scan_new(uint32_t pid);
+/* Frees those that follow it too. */
+void scan_free(struct scan *scan);
+DEFINE_CLEANUP(struct scan *, scan_free)
+
+/* Copies the object's name. Takes its symbols, also on failure. */
+int scan_add(struct scan *scan, const struct scanned *found);
+
+/* Enters what it found, as true since @since_ns, and fills in their objects' numbers. */
+int scan_apply(struct scan *scan, struct objects *objects, struct mappings *mappings,
+	       uint64_t since_ns);
+
+/*
+ * The kernel, its modules and its generated code. @kernel is its own mapping: filled in by the first
+ * scan that succeeds, and then taken as known. Returns -EPERM while kallsyms is hidden.
+ */
+int scan_kernel(struct mapping *kernel, struct scan **scan);
+
+/* The names and build IDs of the loaded modules, which can be had while addresses are hidden. */
+int scan_module_names(struct scan **scan);
+
+/* Returns how many there are. The caller frees @pids. */
+ssize_t list_processes(uint32_t **pids);
+
+/* A list with one scan for @pid or, for 0, for each process. */
+int scan_processes(uint32_t pid, struct scan **scans);
+
+/* Makes the object of a process's mapping what its @name says. The object points into @name. */
+void scanned_classify(struct scanned *found, char *name, const struct object *vdso);
+
+/* A time by monotonic_ns(), as files' times are counted. */
+uint64_t realtime_at(uint64_t time_ns);
+
+/* A number that changes when the set of loaded modules does. */
+uint64_t scan_modules_digest(void);
+
+/* The watcher's thread, which does the work that touches files so that capture never has to. */
+
+enum scan_reason {
+	SCAN_DEVICES = 1, /* see whether modules or CPUs came or went */
+	SCAN_RECOVER = 2, /* scan everything, because records were lost */
+	SCAN_PINS = 4,
+};
+
+struct scanner;
+
+/* Scans the kernel at once, for scanner_collect(). Makes @done_fd, an eventfd, readable. */
+int scanner_new(struct sideband *sideband, int done_fd, struct scanner **scanner);
+void scanner_free(struct scanner *scanner);
+
+/* Listens for processes too, and with @existing scans them at once. */
+int scanner_follow_processes(struct scanner *scanner, struct pins *pins, bool existing);
+
+/* None of these waits. @which is a set of enum scan_reason. */
+void scanner_ask(struct scanner *scanner, unsigned int which);
+void scanner_release_pins(struct scanner *scanner, uint64_t read_ns);
+
+/* Whether the last check failed in a way that may pass, so that another is worth asking for. */
+bool scanner_want_retry(const struct scanner *scanner);
+/* Returns false if kallsyms could be read the last time. For any thread. */
+#define SCANNER_MAX_TROUBLE 256
+bool scanner_explain_kallsyms(const struct scanner *scanner, char text[SCANNER_MAX_TROUBLE]);
+
+/* The finished scans, oldest first. Sets @is_checking while an SCAN_DEVICES is under way. */
+struct scan *scanner_collect(struct scanner *scanner, bool *is_checking);
+
+#endif /* BRBED_MAPS_SCAN_H */

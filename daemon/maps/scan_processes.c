@@ -1,0 +1,215 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Scans processes that were running before anyone listened, from /proc/PID/maps. */
+#include <linux/fs.h>
+#include <search.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#include "base/text.h"
+#include "host/access.h"
+#include "maps/scan.h"
+#include "parser/parser.h"
+#include "worker/worker.h"
+
+/* Most files are mapped by many processes, and are looked at once. */
+struct known_files {
+	struct parser *parser;
+	void *files; /* a tree of struct object, by device and inode */
+};
+
+static bool is_anonymous(const char *name, bool has_build_id)
+{
+	static const char *const prefixes[] = { "//", "/dev/zero", "/SYSV", "/anon_hugepage" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+		if (text_starts_with(name, prefixes[i]))
+			return true;
+	/* A program can run from a memfd, but most hold what a JIT compiler wrote. */
+	return name[0] != '/' || (text_starts_with(name, "/memfd:") && !has_build_id);
+}
+
+void scanned_classify(struct scanned *found, char *name, const struct object *vdso)
+{
+	char *suffix = name + strlen(name) - MIN(strlen(name), strlen(" (deleted)"));
+	struct object *object = &found->object;
+
+	if (!strcmp(suffix, " (deleted)"))
+		*suffix = '\0';
+	object->kind = OBJECT_FILE;
+	object->name = name;
+	if (!is_anonymous(name, object->build_id_size))
+		return;
+
+	found->mapping.offset = 0;
+	*object = (struct object){ .kind = OBJECT_ANONYMOUS, .name = "[anon]" };
+	/* A 32-bit process has another vDSO than ours. */
+	if (!strcmp(name, "[vdso]") && found->mapping.start > UINT32_MAX)
+		*object = *vdso;
+	else if (name[0] == '[' && !text_starts_with(name, "[anon"))
+		object->name = name;
+}
+
+static int by_inode(const void *left, const void *right)
+{
+	const struct object *a = left, *b = right;
+
+	return COMPARE(a->inode, b->inode) ?: COMPARE(a->device, b->device);
+}
+
+/* Learns what an mmap record would have said. Returns false if the file is out of reach. */
+static bool identify(struct known_files *known_files, uint32_t pid, struct scanned *found,
+		     const char *path)
+{
+	int fd __cleanup(close) = open_mapped(pid, found->mapping.start, found->mapping.end);
+	unsigned long generation = 0;
+	struct stat status;
+
+	if (fd < 0)
+		fd = open_regular(pid, path);
+	if (fd < 0 || fstat(fd, &status) || status.st_ino != found->object.inode)
+		return false;
+	parser_identify(known_files->parser, fd, &found->object);
+	if (!found->object.build_id_size && !ioctl(fd, FS_IOC_GETVERSION, &generation))
+		found->object.generation = (uint32_t)generation;
+	return true;
+}
+
+static int identify_once(struct known_files *known_files, uint32_t pid, struct scanned *found,
+			 const char *path)
+{
+	struct object **known = tfind(&found->object, &known_files->files, by_inode);
+	struct object *copy;
+
+	if (known) {
+		found->object = **known;
+		return 0;
+	}
+	if (!identify(known_files, pid, found, path))
+		return 0;
+	copy = malloc(sizeof(*copy));
+	if (!copy)
+		return -ENOMEM;
+	*copy = found->object;
+	if (tsearch(copy, &known_files->files, by_inode))
+		return 0;
+	free(copy);
+	return -ENOMEM;
+}
+
+/* "START-END r-xp OFFSET MAJOR:MINOR INODE NAME". Returns the name, or NULL unless it is code. */
+static char *parse_line(char *line, struct scanned *found)
+{
+	unsigned int major;
+	char *rest = line;
+
+	found->mapping.start = strtoull(rest, &rest, 16);
+	found->mapping.end = strtoull(rest + 1, &rest, 16);
+	if (rest[strlen(" r-")] != 'x')
+		return NULL;
+	found->mapping.offset = strtoull(rest + strlen(" r-xp"), &rest, 16);
+	major = strtoul(rest, &rest, 16);
+	found->object.device = makedev(major, strtoul(rest + 1, &rest, 16));
+	found->object.inode = strtoull(rest, &rest, 10);
+	rest[strcspn(rest, "\n")] = '\0';
+	return rest + strspn(rest, " ");
+}
+
+static int read_maps(struct known_files *known_files, const struct object *vdso, struct scan *scan)
+{
+	FILE *file __cleanup(fclose) = NULL;
+	char *line __cleanup(free) = NULL;
+	char path[64];
+	size_t size = 0;
+
+	snprintf(path, sizeof(path), "/proc/%u/maps", scan->pid);
+	file = open_system_stream(path);
+	while (file && getline(&line, &size, file) > 0) {
+		struct scanned found = {};
+		char *name = parse_line(line, &found);
+
+		if (!name)
+			continue;
+		if (found.object.inode && identify_once(known_files, scan->pid, &found, name))
+			return -ENOMEM;
+		scanned_classify(&found, name, vdso);
+		found.object.mapped_at_ns = realtime_at(scan->read_ns);
+		if (scan_add(scan, &found))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+/* Leaves out kernel threads, and processes that have gone or that we may not look into. */
+static int add_process(struct known_files *known_files, const struct object *vdso, uint32_t pid,
+		       struct scan **scans)
+{
+	struct scan *scan __cleanup(scan_free) = scan_new(pid);
+
+	if (!scan || read_maps(known_files, vdso, scan))
+		return -ENOMEM;
+	if (scan->all.count) {
+		scan->next = *scans;
+		*scans = take_ptr(scan);
+	}
+	return 0;
+}
+
+static ssize_t read_processes(uint32_t **result)
+{
+	DIR *folder __cleanup(closedir) = opendir("/proc");
+	ARRAY(uint32_t) pids = {};
+	const struct dirent *entry;
+	uint64_t pid;
+
+	if (!folder)
+		return -errno;
+	while ((entry = readdir(folder))) {
+		if (!text_to_number(entry->d_name, INT32_MAX, &pid) && array_push(&pids, pid)) {
+			free(pids.items);
+			return -ENOMEM;
+		}
+	}
+	*result = pids.items;
+	return pids.count;
+}
+
+/* With hidepid, /proc does not show the worker other users' processes. */
+ssize_t list_processes(uint32_t **pids)
+{
+	ssize_t size;
+
+	if (!monitor_is_apart())
+		return read_processes(pids);
+	size = monitor_fetch_new(&(struct question){ .kind = ASK_PROCESSES }, (void **)pids, NULL);
+	return size < 0 ? size : size / (ssize_t)sizeof(**pids);
+}
+
+static int add_all(struct known_files *known_files, const struct object *vdso, struct scan **scans)
+{
+	uint32_t *pids __cleanup(free) = NULL;
+	ssize_t count = list_processes(&pids);
+
+	for (ssize_t i = 0; pids && i < count; i++)
+		if (add_process(known_files, vdso, pids[i], scans))
+			return -ENOMEM;
+	return MIN(count, 0);
+}
+
+int scan_processes(uint32_t pid, struct scan **result)
+{
+	struct parser *parser __cleanup(parser_free) = parser_new(0);
+	struct scan *scans __cleanup(scan_free) = NULL;
+	struct known_files known_files = { .parser = parser };
+	struct object vdso = running_vdso();
+	int err;
+
+	if (!parser)
+		return -ENOMEM;
+	err = pid ? add_process(&known_files, &vdso, pid, &scans) :
+		    add_all(&known_files, &vdso, &scans);
+	tdestroy(known_files.files, free);
+	if (!err)
+		*result = take_ptr(scans);
+	return err;
+}

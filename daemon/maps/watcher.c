@@ -1,0 +1,423 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Keeps the tables in step with the running system. The kernel reports BPF programs and processes
+ * as they change. It does not report modules or CPUs, but it counts their uevents, so a change in
+ * that count sends the scanner's thread to look.
+ */
+#include <ctype.h>
+#include <signal.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/sysmacros.h>
+
+#include "base/text.h"
+#include "host/access.h"
+#include "maps/scan.h"
+#include "maps/watcher.h"
+
+/* For how long watcher_drain() holds time back, so that a new module's first hits are named. */
+#define MAX_HOLD_NS (30 * NS_PER_SEC)
+#define RETRY_NS    (5 * NS_PER_SEC)
+/* A sweep visits every mapping, so the more there are the rarer it is. */
+#define SWEEP_MIN_NS	     NS_PER_SEC
+#define SWEEP_MAX_NS	     (MAPPINGS_KEEP_NS / 2)
+#define SWEEP_NS_PER_MAPPING (NS_PER_MS / 2)
+
+/* A process that is ending is looked at on each drain for this long, and later by the sweeps. */
+#define ENDING_NS  NS_PER_SEC
+#define MAX_ENDING 1024
+/* A process that is found to have gone may have been running when the drain began. */
+#define EXIT_MARGIN_NS (100 * NS_PER_MS)
+
+/* A file that is opened after its process has gone is closed at a later tick. */
+#define PINNING_NS (500 * NS_PER_MS)
+
+struct ksymbol_record {
+	struct perf_event_header header;
+	uint64_t address;
+	uint32_t size;
+	uint16_t type;
+	uint16_t flags;
+	char name[];
+};
+
+struct mmap2_record {
+	struct perf_event_header header;
+	uint32_t pid, tid;
+	uint64_t start, size, offset;
+	union {
+		struct {
+			uint32_t major, minor;
+			uint64_t inode, generation;
+		};
+		struct {
+			uint8_t build_id_size, reserved[3];
+			uint8_t build_id[BUILD_ID_MAX_SIZE];
+		};
+	};
+	uint32_t protection, flags;
+	char name[];
+};
+
+/* A fork or an exit. A comm record, too, starts with the pid. */
+struct task_record {
+	struct perf_event_header header;
+	uint32_t pid, parent, tid;
+};
+
+struct watcher {
+	struct objects *objects;
+	struct mappings *mappings;
+	struct sideband *sideband;
+	struct scanner *scanner;
+	struct pins *pins; /* NULL until processes are followed */
+	int done_fd;
+	FILE *uevents;
+	char uevent_count[24];
+	struct object vdso;
+
+	unsigned int to_ask;  /* enum scan_reason */
+	uint64_t drained_ns;  /* of the last drain */
+	uint64_t complete_ns; /* as last returned */
+	uint64_t pinned_ns;   /* when a file was last asked for */
+	uint64_t sweep_ns;    /* of the next */
+	uint64_t retry_ns;    /* of the next; watcher_refresh() alone uses it */
+	size_t nr_ending;
+	struct ending {
+		uint32_t pid;
+		uint64_t since_ns;
+	} ending[MAX_ENDING];
+};
+
+static void take_ksymbol(struct watcher *watcher, const struct ksymbol_record *record,
+			 uint64_t time_ns)
+{
+	struct mapping mapping = { .start = record->address };
+	struct object object;
+	struct symbol symbol;
+	uint64_t next;
+	int id;
+
+	mappings_cut(watcher->mappings, PID_KERNEL, time_ns, record->address);
+	if (record->flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER)
+		return;
+	object_describe_bpf(&object, &symbol, record->name, record->size);
+	id = objects_add(watcher->objects, &object);
+	if (id < 0)
+		return;
+	mapping.object = id;
+	/* A trampoline claims a whole page, though programs are packed right behind it. */
+	next = mappings_next_start(watcher->mappings, PID_KERNEL, record->address);
+	mapping.end = MIN(record->address + record->size, next);
+	mappings_add(watcher->mappings, PID_KERNEL, time_ns, &mapping);
+}
+
+static void pin(void *context, const struct process_mapping *seen)
+{
+	struct watcher *watcher = context;
+
+	if (!pins_note(watcher->pins, seen, watcher->drained_ns))
+		return;
+	watcher->to_ask |= SCAN_PINS;
+	watcher->pinned_ns = watcher->drained_ns;
+}
+
+static void pin_new(struct watcher *watcher, uint32_t pid, const struct mapping *mapping)
+{
+	struct process_mapping seen = { .mapping = *mapping, .is_new = true };
+
+	mappings_lineage(watcher->mappings, pid, &seen);
+	pin(watcher, &seen);
+}
+
+static void take_mmap(struct watcher *watcher, struct mmap2_record *record, uint64_t time_ns)
+{
+	struct scanned found = {
+		.mapping = { record->start, record->start + record->size, record->offset },
+	};
+	int id;
+
+	if (record->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
+		found.object.build_id_size = record->build_id_size;
+		memcpy(found.object.build_id, record->build_id, BUILD_ID_MAX_SIZE);
+	} else {
+		found.object.device = makedev(record->major, record->minor);
+		found.object.inode = record->inode;
+		found.object.generation = record->generation;
+		found.object.mapped_at_ns = realtime_at(time_ns);
+	}
+	scanned_classify(&found, record->name, &watcher->vdso);
+
+	/* Even with no room for its object, it hides what lay there before. */
+	id = objects_add(watcher->objects, &found.object);
+	found.mapping.object = id < 0 ? OBJECT_ID_UNMAPPED : id;
+	mappings_add(watcher->mappings, record->pid, time_ns, &found.mapping);
+	pin_new(watcher, record->pid, &found.mapping);
+}
+
+static bool is_running(uint32_t pid)
+{
+	return !kill(pid, 0) || errno != ESRCH;
+}
+
+static void take_exec(struct watcher *watcher, uint32_t pid, uint64_t time_ns)
+{
+	pins_note_end(watcher->pins, pid, time_ns);
+	mappings_exec(watcher->mappings, pid, time_ns);
+}
+
+/* The record is of its first thread, which others may outlive, and comes before its last hits. */
+static void take_exit(struct watcher *watcher, uint32_t pid, uint64_t time_ns)
+{
+	pins_note_end(watcher->pins, pid, time_ns);
+	if (!is_running(pid))
+		mappings_exit(watcher->mappings, pid, time_ns);
+	else if (watcher->nr_ending < MAX_ENDING)
+		watcher->ending[watcher->nr_ending++] = (struct ending){ pid, time_ns };
+}
+
+static void check_ending(struct watcher *watcher, uint64_t now)
+{
+	for (size_t i = watcher->nr_ending; i--;) {
+		struct ending *ending = &watcher->ending[i];
+
+		if (!is_running(ending->pid))
+			mappings_exit(watcher->mappings, ending->pid, now);
+		else if (now < ending->since_ns + ENDING_NS)
+			continue;
+		*ending = watcher->ending[--watcher->nr_ending];
+	}
+}
+
+static void take_record(void *context, struct perf_event_header *record, uint64_t time_ns)
+{
+	const struct task_record *task = (const void *)record;
+	struct watcher *watcher = context;
+
+	if (record->type == PERF_RECORD_KSYMBOL) {
+		take_ksymbol(watcher, (const void *)record, time_ns);
+		return;
+	}
+	/* A process outside our pid namespace is reported as 0. */
+	if (record->type == PERF_RECORD_LOST || !task->pid || !watcher->pins)
+		return;
+
+	if (record->type == PERF_RECORD_MMAP2)
+		take_mmap(watcher, (void *)record, time_ns);
+	else if (record->type == PERF_RECORD_FORK && task->pid == task->tid)
+		mappings_fork(watcher->mappings, task->parent, task->pid, time_ns);
+	else if (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC)
+		take_exec(watcher, task->pid, time_ns);
+	else if (record->type == PERF_RECORD_EXIT && task->pid == task->tid)
+		take_exit(watcher, task->pid, time_ns);
+}
+
+static int apply(struct watcher *watcher, struct scan *scan, uint64_t since_ns)
+{
+	uint64_t lead_ns = scan->pid == PID_KERNEL ? MIN(since_ns, WATCHER_LEAD_NS) : 0;
+	int err = scan_apply(scan, watcher->objects, watcher->mappings, since_ns - lead_ns);
+
+	for (size_t i = 0; i < scan->all.count; i++) {
+		const struct scanned *found = &scan->all.items[i];
+
+		if (found->mapping.object && scan->pid != PID_KERNEL && watcher->pins)
+			pin_new(watcher, scan->pid, &found->mapping);
+	}
+	return err == -ENOMEM ? err : 0;
+}
+
+/* Sets @is_checking as scanner_collect() does. */
+static int apply_finished(struct watcher *watcher, uint64_t since_ns, bool *is_checking)
+{
+	struct scan *scans __cleanup(scan_free) = scanner_collect(watcher->scanner, is_checking);
+	int err = 0;
+
+	for (struct scan *scan = scans; scan && !err; scan = scan->next)
+		err = apply(watcher, scan, since_ns);
+	return err;
+}
+
+/* sysfs answers from memory, so this is no file that capture could wait for. */
+static bool saw_uevent(struct watcher *watcher)
+{
+	char count[sizeof(watcher->uevent_count)] = "";
+
+	if (!watcher->uevents || pread(fileno(watcher->uevents), count, sizeof(count), 0) < 0 ||
+	    !memcmp(count, watcher->uevent_count, sizeof(count)))
+		return false;
+	memcpy(watcher->uevent_count, count, sizeof(count));
+	return true;
+}
+
+static const char *why_not(int err)
+{
+	if (err == -EACCES || err == -EPERM)
+		return "perf events take CAP_PERFMON, or CAP_SYS_ADMIN where kernel.perf_event_paranoid is above 2";
+	return strerror(-err);
+}
+
+static int start(struct watcher *watcher)
+{
+	struct epoll_event readable = { .events = EPOLLIN };
+	bool is_checking;
+	int err;
+
+	watcher->done_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (watcher->done_fd < 0)
+		return -errno;
+	err = sideband_new(&watcher->sideband);
+	if (err)
+		return err;
+	if (epoll_ctl(sideband_fd(watcher->sideband), EPOLL_CTL_ADD, watcher->done_fd, &readable))
+		return -errno;
+
+	/* Listen first and look second, so that no change falls between the two. */
+	watcher->uevents = fopen("/sys/kernel/uevent_seqnum", "re");
+	saw_uevent(watcher);
+	err = sideband_listen(watcher->sideband, false);
+	if (err < 0)
+		log_warning("BPF programs that load from now on may have no names: %s",
+			    why_not(err));
+	watcher->drained_ns = watcher->complete_ns = monotonic_ns();
+	err = scanner_new(watcher->sideband, watcher->done_fd, &watcher->scanner);
+	return err ?: apply_finished(watcher, 0, &is_checking);
+}
+
+int watcher_new(struct objects *objects, struct mappings *mappings, struct watcher **result,
+		struct error *error)
+{
+	struct watcher *watcher = calloc(1, sizeof(*watcher));
+	int err;
+
+	if (!watcher)
+		return error_no_memory(error);
+	watcher->objects = objects;
+	watcher->mappings = mappings;
+	watcher->vdso = running_vdso();
+	err = start(watcher);
+	if (err) {
+		watcher_free(watcher);
+		return error_set(error, err, "cannot follow the kernel's code: %s", strerror(-err));
+	}
+	*result = watcher;
+	return 0;
+}
+
+void watcher_free(struct watcher *watcher)
+{
+	if (!watcher)
+		return;
+	mappings_set_sweeper(watcher->mappings, &(struct sweeper){});
+	scanner_free(watcher->scanner);
+	sideband_free(watcher->sideband);
+	close_cleanup(&watcher->done_fd);
+	fclose_cleanup(&watcher->uevents);
+	free(watcher);
+}
+
+int watcher_follow_processes(struct watcher *watcher, bool existing, size_t copy_bytes,
+			     struct error *error)
+{
+	struct pins *pins = pins_of(watcher->objects, copy_bytes);
+	bool is_checking;
+	int err;
+
+	if (watcher->pins)
+		return 0;
+	if (!pins)
+		return error_no_memory(error);
+	err = scanner_follow_processes(watcher->scanner, pins, existing);
+	if (err)
+		return error_set(error, err, "cannot follow processes: %s", why_not(err));
+	watcher->pins = pins;
+	mappings_set_sweeper(watcher->mappings, &(struct sweeper){ watcher, is_running, pin });
+	return apply_finished(watcher, 0, &is_checking) ? error_no_memory(error) : 0;
+}
+
+/* Finds the processes whose end went unreported, and new holders for the pins that have lost theirs. */
+static void sweep(struct watcher *watcher, uint64_t now)
+{
+	uint64_t wait_ns = mappings_sweep(watcher->mappings, now) * SWEEP_NS_PER_MAPPING;
+
+	watcher->sweep_ns = now + MIN(MAX(wait_ns, SWEEP_MIN_NS), SWEEP_MAX_NS);
+}
+
+static void ask_scanner(struct watcher *watcher)
+{
+	if (watcher->to_ask)
+		scanner_ask(watcher->scanner, watcher->to_ask);
+	watcher->to_ask = 0;
+}
+
+uint64_t watcher_drain(struct watcher *watcher)
+{
+	uint64_t now = monotonic_ns();
+	bool is_checking;
+	eventfd_t count;
+
+	eventfd_read(watcher->done_fd, &count);
+	if (saw_uevent(watcher))
+		scanner_ask(watcher->scanner, SCAN_DEVICES);
+	watcher->drained_ns = now;
+	check_ending(watcher, now);
+	if (sideband_drain(watcher->sideband, now, take_record, watcher))
+		watcher->to_ask |= SCAN_RECOVER;
+	/* No snapshot after complete_ns has been looked up yet. */
+	apply_finished(watcher, watcher->complete_ns, &is_checking);
+	if (watcher->pins && now >= watcher->sweep_ns)
+		sweep(watcher, now);
+	ask_scanner(watcher);
+
+	if (!is_checking)
+		watcher->complete_ns = now;
+	else if (now - watcher->complete_ns > MAX_HOLD_NS)
+		watcher->complete_ns = now - MAX_HOLD_NS;
+	return watcher->complete_ns;
+}
+
+void watcher_release(struct watcher *watcher, uint64_t time_ns)
+{
+	if (!watcher->pins)
+		return;
+	mappings_forget_exited(watcher->mappings, time_ns - MIN(time_ns, EXIT_MARGIN_NS));
+	if (pins_due_ns(watcher->pins) <= time_ns)
+		scanner_release_pins(watcher->scanner, time_ns);
+	ask_scanner(watcher);
+}
+
+bool watcher_is_releasing(const struct watcher *watcher)
+{
+	return watcher->pins && watcher->drained_ns < watcher->pinned_ns + PINNING_NS;
+}
+
+int watcher_fd(const struct watcher *watcher)
+{
+	return sideband_fd(watcher->sideband);
+}
+
+void watcher_refresh(struct watcher *watcher)
+{
+	uint64_t now_ns = monotonic_ns();
+
+	if (watcher->uevents &&
+	    (now_ns < watcher->retry_ns || !scanner_want_retry(watcher->scanner)))
+		return;
+	watcher->retry_ns = now_ns + RETRY_NS;
+	scanner_ask(watcher->scanner, SCAN_DEVICES);
+}
+
+void watcher_append_trouble(const struct watcher *watcher, char *text, size_t size)
+{
+	char trouble[SCANNER_MAX_TROUBLE];
+
+	if (!scanner_explain_kallsyms(watcher->scanner, trouble))
+		return;
+	trouble[0] = toupper(trouble[0]);
+	text_append(text, size, ". %s", trouble);
+}
+
+void watcher_usage(const struct watcher *watcher, struct table_usage usage[WATCHER_NR_TABLES])
+{
+	usage[0] = sideband_usage(watcher->sideband);
+	pins_usage(watcher->pins, usage + 1);
+}

@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The steps that normaliser.c takes a snapshot through. */
+#ifndef BRBED_NORMALISE_STEPS_H
+#define BRBED_NORMALISE_STEPS_H
+
+#include "normalise/normaliser.h"
+#include "objects/objects.h"
+#include "snapshot.h"
+
+/* Tells the kernel's tracing machinery from other code, by the names of its functions. */
+
+#define CODE_PROBE	  0x01 /* runs only because something is being traced */
+#define CODE_TRAMPOLINE	  0x02 /* a probe that also calls the traced function */
+#define CODE_TRAP_HANDLER 0x04 /* a probe that is entered through a breakpoint exception */
+#define CODE_SHARED	  0x08 /* ordinary code that probes call too */
+#define CODE_ENTRY	  0x10 /* the first instruction of its function */
+
+#define PROBE_CODE_CACHE_BITS 14
+#define PROBE_CODE_KNOWN      0x80
+
+struct probe_code {
+	const struct objects *objects;
+	/*
+	 * An answer holds until objects are freed. A place's hash is one to one: its top
+	 * bits pick the word, and the rest lie in that word, above the answer.
+	 */
+	uint64_t cache[1 << PROBE_CODE_CACHE_BITS];
+};
+
+struct probe_code *probe_code_new(const struct objects *objects);
+void probe_code_free(struct probe_code *probe_code);
+
+/* Returns CODE_* flags. */
+uint8_t probe_code_look_up(const struct probe_code *probe_code, place_t place);
+
+/* The same through the cache, and inline: it is asked about both ends of every branch. */
+static inline uint8_t probe_code_classify(struct probe_code *probe_code, place_t place)
+{
+	uint64_t hash = place * 0x9e3779b97f4a7c15ULL;
+	uint64_t *word = &probe_code->cache[hash >> (64 - PROBE_CODE_CACHE_BITS)];
+	uint64_t key = hash << PROBE_CODE_CACHE_BITS | PROBE_CODE_KNOWN;
+
+	if ((*word ^ key) >= PROBE_CODE_KNOWN)
+		*word = key | probe_code_look_up(probe_code, place);
+	return *word ^ key;
+}
+
+/* The start of the kernel function that holds @place, or PLACE_HIDDEN. */
+place_t probe_code_function(const struct probe_code *probe_code, place_t place);
+
+/* Finds the fresh records in a snapshot from Intel's or AMD's helper. */
+
+struct lbr_state;
+
+struct lbr_state *lbr_state_new(void);
+void lbr_state_free(struct lbr_state *state);
+
+/* Returns a bit for each. With @contiguous the recorder kept every taken branch. */
+uint64_t lbr_fresh_records(struct lbr_state *state, const struct raw_snapshot *raw,
+			   bool contiguous);
+
+/* Removes probe branches and probe frames from a live snapshot. */
+
+/* Sets its hook, nr_probe_branches and interrupted. Takes RECORD_MAX_BRANCHES at most. */
+void trim_branches(struct probe_code *probe_code, const struct normalise_rules *rules,
+		   const struct raw_snapshot *raw, struct snapshot *snapshot);
+void trim_frames(struct probe_code *probe_code, struct snapshot *snapshot);
+
+/* Tells the traced code's own branches from those that an interrupt put among them. */
+
+/* Sets each branch's is_aside, and snapshot->interrupted. */
+void set_interrupts_aside(const struct branch_record *records, struct snapshot *snapshot);
+
+#endif /* BRBED_NORMALISE_STEPS_H */

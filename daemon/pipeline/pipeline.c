@@ -1,0 +1,206 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The stages that live capture and recordings share. */
+#include "aggregate/examples.h"
+#include "aggregate/past.h"
+#include "base/text.h"
+#include "config/budget.h"
+#include "config/config.h"
+#include "normalise/normaliser.h"
+#include "pipeline/pipeline.h"
+#include "symbolise/line_finder.h"
+
+int pipeline_new(const struct pipeline_options *options, struct pipeline **result,
+		 struct error *error)
+{
+	struct pipeline *pipeline __cleanup(pipeline_free) = calloc(1, sizeof(*pipeline));
+	struct symboliser_options symbols = options->symbols;
+	int err = 0;
+
+	if (!pipeline)
+		return error_no_memory(error);
+	pipeline->options = *options;
+	pipeline->objects = objects_new();
+	pipeline->mappings = mappings_new();
+	if (!pipeline->objects || !pipeline->mappings)
+		return error_no_memory(error);
+
+	if (symbols.live && options->memory_limit) {
+		objects_set_limit(pipeline->objects, budget_processes(options->memory_limit));
+		mappings_set_limit(pipeline->mappings, budget_processes(options->memory_limit));
+		symbols.names_bytes = budget_names(options->memory_limit);
+	}
+	if (options->in_windows)
+		err = line_finder_new(pipeline->objects, &symbols, &pipeline->line_finder, error);
+	symbols.skips_lines = options->in_windows;
+	err = err ?: symboliser_new(pipeline->objects, &symbols, &pipeline->symboliser, error);
+	if (err)
+		return err;
+
+	pipeline->normaliser = normaliser_new(pipeline->objects, pipeline->mappings);
+	if (!pipeline->normaliser)
+		return error_no_memory(error);
+	*result = take_ptr(pipeline);
+	return 0;
+}
+
+void pipeline_free(struct pipeline *pipeline)
+{
+	if (!pipeline)
+		return;
+	for (size_t i = 0; i < pipeline->nr_streams; i++)
+		stream_free(pipeline->streams[i]);
+	normaliser_free(pipeline->normaliser);
+	mappings_free(pipeline->mappings);
+	line_finder_free(pipeline->line_finder);
+	symboliser_free(pipeline->symboliser);
+	objects_free(pipeline->objects);
+	free(pipeline);
+}
+
+void sink_add(struct pipeline *pipeline, struct snapshot_sink *sink)
+{
+	sink->next = pipeline->sinks;
+	pipeline->sinks = sink;
+}
+
+void sink_remove(struct pipeline *pipeline, const struct snapshot_sink *sink)
+{
+	struct snapshot_sink **link = &pipeline->sinks;
+
+	while (*link && *link != sink)
+		link = &(*link)->next;
+	if (*link)
+		*link = sink->next;
+}
+
+static int add_tables(struct stream *stream, const struct pipeline_options *options,
+		      const struct tally_shape *shape)
+{
+	size_t left = stream->memory;
+
+	if (options->keeps_examples) {
+		stream->examples = examples_new(shape, stream->memory / 4);
+		if (!stream->examples)
+			return -ENOMEM;
+		left -= stream->memory / 4;
+	}
+	stream->tally = tally_new(shape, options->in_windows ? left / 4 : left);
+	if (!options->in_windows)
+		return stream->tally ? 0 : -ENOMEM;
+	stream->sealed = tally_new(shape, left / 4);
+	stream->total = tally_new(shape, left / 2);
+	stream->past = past_new(monotonic_ns());
+	return stream->tally && stream->sealed && stream->total && stream->past ? 0 : -ENOMEM;
+}
+
+int stream_new(const struct pipeline *pipeline, const struct trigger *trigger, enum source source,
+	       size_t memory, struct stream **result, struct error *error)
+{
+	struct stream *stream __cleanup(stream_free) = calloc(1, sizeof(*stream));
+	struct tally_shape shape = {
+		.depth = trigger->depth,
+		.paths_are_stacks = source == SOURCE_CALLSTACK,
+		.keep_stacks = source != SOURCE_CALLSTACK && trigger->stack,
+		.count_runs = pipeline->options.count_runs,
+		.keep_histories = source != SOURCE_CALLSTACK && trigger->by[0],
+	};
+
+	if (!stream)
+		return error_no_memory(error);
+	stream->trigger = *trigger;
+	stream->source = source;
+	if (!pipeline->options.symbols.live)
+		stream->privacy = PRIVACY_RECORDED;
+	else if (trigger_shows_processes(trigger))
+		stream->privacy = PRIVACY_PROCESSES;
+	clock_gettime(CLOCK_REALTIME, &stream->start);
+	stream->memory = memory;
+	stream->arm64 = source == SOURCE_BRBE;
+	if (add_tables(stream, &pipeline->options, &shape))
+		return error_no_memory(error);
+	*result = take_ptr(stream);
+	return 0;
+}
+
+void stream_free(struct stream *stream)
+{
+	if (!stream)
+		return;
+	if (stream->namer)
+		stream->namer->free(stream->namer);
+	tally_free(stream->tally);
+	tally_free(stream->sealed);
+	tally_free(stream->total);
+	past_free(stream->past);
+	examples_free(stream->examples);
+	free(stream->failure);
+	free(stream);
+}
+
+void pipeline_feed(struct pipeline *pipeline, struct stream *stream, const struct raw_snapshot *raw,
+		   const struct group *given)
+{
+	struct normalise_rules rules = {
+		.source = stream->source,
+		.kind = stream->trigger.kind,
+		.recorded = stream->recorded,
+		.wanted = stream->trigger.branches,
+		.arm64 = stream->arm64,
+	};
+	struct group group = given ? *given : (struct group){};
+	const struct path_row *path;
+	struct snapshot snapshot;
+
+	if (!normalise(pipeline->normaliser, &rules, raw, &snapshot)) {
+		stream->hits[OUTCOME_EMPTY]++;
+		return;
+	}
+	if (stream->groups_by_symbol)
+		normalise_pointer(pipeline->normaliser, raw->time_ns, &group);
+	for (struct snapshot_sink *sink = pipeline->sinks; sink; sink = sink->next)
+		sink->write(sink, stream, raw, &snapshot, &group);
+	stream->hits[OUTCOME_CAPTURED]++;
+	if (pipeline->counter) {
+		counter_add(pipeline->counter, stream->tally, &snapshot, &group);
+		return;
+	}
+	path = tally_add(stream->tally, &snapshot, &group);
+	if (path && stream->examples)
+		examples_add(stream->examples, pipeline->mappings,
+			     &(struct counted_hit){ raw, &snapshot, path,
+						    stream->trigger.kind != TRIGGER_RECORDING });
+}
+
+void stream_name_group(const struct stream *stream, const struct objects *objects,
+		       const struct group *group, char name[GROUP_MAX_NAME])
+{
+	const struct symbol *symbol;
+	place_t place = group->word[0];
+
+	if (!stream->groups_by_symbol || group->word[1] != GROUP_IS_PLACE) {
+		stream->namer->name(stream->namer, group, name);
+		return;
+	}
+	symbol = object_symbol_at(objects_get(objects, place_object(place)), place_offset(place));
+	text_printable(name, GROUP_MAX_NAME, symbol ? symbol->name : "[no symbol]", GROUP_MAX_NAME);
+}
+
+int pipeline_report(struct pipeline *pipeline, size_t limit, struct report **report)
+{
+	struct report_input inputs[PIPELINE_MAX_STREAMS];
+	struct report_request request = {
+		.pipeline = pipeline,
+		.inputs = inputs,
+		.nr_inputs = pipeline->nr_streams,
+		.limit = limit,
+	};
+
+	for (size_t i = 0; i < pipeline->nr_streams; i++) {
+		const struct stream *stream = pipeline->streams[i];
+
+		if (tally_mend(stream->tally, NULL))
+			return -ENOMEM;
+		inputs[i] = (struct report_input){ stream, stream->tally, stream->hits };
+	}
+	return report_build(&request, report);
+}

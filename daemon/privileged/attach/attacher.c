@@ -1,0 +1,333 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The life of the attacher, and what it counts. Triggers come and go in configure.c. */
+#include <fcntl.h>
+#include <sys/resource.h>
+
+#include "base/text.h"
+#include "config/budget.h"
+#include "privileged/attach/internal.h"
+#include "privileged/kinds/uprobe.h"
+
+#define REFRESH_INTERVAL_NS (2 * NS_PER_SEC)
+/* A hit takes microseconds. The rest is for a task that is preempted in the middle of one. */
+#define IN_FLIGHT_US 10000
+
+void raise_file_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit))
+		return;
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+bool config_needs_processes(const struct config *config)
+{
+	for (size_t i = 0; i < config->nr_triggers; i++)
+		if (config->triggers[i].branches & PERF_SAMPLE_BRANCH_USER)
+			return true;
+	return false;
+}
+
+int attacher_new(const struct server_config *server, const struct symboliser_options *symbols,
+		 bool follow, struct attacher **result, struct error *error)
+{
+	struct attacher *attacher __cleanup(attacher_free) = calloc(1, sizeof(*attacher));
+	int err;
+
+	if (!attacher)
+		return error_no_memory(error);
+	attacher->symbols.symfs = symbols->symfs;
+	attacher->symbols.live = true;
+	err = programs_new(budget_ring(server->memory_limit), &attacher->programs, error);
+	if (!err && follow)
+		err = follower_new(&attacher->kernel, &attacher->programs->context,
+				   &attacher->follower, error);
+	if (err)
+		return err;
+	*result = take_ptr(attacher);
+	return 0;
+}
+
+void attacher_free(struct attacher *attacher)
+{
+	if (!attacher)
+		return;
+	attacher_abandon(attacher);
+	setup_release(&attacher->setup, &attacher->next);
+	uprobe_events_destroy(&attacher->uprobe_events);
+	follower_free(attacher->follower);
+	programs_free(attacher->programs);
+	kernel_destroy(&attacher->kernel);
+	free(attacher);
+}
+
+int attacher_open_map(const struct attacher *attacher, enum attacher_map map, struct error *error)
+{
+	const struct programs *programs = attacher->programs;
+	int fd = fcntl(map == ATTACHER_RING ? programs->ring_fd : programs->context.shared_fd,
+		       F_DUPFD_CLOEXEC, 0);
+
+	return fd < 0 ? host_explain_bpf(-errno, "share a BPF map", error) : fd;
+}
+
+ssize_t attacher_describe(const struct attacher *attacher, size_t index,
+			  const struct trigger_facts **facts)
+{
+	if (index >= attacher->next.nr_bindings)
+		return -ERANGE;
+	*facts = attacher->next.bindings[index]->facts;
+	return sizeof(**facts) + (*facts)->words.count * sizeof(struct group_word);
+}
+
+/* The events that keep CPUs recording: the helper's, or else those of a sample with branches. */
+static const struct cpu_events *recording_events(const struct setup *setup)
+{
+	for (size_t i = 0; !setup->recorder && i < setup->nr_probes; i++)
+		if (setup->probes[i]->bindings[0]->facts->source != SOURCE_CALLSTACK)
+			return setup->probes[i]->link.samples;
+	return setup->recorder;
+}
+
+static const char *why_not_recording(int err)
+{
+	if (err == -EBUSY)
+		return "other perf users hold its counters";
+	if (err == -EOPNOTSUPP || err == -ENOENT || err == -EINVAL)
+		return "it has no branch recorder, or none that takes this filter";
+	return strerror(-err);
+}
+
+static void report_trouble(struct attacher *attacher)
+{
+	const struct cpu_events *events = recording_events(&attacher->setup);
+	int cpu, err = events ? cpu_events_failure(events, &cpu) : 0;
+	char trouble[ATTACHER_MAX_TROUBLE] = "";
+
+	/* A CPU that is just leaving. */
+	if (err == -ENODEV)
+		return;
+	if (err)
+		snprintf(trouble, sizeof(trouble), "CPU %d is not recording, and %u of %u are: %s",
+			 cpu, cpu_mask_count(cpu_events_live(events)), attacher->cpus_online,
+			 why_not_recording(err));
+	if (!strcmp(trouble, attacher->trouble))
+		return;
+	memcpy(attacher->trouble, trouble, sizeof(trouble));
+	if (err)
+		log_warning("%s", trouble);
+	else if (events)
+		log_info("every CPU is recording again");
+}
+
+static void refresh(struct attacher *attacher)
+{
+	struct setup *setup = &attacher->setup;
+	struct cpu_mask online;
+
+	attacher->refreshed_ns = monotonic_ns();
+	if (!host_online_cpus(&online))
+		attacher->cpus_online = cpu_mask_count(&online);
+	for (size_t i = 0; i < setup->nr_probes; i++)
+		probe_refresh(setup->probes[i]);
+	if (setup->recorder)
+		cpu_events_refresh(setup->recorder);
+	report_trouble(attacher);
+}
+
+/* NULL if some hook of @binding is attached, or it has none. */
+static const char *awaited_module(const struct setup *setup, const struct binding *binding)
+{
+	const char *module = NULL;
+
+	for (size_t i = 0; !binding_has_failed(binding) && i < binding->hooks.count; i++) {
+		const struct hook *hook = &binding->hooks.hooks[i];
+
+		if (!binding->bound[i].usable)
+			continue;
+		if (!hook->module_load || setup_find_probe(setup, hook)->link.fd >= 0)
+			return NULL;
+		module = hook->scope;
+	}
+	return module;
+}
+
+/* In new contents the same offsets lie anywhere, and a probe inside an instruction breaks it. */
+static bool detach_if_rewritten(struct setup *setup, struct binding *binding)
+{
+	if (binding->is_rewritten || binding_has_failed(binding) || !binding->hooks.file ||
+	    !probed_file_was_rewritten(binding->hooks.file))
+		return binding->is_rewritten;
+	for (size_t i = 0; i < binding->hooks.count; i++) {
+		struct probe *probe = setup_find_probe(setup, &binding->hooks.hooks[i]);
+
+		if (probe)
+			uprobes_close(take_ptr(probe->uprobes));
+	}
+	error_format(&binding->facts->failure, FILE_WAS_REWRITTEN);
+	binding->is_rewritten = true;
+	return true;
+}
+
+void attacher_count(struct attacher *attacher, struct attacher_counts *counts)
+{
+	const struct cpu_events *events = recording_events(&attacher->setup);
+
+	if (!attacher->cpus_online ||
+	    monotonic_ns() - attacher->refreshed_ns >= REFRESH_INTERVAL_NS)
+		refresh(attacher);
+	*counts = (struct attacher_counts){ .cpus_online = attacher->cpus_online };
+	memcpy(counts->trouble, attacher->trouble, sizeof(attacher->trouble));
+	if (events)
+		counts->recording = *cpu_events_live(events);
+
+	setup_collect_skipped(&attacher->setup);
+	for (size_t i = 0; i < attacher->setup.nr_bindings; i++) {
+		struct binding *binding = attacher->setup.bindings[i];
+
+		counts->is_rewritten[i] = detach_if_rewritten(&attacher->setup, binding);
+		programs_count(attacher->programs, binding->facts->slot, counts->hits[i]);
+		for (int outcome = 0; outcome < NR_OUTCOMES; outcome++)
+			counts->hits[i][outcome] -= binding->before[outcome];
+		counts->hits[i][OUTCOME_MISSED] += binding->skipped;
+		text_copy(counts->awaited[i], MODULE_MAX_NAME,
+			  awaited_module(&attacher->setup, binding) ?: "");
+	}
+}
+
+void attacher_summarise(const struct attacher *attacher, char *text, size_t size)
+{
+	const struct setup *setup = &attacher->setup;
+	enum source source = SOURCE_OF_THIS_CPU;
+	size_t nr_attached = 0;
+
+	for (size_t i = 0; i < setup->nr_bindings; i++) {
+		nr_attached += !binding_has_failed(setup->bindings[i]);
+		if (setup->bindings[i]->facts->source == SOURCE_CALLSTACK)
+			source = SOURCE_CALLSTACK;
+	}
+	snprintf(text, size, "%zu of %zu triggers attached, source %s", nr_attached,
+		 setup->nr_bindings, source_name(source));
+}
+
+int attacher_follow(struct attacher *attacher, struct error *error)
+{
+	return follower_attach(attacher->follower, error);
+}
+
+bool attacher_keep_probes(struct attacher *attacher, const char *program)
+{
+	bool is_late = follower_lacks_events(attacher->follower), is_confined = false;
+	bool is_due = is_late || (program && file_changes_privileges(program));
+
+	for (size_t i = 0; i < attacher->setup.nr_probes; i++) {
+		struct probe *probe = attacher->setup.probes[i];
+		int err;
+
+		if (!uprobes_are_confined(probe->uprobes))
+			continue;
+		is_confined = true;
+		err = is_due ? uprobes_widen(probe->uprobes) : 0;
+		if (err)
+			log_warning("cannot probe %s in set-user-ID programs: %s", probe->hook.name,
+				    strerror(-err));
+	}
+	if (is_confined && is_late)
+		log_warning(
+			"the command has run a program that changes its privileges, so the probes are now in every process; calls in that program's first milliseconds are not counted");
+	return is_confined && !is_due;
+}
+
+int attacher_enlist(struct attacher *attacher)
+{
+	return follower_enlist(attacher->follower);
+}
+
+void wait_for_hits_in_flight(void)
+{
+	usleep(IN_FLIGHT_US);
+}
+
+void attacher_stop(struct attacher *attacher)
+{
+	for (size_t i = 0; i < attacher->setup.nr_probes; i++)
+		gate_force(attacher->programs, attacher->setup.probes[i]->plan.gate, 0);
+	wait_for_hits_in_flight();
+}
+
+bool setup_has_binding(const struct setup *setup, const struct binding *binding)
+{
+	for (size_t i = 0; i < setup->nr_bindings; i++)
+		if (setup->bindings[i] == binding)
+			return true;
+	return false;
+}
+
+struct probe *setup_find_probe(const struct setup *setup, const struct hook *hook)
+{
+	for (size_t i = 0; i < setup->nr_probes; i++)
+		if (hook_equal(setup->probes[i]->plan.hook, hook))
+			return setup->probes[i];
+	return NULL;
+}
+
+void setup_release(struct setup *setup, const struct setup *kept)
+{
+	for (size_t i = 0; i < setup->nr_probes; i++)
+		if (setup_find_probe(kept, &setup->probes[i]->hook) != setup->probes[i])
+			probe_free(setup->probes[i]);
+	for (size_t i = 0; i < setup->nr_bindings; i++) {
+		if (setup_has_binding(kept, setup->bindings[i]))
+			continue;
+		binding_destroy(setup->bindings[i]);
+		free(setup->bindings[i]);
+	}
+	if (kept->recorder != setup->recorder)
+		cpu_events_close(setup->recorder);
+}
+
+void setup_collect_skipped(struct setup *setup)
+{
+	/* No filter ran, so a skipped hit counts for every trigger on the hook. */
+	for (size_t i = 0; i < setup->nr_probes; i++) {
+		struct probe *probe = setup->probes[i];
+		uint64_t misses = probe_new_misses(probe);
+
+		for (size_t tag = 0; tag < probe->plan.nr_tags; tag++)
+			probe->bindings[tag]->skipped += misses;
+	}
+}
+
+static void hand_over_gates(struct programs *programs, const struct setup *old,
+			    const struct setup *next)
+{
+	for (size_t i = 0; i < old->nr_probes; i++) {
+		const struct probe *successor = setup_find_probe(next, &old->probes[i]->hook);
+
+		gate_offer(programs, old->probes[i]->plan.gate, successor ? successor->plan.id : 0);
+	}
+	/* A CPU that has seen no hit in this time is hardly in the middle of one now. */
+	if (old->nr_probes)
+		wait_for_hits_in_flight();
+	for (size_t i = 0; i < old->nr_probes; i++)
+		if (!setup_find_probe(next, &old->probes[i]->hook))
+			gate_force(programs, old->probes[i]->plan.gate, 0);
+	for (size_t i = 0; i < next->nr_probes; i++)
+		gate_force(programs, next->probes[i]->plan.gate, next->probes[i]->plan.id);
+}
+
+void attacher_commit(struct attacher *attacher)
+{
+	hand_over_gates(attacher->programs, &attacher->setup, &attacher->next);
+	setup_collect_skipped(&attacher->setup);
+	setup_release(&attacher->setup, &attacher->next);
+	attacher->setup = attacher->next;
+	attacher->next = (struct setup){};
+}
+
+void attacher_abandon(struct attacher *attacher)
+{
+	setup_release(&attacher->next, &attacher->setup);
+	attacher->next = (struct setup){};
+}

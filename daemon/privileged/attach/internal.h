@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the files of the attacher share: attacher.c, configure.c and setup.c. */
+#ifndef BRBED_ATTACH_INTERNAL_H
+#define BRBED_ATTACH_INTERNAL_H
+
+#include "privileged/attach/attacher.h"
+#include "privileged/attach/follower.h"
+#include "privileged/attach/probe.h"
+#include "privileged/attach/recorder.h"
+
+_Static_assert(2 * CONFIG_MAX_TRIGGERS <= MAX_SLOTS, "a reload needs slots for both");
+
+/* All that a configuration turns into. Two of them can share bindings, probes and a recorder. */
+struct setup {
+	enum source_choice choice;
+	size_t nr_bindings;
+	struct binding *bindings[CONFIG_MAX_TRIGGERS];
+	size_t nr_probes;
+	struct probe *probes[CAPTURE_MAX_HOOKS];
+	uint32_t recorder_filter;
+	struct cpu_events *recorder; /* NULL if no trigger uses the snapshot hook */
+};
+
+struct attacher {
+	struct symboliser_options symbols;
+	struct programs *programs;
+	struct follower *follower;
+	struct uprobe_events uprobe_events;
+	struct kernel kernel; /* emptied after each change: it is large, and modules come and go */
+	bool examined;
+	struct recorder_support support;
+	struct setup setup;
+	struct setup next; /* empty unless a change is prepared */
+	uint32_t last_program_id;
+	uint64_t refreshed_ns;
+	uint32_t cpus_online;
+	char trouble[ATTACHER_MAX_TROUBLE]; /* as last logged */
+};
+
+struct probe *setup_find_probe(const struct setup *setup, const struct hook *hook);
+bool setup_has_binding(const struct setup *setup, const struct binding *binding);
+/* Frees the parts of @setup that @kept does not have. */
+void setup_release(struct setup *setup, const struct setup *kept);
+/* Adds the hits that the kernel has skipped to the bindings. */
+void setup_collect_skipped(struct setup *setup);
+
+/* Lets the hits that are already past a gate, or about to pass it, run to their end. */
+void wait_for_hits_in_flight(void);
+
+#endif /* BRBED_ATTACH_INTERNAL_H */

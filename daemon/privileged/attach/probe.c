@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: GPL-2.0
+/* One program on one hook, taking one snapshot for all the triggers there. */
+#include <bpf/bpf.h>
+
+#include "base/text.h"
+#include "privileged/attach/probe.h"
+
+struct probe *probe_new(const struct hook *hook)
+{
+	struct probe *probe = calloc(1, sizeof(*probe));
+
+	if (!probe)
+		return NULL;
+	probe->hook = *hook;
+	probe->plan.hook = &probe->hook;
+	probe->program_fd = probe->link.fd = -1;
+	return probe;
+}
+
+void probe_free(struct probe *probe)
+{
+	if (!probe)
+		return;
+	hook_link_close(&probe->link);
+	uprobes_close(probe->uprobes);
+	close_cleanup(&probe->program_fd);
+	free(probe);
+}
+
+int probe_add(struct probe *probe, struct binding *binding, size_t index)
+{
+	const struct hook *hook = &binding->hooks.hooks[index];
+	size_t at = probe->plan.nr_tags;
+
+	if (at == RECORD_MAX_TAGS)
+		return -E2BIG;
+	/* In order of slots, so that moving a section within a file changes no probe. */
+	for (; at && probe->plan.tags[at - 1].slot > binding->facts->slot; at--) {
+		probe->plan.tags[at] = probe->plan.tags[at - 1];
+		probe->bindings[at] = probe->bindings[at - 1];
+	}
+	probe->plan.tags[at] = (struct tag_plan){
+		.slot = binding->facts->slot,
+		.flags = binding->flags,
+		.filter = &binding->bound[index].filter,
+		.syscalls = hook_syscalls(&binding->hooks, hook),
+	};
+	probe->bindings[at] = binding;
+	probe->plan.nr_tags++;
+	/* If one trigger needs a program with types, that serves the others too. */
+	probe->hook.btf_id = probe->hook.btf_id ?: hook->btf_id;
+	return 0;
+}
+
+bool probe_equal(const struct probe *a, const struct probe *b)
+{
+	return hook_equal(&a->hook, &b->hook) &&
+	       !memcmp(a->bindings, b->bindings, sizeof(a->bindings));
+}
+
+/* The address is good for one load of the module only. After that, the kernel has to find it. */
+static int attach_in_module(struct probe *probe, struct error *error)
+{
+	struct hook hook = probe->hook;
+
+	probe->module_load = host_module_load(hook.scope);
+	if (!probe->module_load)
+		return 0;
+	if (probe->module_load != hook.module_load) {
+		hook.address = 0;
+		hook.name[0] = '\0';
+		text_append(hook.name, sizeof(hook.name), "%s:%s", hook.scope, probe->hook.name);
+	}
+	return attach(&hook, probe->program_fd, 0, &probe->link, error);
+}
+
+void probe_refresh(struct probe *probe)
+{
+	struct error error;
+
+	if (probe->link.samples)
+		cpu_events_refresh(probe->link.samples);
+	if (!probe->hook.module_load ||
+	    (probe->link.fd >= 0 && host_module_load(probe->hook.scope) == probe->module_load))
+		return;
+	hook_link_close(&probe->link);
+	if (attach_in_module(probe, &error))
+		log_debug("%s", error.text);
+}
+
+int probe_attach(struct probe *probe, struct programs *programs, struct uprobe_events *events,
+		 struct error *error)
+{
+	const struct binding *first = probe->bindings[0];
+	bool branches = first->facts->source != SOURCE_CALLSTACK;
+
+	probe->plan.takes_branches = branches;
+	probe->plan.is_multi_uprobe = probe->hook.sites && !events;
+	probe->program_fd = programs_load(programs, &probe->plan, error);
+	if (probe->program_fd < 0)
+		return probe->program_fd;
+	if (probe->hook.sites)
+		return uprobes_attach(&probe->hook, probe->program_fd, events, &probe->uprobes,
+				      error);
+	if (probe->hook.module_load)
+		return attach_in_module(probe, error);
+	return attach(&probe->hook, probe->program_fd, branches ? first->trigger.branches : 0,
+		      &probe->link, error);
+}
+
+uint64_t probe_new_misses(struct probe *probe)
+{
+	uint64_t seen = probe->misses_seen;
+	struct bpf_prog_info info = {};
+	uint32_t size = sizeof(info);
+
+	if (!bpf_obj_get_info_by_fd(probe->program_fd, &info, &size))
+		probe->misses_seen = info.recursion_misses;
+	return probe->misses_seen - seen;
+}

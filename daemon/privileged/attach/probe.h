@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* One program on one hook, taking one snapshot for all the triggers there. */
+#ifndef BRBED_ATTACH_PROBE_H
+#define BRBED_ATTACH_PROBE_H
+
+#include "privileged/attach/link.h"
+#include "privileged/attach/programs.h"
+#include "privileged/attach/uprobes.h"
+#include "privileged/resolve/binding.h"
+
+struct probe {
+	struct hook hook;
+	struct program_plan plan;
+	struct binding *bindings[RECORD_MAX_TAGS]; /* in the order of the plan's tags */
+	int program_fd;
+	struct hook_link link;
+	struct uprobes *uprobes; /* in place of the link */
+	uint64_t misses_seen;
+	uint64_t module_load; /* that the link was made in, where the hook has one */
+};
+
+struct probe *probe_new(const struct hook *hook);
+/* Detaches it. */
+void probe_free(struct probe *probe);
+
+/* Adds a trigger, by way of its hook number @index. Returns -E2BIG past RECORD_MAX_TAGS. */
+int probe_add(struct probe *probe, struct binding *binding, size_t index);
+bool probe_equal(const struct probe *a, const struct probe *b);
+
+/* The program handles no hit until plan.gate is given to plan.id. @events is as for uprobes_attach(). */
+int probe_attach(struct probe *probe, struct programs *programs, struct uprobe_events *events,
+		 struct error *error);
+
+/*
+ * Revives what has died. A sample's event does with its CPU, and a kprobe with its module, which
+ * unlike other hooks it does not keep loaded. The link's descriptor is -1 while that is away.
+ */
+void probe_refresh(struct probe *probe);
+
+/* How many more hits the kernel has skipped, because the program was already running. */
+uint64_t probe_new_misses(struct probe *probe);
+
+#endif /* BRBED_ATTACH_PROBE_H */

@@ -1,0 +1,324 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The maps that all of brbed's programs share, and the loading of each hook's program. */
+#include <bpf/bpf.h>
+#include <sys/mman.h>
+
+#include "base/text.h"
+#include "host/host.h"
+#include "privileged/attach/programs.h"
+
+#include "capture.skel.h"
+#include "returns.skel.h"
+
+#define VERIFIER_LOG_SIZE (16 << 20)
+/* Calls in progress of functions with tail calls. The kernel sets 128 aside for each CPU. */
+#define MIN_NOTED_CALLS	    8192
+#define NOTED_CALLS_PER_CPU 256
+
+DEFINE_CLEANUP(struct returns_bpf *, returns_bpf__destroy)
+
+static int print_for_libbpf(enum libbpf_print_level level, const char *format, va_list args)
+{
+	char text[1024];
+
+	if (level == LIBBPF_DEBUG)
+		return 0;
+	vsnprintf(text, sizeof(text), format, args);
+	log_debug("%s", text_trim(text));
+	return 0;
+}
+
+void programs_quiet_libbpf(void)
+{
+	libbpf_set_print(print_for_libbpf);
+}
+
+static int create_value(const char *name, size_t size)
+{
+	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_MMAPABLE);
+
+	return bpf_map_create(BPF_MAP_TYPE_ARRAY, name, sizeof(uint32_t), size, 1, &options);
+}
+
+static size_t cpu_states_size(const struct programs *programs)
+{
+	return (size_t)programs->context.nr_cpus << CPU_STATE_SHIFT;
+}
+
+static int create_cpu_states(struct programs *programs)
+{
+	int nr_cpus = libbpf_num_possible_cpus();
+	void *memory;
+
+	if (nr_cpus < 0)
+		return nr_cpus;
+	programs->context.nr_cpus = nr_cpus;
+	programs->context.cpus_fd = create_value("brbed_cpus", cpu_states_size(programs));
+	if (programs->context.cpus_fd < 0)
+		return programs->context.cpus_fd;
+	memory = mmap(NULL, cpu_states_size(programs), PROT_READ | PROT_WRITE, MAP_SHARED,
+		      programs->context.cpus_fd, 0);
+	if (memory == MAP_FAILED)
+		return -errno;
+	programs->cpu_states = memory;
+	return 0;
+}
+
+/* Loading the skeleton creates the maps, and puts their descriptors into the bodies' code. */
+static int load_skeleton(struct programs *programs)
+{
+	struct capture_bpf *skeleton = programs->skeleton = capture_bpf__open();
+	uint64_t device = 0, inode = 0;
+	struct bpf_program *stub;
+	int err;
+
+	if (!skeleton)
+		return -errno;
+	host_pid_namespace(&device, &inode);
+	skeleton->rodata->pidns_device = device;
+	skeleton->rodata->pidns_inode = inode;
+	skeleton->bss->shared.ring_size = programs->ring_size;
+	err = bpf_map__set_max_entries(skeleton->maps.brbed_ring, programs->ring_size);
+	if (!err)
+		err = capture_bpf__load(skeleton);
+	if (err)
+		return err;
+	for (stub = NULL; (stub = bpf_object__next_program(skeleton->obj, stub));)
+		bpf_program__unload(stub);
+	programs->shared = &skeleton->bss->shared;
+	programs->context.shared_fd = bpf_map__fd(skeleton->maps.bss);
+	programs->ring_fd = bpf_map__fd(skeleton->maps.brbed_ring);
+	return 0;
+}
+
+int programs_new(uint32_t ring_size, struct programs **result, struct error *error)
+{
+	struct programs *programs __cleanup(programs_free) = calloc(1, sizeof(*programs));
+	int err;
+
+	if (!programs)
+		return error_no_memory(error);
+	programs->context.cpus_fd = programs->context.follow_fd = -1;
+	programs->ring_size = ring_size;
+	err = load_skeleton(programs) ?: create_cpu_states(programs);
+	if (err)
+		return host_explain_bpf(err, "load BPF programs", error);
+	*result = take_ptr(programs);
+	return 0;
+}
+
+void programs_free(struct programs *programs)
+{
+	if (!programs)
+		return;
+	if (programs->cpu_states)
+		munmap(programs->cpu_states, cpu_states_size(programs));
+	close_cleanup(&programs->context.cpus_fd);
+	returns_bpf__destroy(programs->returns);
+	capture_bpf__destroy(programs->skeleton);
+	free(programs);
+}
+
+/* libbpf appends to a program the one function that it calls. */
+static struct bpf_code body_of(const struct bpf_program *stub)
+{
+	const struct bpf_insn *insns = bpf_program__insns(stub);
+	size_t call = 0, start;
+
+	while (insns[call].code != (BPF_JMP | BPF_CALL))
+		call++;
+	start = call + 1 + insns[call].imm;
+	return (struct bpf_code){ insns + start, bpf_program__insn_cnt(stub) - start };
+}
+
+static struct bpf_code choose_body(const struct programs *programs, const struct program_plan *plan)
+{
+	if (!plan->takes_branches)
+		return body_of(programs->skeleton->progs.brbed_stack);
+	if (plan->hook->kind == TRIGGER_SAMPLE)
+		return body_of(programs->skeleton->progs.brbed_sample);
+	return body_of(programs->skeleton->progs.brbed_snapshot);
+}
+
+static int create_table(const char *name, const void *table, size_t size, int *fd)
+{
+	const uint32_t key = 0;
+
+	*fd = create_value(name, size);
+	return *fd < 0 ? *fd : bpf_map_update_elem(*fd, &key, table, BPF_ANY);
+}
+
+static int load_returns(struct programs *programs)
+{
+	struct returns_bpf *skeleton __cleanup(returns_bpf__destroy) = returns_bpf__open();
+	uint32_t nr_calls = MAX(MIN_NOTED_CALLS, programs->context.nr_cpus * NOTED_CALLS_PER_CPU);
+	int err;
+
+	if (!skeleton)
+		return -errno;
+	err = bpf_map__set_max_entries(skeleton->maps.brbed_calls, nr_calls) ?:
+		      returns_bpf__load(skeleton);
+	if (err)
+		return err;
+	bpf_program__unload(skeleton->progs.brbed_judge);
+	programs->returns = take_ptr(skeleton);
+	return 0;
+}
+
+static int add_judge(struct programs *programs, const struct probe_sites *sites,
+		     struct program_parts *parts)
+{
+	int err = programs->returns ? 0 : load_returns(programs);
+
+	if (err)
+		return err;
+	parts->judge = body_of(programs->returns->progs.brbed_judge);
+	return create_table("brbed_sites", sites->all, sites->count * sizeof(*sites->all),
+			    &parts->sites_fd);
+}
+
+static void parts_close(struct program_parts *parts)
+{
+	close_cleanup(&parts->syscalls_fd);
+	close_cleanup(&parts->sites_fd);
+}
+
+DEFINE_DESTROY(struct program_parts, parts_close)
+
+/* Leaves @fd alone where no trigger picks among system calls. */
+static int create_syscall_table(const struct program_plan *plan, int *fd)
+{
+	uint64_t table[MAX_SYSCALLS] = {};
+	bool needed = false;
+
+	for (size_t i = 0; i < plan->nr_tags; i++) {
+		for (int number = 0; plan->tags[i].syscalls && number < MAX_SYSCALLS; number++)
+			table[number] |= (uint64_t)plan->tags[i].syscalls->chosen[number] << i;
+		needed |= !!plan->tags[i].syscalls;
+	}
+	return needed ? create_table("brbed_syscalls", table, sizeof(table), fd) : 0;
+}
+
+static enum bpf_prog_type program_type(const struct hook *hook)
+{
+	if (hook->btf_id)
+		return BPF_PROG_TYPE_TRACING;
+	if (hook->kind == TRIGGER_TRACEPOINT)
+		return BPF_PROG_TYPE_RAW_TRACEPOINT;
+	return hook->kind == TRIGGER_SAMPLE ? BPF_PROG_TYPE_PERF_EVENT : BPF_PROG_TYPE_KPROBE;
+}
+
+static enum bpf_attach_type attach_type(const struct program_plan *plan)
+{
+	const struct hook *hook = plan->hook;
+
+	if (plan->is_multi_uprobe)
+		return ATTACH_UPROBE_MULTI;
+	if (!hook->btf_id)
+		return 0;
+	if (hook->kind == TRIGGER_TRACEPOINT)
+		return BPF_TRACE_RAW_TP;
+	return hook->kind == TRIGGER_FENTRY ? BPF_TRACE_FENTRY : BPF_TRACE_FEXIT;
+}
+
+/* The reason is the last line of the verifier's log, but for its statistics. */
+static const char *verifier_reason(char *log)
+{
+	char *statistics = strstr(log, "processed "), *line;
+
+	if (statistics)
+		*statistics = '\0';
+	line = strrchr(text_trim(log), '\n');
+	return line ? line + 1 : log;
+}
+
+static int load_code(const struct program_plan *plan, const struct assembler *as, int module_fd,
+		     const struct kfunc_fds *fds, struct error *error)
+{
+	const struct hook *hook = plan->hook;
+	char *log __cleanup(free) = calloc(1, VERIFIER_LOG_SIZE);
+	/* With a buffer and no log level, libbpf asks for the log only after a failure. */
+	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = attach_type(plan),
+		    .attach_btf_id = hook->btf_id, .attach_btf_obj_fd = MAX(module_fd, 0),
+		    .fd_array = fds->array, .log_buf = log, .log_size = VERIFIER_LOG_SIZE);
+	int fd;
+
+	if (!log)
+		return error_no_memory(error);
+	/* normalise/probe_code.c knows brbed's programs by this name. */
+	fd = bpf_prog_load(program_type(hook), "brbed_hook", "GPL", as->insns.items,
+			   as->insns.count, &options);
+	if (fd >= 0)
+		return fd;
+	if (fd == -EPERM && hook->btf_id && !*verifier_reason(log) && host_may_trace())
+		return error_set(
+			error, -EOPNOTSUPP,
+			"this kernel's security policy forbids fentry and fexit programs; use a tracepoint or a kprobe");
+	if (!*verifier_reason(log))
+		return host_explain_bpf(fd, "load its program", error);
+	return error_set(error, -EOPNOTSUPP, "the kernel refused the program for %s: %.500s",
+			 hook->name, verifier_reason(log));
+}
+
+int programs_load(struct programs *programs, const struct program_plan *plan, struct error *error)
+{
+	struct program_parts parts __cleanup(parts_close) = { .body = choose_body(programs, plan),
+							      .syscalls_fd = -1,
+							      .sites_fd = -1 };
+	int module_fd __cleanup(close) = -1;
+	struct kfunc_fds fds __cleanup(kfunc_fds_close) = {};
+	const struct hook *hook = plan->hook;
+	struct assembler as = {};
+	int err = create_syscall_table(plan, &parts.syscalls_fd);
+
+	if (!err && hook->kind == TRIGGER_URETPROBE)
+		err = add_judge(programs, hook->sites, &parts);
+	if (err)
+		return host_explain_bpf(err, "create a BPF map", error);
+	if (hook->btf_id && hook->scope[0]) {
+		module_fd = open_module_btf(hook->scope, NULL);
+		if (module_fd < 0)
+			return error_set(
+				error, module_fd,
+				"cannot open the types of module %s, which takes CAP_SYS_ADMIN: %s",
+				hook->scope, strerror(-module_fd));
+	}
+	err = prologue_assemble(&programs->context, plan, &parts, &as);
+	if (err)
+		error_format(error, "cannot assemble the filters for %s: %s", hook->name,
+			     strerror(-err));
+	else
+		err = kfunc_redirect(&programs->kfunc, as.insns.items, as.insns.count, &fds, error);
+	if (!err)
+		err = load_code(plan, &as, module_fd, &fds, error);
+	free(as.insns.items);
+	return err;
+}
+
+static struct cpu_state *cpu_state(const struct programs *programs, size_t cpu)
+{
+	return (struct cpu_state *)(programs->cpu_states + (cpu << CPU_STATE_SHIFT));
+}
+
+void programs_count(const struct programs *programs, uint32_t slot, uint64_t outcomes[NR_OUTCOMES])
+{
+	memset(outcomes, 0, NR_OUTCOMES * sizeof(*outcomes));
+	for (uint32_t cpu = 0; cpu < programs->context.nr_cpus; cpu++)
+		for (int i = 0; i < NR_OUTCOMES; i++)
+			outcomes[i] +=
+				__atomic_load_n(&cpu_state(programs, cpu)->counts[slot].outcomes[i],
+						__ATOMIC_RELAXED);
+}
+
+void gate_offer(struct programs *programs, uint32_t gate, uint32_t id)
+{
+	__atomic_store_n(&programs->shared->next_owners[gate], id, __ATOMIC_SEQ_CST);
+}
+
+void gate_force(struct programs *programs, uint32_t gate, uint32_t id)
+{
+	gate_offer(programs, gate, id);
+	for (uint32_t cpu = 0; cpu < programs->context.nr_cpus; cpu++)
+		__atomic_store_n(&cpu_state(programs, cpu)->gates[gate].owner, id,
+				 __ATOMIC_RELEASE);
+}

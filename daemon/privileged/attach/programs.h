@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The maps that all of brbed's programs share, and the loading of each hook's program. */
+#ifndef BRBED_ATTACH_PROGRAMS_H
+#define BRBED_ATTACH_PROGRAMS_H
+
+#include "privileged/attach/kfunc.h"
+#include "privileged/attach/prologue.h"
+#include "state.h"
+
+struct programs {
+	struct capture_bpf *skeleton;
+	struct returns_bpf *returns; /* loaded for the first uretprobe */
+	struct program_context context;
+	struct shared_state *shared;
+	char *cpu_states;
+	int ring_fd;
+	uint32_t ring_size;
+	struct kfunc kfunc; /* if set, new programs take their snapshots from it */
+};
+
+/* @ring_size is a power of two, and a whole number of pages. */
+int programs_new(uint32_t ring_size, struct programs **programs, struct error *error);
+void programs_free(struct programs *programs);
+DEFINE_CLEANUP(struct programs *, programs_free)
+
+/* Returns the program's descriptor. */
+int programs_load(struct programs *programs, const struct program_plan *plan, struct error *error);
+
+/* What the programs have counted for @slot, on all CPUs, since they were created. */
+void programs_count(const struct programs *programs, uint32_t slot, uint64_t outcomes[NR_OUTCOMES]);
+
+/* Asks the owner of @gate to hand over to program @id, on each CPU at its next hit there. */
+void gate_offer(struct programs *programs, uint32_t gate, uint32_t id);
+/* Makes program @id the owner on every CPU now. An @id of 0 shuts the gate. */
+void gate_force(struct programs *programs, uint32_t gate, uint32_t id);
+
+/* Sends libbpf's own messages to the debug log. */
+void programs_quiet_libbpf(void);
+
+#endif /* BRBED_ATTACH_PROGRAMS_H */

@@ -1,0 +1,206 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The listening socket. */
+#include <netdb.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <systemd/sd-daemon.h>
+
+#include "base/text.h"
+#include "privileged/monitor/listener.h"
+
+#define UNIX_PREFIX "unix:"
+
+DEFINE_CLEANUP(struct addrinfo *, freeaddrinfo)
+
+struct endpoint {
+	struct sockaddr_un local; /* if its path is not empty */
+	char host[TRIGGER_MAX_WORD];
+	const char *port;
+};
+
+static int parse(const char *address, struct endpoint *endpoint, struct error *error)
+{
+	const char *colon = strrchr(address, ':');
+	int length = colon ? colon - address : 0;
+	bool bracketed = length >= 2 && *address == '[' && colon[-1] == ']';
+	uint64_t port;
+
+	*endpoint = (struct endpoint){ .local.sun_family = AF_UNIX };
+	if (text_starts_with(address, UNIX_PREFIX)) {
+		char *path = endpoint->local.sun_path;
+
+		if (text_copy(path, sizeof(endpoint->local.sun_path),
+			      address + strlen(UNIX_PREFIX)) ||
+		    !*path)
+			return error_set(error, -EINVAL, "a socket's path must have 1 to %zu bytes",
+					 sizeof(endpoint->local.sun_path) - 1);
+		return 0;
+	}
+	if (!colon || text_to_number(colon + 1, UINT16_MAX, &port) || strchr(address, '/'))
+		return error_set(error, -EINVAL,
+				 "'%s' is not HOST:PORT or unix:PATH, such as 127.0.0.1:10642",
+				 address);
+	snprintf(endpoint->host, sizeof(endpoint->host), "%.*s", length - 2 * bracketed,
+		 address + bracketed);
+	if (!*endpoint->host)
+		return error_set(
+			error, -EINVAL,
+			"'%s' has an empty host; write 127.0.0.1%s for this machine alone, or 0.0.0.0%s for every network",
+			address, colon, colon);
+	endpoint->port = colon + 1;
+	return 0;
+}
+
+int listener_check(const char *address, struct error *error)
+{
+	struct endpoint endpoint;
+
+	return parse(address, &endpoint, error);
+}
+
+static int explain(const struct listener *listener, int err, struct error *error)
+{
+	const char *cause = strerror(-err);
+
+	if (err == -EADDRINUSE)
+		cause = "the address is already in use, perhaps by another brbed; `ss -lp` shows by what. Stop that, or choose another address with --listen";
+	else if (err == -EADDRNOTAVAIL)
+		cause = "this machine has no such address; choose one of its own with --listen";
+	else if (err == -EACCES && listener->reach != REACH_UNIX)
+		cause = "a port below 1024 takes CAP_NET_BIND_SERVICE; choose a higher one with --listen";
+	return error_set(error, err, "cannot listen on %s: %s", listener->asked, cause);
+}
+
+static int listen_on(const void *address, socklen_t size)
+{
+	const struct sockaddr *generic = address;
+	int fd __cleanup(close) = socket(generic->sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	const int yes = 1;
+
+	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof(yes)) ||
+	    bind(fd, generic, size) || listen(fd, SOMAXCONN))
+		return -errno;
+	return take_fd(&fd);
+}
+
+/* A socket that nobody answers on was left by a daemon that was killed. */
+static void remove_if_abandoned(const struct sockaddr_un *local)
+{
+	int fd __cleanup(close) = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	struct stat info;
+
+	if (fd >= 0 && !lstat(local->sun_path, &info) && S_ISSOCK(info.st_mode) &&
+	    connect(fd, (const struct sockaddr *)local, sizeof(*local)) && errno == ECONNREFUSED)
+		unlink(local->sun_path);
+}
+
+static int open_unix(struct listener *listener, const struct endpoint *endpoint,
+		     struct error *error)
+{
+	listener->reach = REACH_UNIX;
+	memcpy(listener->bound, listener->asked, sizeof(listener->bound));
+	remove_if_abandoned(&endpoint->local);
+	listener->fd = listen_on(&endpoint->local, sizeof(endpoint->local));
+	listener->owns_file = listener->fd >= 0;
+	return listener->fd < 0 ? explain(listener, listener->fd, error) : 0;
+}
+
+static void describe_tcp(struct listener *listener)
+{
+	char host[INET6_ADDRSTRLEN + 32] = "", port[8] = "";
+	struct sockaddr_storage bound;
+	socklen_t size = sizeof(bound);
+
+	if (!getsockname(listener->fd, (struct sockaddr *)&bound, &size))
+		getnameinfo((struct sockaddr *)&bound, size, host, sizeof(host), port, sizeof(port),
+			    NI_NUMERICHOST | NI_NUMERICSERV);
+	snprintf(listener->bound, sizeof(listener->bound), strchr(host, ':') ? "[%s]:%s" : "%s:%s",
+		 host, port);
+	if (text_starts_with(host, "127.") || !strcmp(host, "::1"))
+		listener->reach = REACH_LOOPBACK;
+}
+
+static int open_tcp(struct listener *listener, const struct endpoint *endpoint, struct error *error)
+{
+	const struct addrinfo hints = { .ai_socktype = SOCK_STREAM };
+	struct addrinfo *found __cleanup(freeaddrinfo) = NULL;
+	int err = getaddrinfo(endpoint->host, endpoint->port, &hints, &found);
+
+	listener->reach = REACH_NETWORK;
+	if (err)
+		return error_set(error, -ENOENT, "cannot listen on %s: %s", listener->asked,
+				 gai_strerror(err));
+	listener->fd = listen_on(found->ai_addr, found->ai_addrlen);
+	if (listener->fd < 0)
+		return explain(listener, listener->fd, error);
+	describe_tcp(listener);
+	return 0;
+}
+
+int listener_open(const char *address, struct listener **result, struct error *error)
+{
+	struct listener *listener __cleanup(listener_close) = calloc(1, sizeof(*listener));
+	struct endpoint endpoint;
+	int err;
+
+	if (!listener)
+		return error_no_memory(error);
+	listener->fd = -1;
+	snprintf(listener->asked, sizeof(listener->asked), "%s", address);
+	err = parse(address, &endpoint, error);
+	if (!err)
+		err = (endpoint.port ? open_tcp : open_unix)(listener, &endpoint, error);
+	if (err)
+		return err;
+	*result = take_ptr(listener);
+	return 0;
+}
+
+static void describe_inherited(struct listener *listener)
+{
+	struct sockaddr_un local = {};
+	socklen_t size = sizeof(local);
+
+	getsockname(listener->fd, (struct sockaddr *)&local, &size);
+	listener->reach = local.sun_family == AF_UNIX ? REACH_UNIX : REACH_NETWORK;
+	if (listener->reach == REACH_NETWORK) {
+		describe_tcp(listener);
+		return;
+	}
+	/* A name in the abstract namespace starts with a NUL. */
+	if (!local.sun_path[0])
+		local.sun_path[0] = '@';
+	snprintf(listener->bound, sizeof(listener->bound), UNIX_PREFIX "%.*s",
+		 (int)sizeof(local.sun_path), local.sun_path);
+}
+
+int listener_inherit(struct listener **result, struct error *error)
+{
+	int count = sd_listen_fds(true);
+	struct listener *listener;
+
+	if (!count)
+		return 0;
+	if (count != 1 || sd_is_socket(SD_LISTEN_FDS_START, AF_UNSPEC, SOCK_STREAM, true) <= 0)
+		return error_set(
+			error, -EINVAL,
+			"socket activation must pass one listening socket: give the socket unit a single ListenStream=, and no Accept=");
+	listener = calloc(1, sizeof(*listener));
+	if (!listener)
+		return error_no_memory(error);
+	listener->fd = SD_LISTEN_FDS_START;
+	describe_inherited(listener);
+	*result = listener;
+	return 0;
+}
+
+void listener_close(struct listener *listener)
+{
+	if (!listener)
+		return;
+	if (listener->owns_file)
+		unlink(listener->bound + strlen(UNIX_PREFIX));
+	close_cleanup(&listener->fd);
+	free(listener);
+}

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The listening socket. */
+#ifndef BRBED_MONITOR_LISTENER_H
+#define BRBED_MONITOR_LISTENER_H
+
+#include "base/base.h"
+#include "trigger.h"
+
+enum reach {
+	REACH_UNIX,
+	REACH_LOOPBACK,
+	REACH_NETWORK
+};
+
+struct listener {
+	int fd;
+	enum reach reach;
+	bool owns_file; /* of a unix socket */
+	char asked[TRIGGER_MAX_WORD];
+	char bound[TRIGGER_MAX_WORD]; /* the same, with the host as a number and port 0 resolved */
+};
+
+/* Checks the spelling alone. @address is HOST:PORT, [HOST]:PORT or unix:PATH. */
+int listener_check(const char *address, struct error *error);
+int listener_open(const char *address, struct listener **listener, struct error *error);
+/* The socket that systemd passed. Leaves @listener alone if there is none. */
+int listener_inherit(struct listener **listener, struct error *error);
+/* Removes the file that it owns. */
+void listener_close(struct listener *listener);
+DEFINE_CLEANUP(struct listener *, listener_close)
+
+#endif /* BRBED_MONITOR_LISTENER_H */

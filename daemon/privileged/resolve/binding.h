@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A trigger, resolved against the running kernel: its hooks, and its filter at each of them. */
+#ifndef BRBED_RESOLVE_BINDING_H
+#define BRBED_RESOLVE_BINDING_H
+
+#include "privileged/attach/attacher.h"
+#include "privileged/resolve/filter.h"
+
+struct bound_hook {
+	struct filter filter;
+	bool usable; /* cleared when the kernel refuses the hook */
+};
+
+struct binding {
+	struct hook_list hooks;
+	struct bound_hook *bound; /* one for each hook */
+	struct field by;	  /* valid only as long as the struct kernel is */
+
+	/* The rest is set by the binding's owner. */
+	struct trigger trigger;
+	struct trigger_facts *facts;
+	bool is_rewritten;	      /* its file, which is why it has failed */
+	uint32_t flags;		      /* TAG_* */
+	uint64_t before[NR_OUTCOMES]; /* in the slot's counters, which are never reset */
+	uint64_t skipped;	      /* by the kernel, which counts that for each program */
+};
+
+static inline bool binding_has_failed(const struct binding *binding)
+{
+	return binding->facts->failure.text[0];
+}
+
+/* Attaches nothing. @binding starts zeroed, and wants binding_destroy() even after a failure. */
+int binding_resolve(struct binding *binding, struct kernel *kernel, struct symboliser *symboliser,
+		    const struct trigger *trigger, struct error *error);
+/* Makes facts->words those of the `by` field. */
+int binding_learn_words(struct binding *binding, struct kernel *kernel);
+void binding_destroy(struct binding *binding);
+DEFINE_DESTROY(struct binding, binding_destroy)
+
+/* Says which trigger @error is about, and where it was written. */
+void error_prefix_trigger(struct error *error, const struct trigger *trigger);
+
+#endif /* BRBED_RESOLVE_BINDING_H */

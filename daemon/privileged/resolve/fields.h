@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The fields that `where` and `by` can name at a hook, and where a program finds each. */
+#ifndef BRBED_RESOLVE_FIELDS_H
+#define BRBED_RESOLVE_FIELDS_H
+
+#include "privileged/resolve/hook.h"
+
+#define OPERAND_MAX_LOADS 4
+#define MAX_FIELDS	  48
+#define FIELD_MAX_NAME	  64
+
+enum operand_base {
+	FROM_NOWHERE,
+	FROM_CONTEXT,
+	FROM_TASK,
+	FROM_CPU
+};
+
+/* A chain of loads: each but the last fetches a pointer. */
+struct operand {
+	enum operand_base base;
+	uint8_t nr_loads;
+	uint8_t load_size; /* of the last load */
+	uint8_t size;	   /* of the value, which may sit in a wider register */
+	bool is_signed;
+	bool is_pointer;
+	int16_t offsets[OPERAND_MAX_LOADS];
+};
+
+enum field_kind {
+	FIELD_NUMBER,
+	FIELD_ENUM,
+	FIELD_CODE_POINTER, /* to a function, or to void, which is often a return address */
+	FIELD_DATA_POINTER,
+	FIELD_PID,
+	FIELD_UID,
+	FIELD_COMM,
+	FIELD_CGROUP,
+	FIELD_SYSCALL,
+};
+
+struct field {
+	char name[FIELD_MAX_NAME];
+	char type[FIELD_MAX_NAME]; /* as C spells it */
+	enum field_kind kind;
+	bool is_argument;
+	bool holds_errors; /* a small negative value is an errno */
+	bool is_untyped;   /* a register, taken for an int unless its name ends in .long */
+	struct operand operand;
+	struct type_ref enumeration;
+};
+
+struct fields {
+	bool in_kernel;
+	size_t count;
+	struct field fields[MAX_FIELDS];
+};
+
+/* The hook's own fields: its arguments and its result. @syscalls may be NULL. */
+void fields_of_hook(struct kernel *kernel, const struct hook *hook,
+		    const struct syscall_choice *syscalls, struct fields *fields);
+
+/* Looks among the built-in fields and then the hook's. An error lists them all. */
+int field_find(struct kernel *kernel, const struct fields *fields, const char *name,
+	       struct field *field, struct error *error);
+
+/* Follows a path of members, such as "cred.uid.val", from the current task. */
+int operand_of_task(struct kernel *kernel, const char *path, struct operand *operand,
+		    struct error *error);
+
+#endif /* BRBED_RESOLVE_FIELDS_H */

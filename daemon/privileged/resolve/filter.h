@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Gives a trigger's `where` and `by` their meaning at one hook. */
+#ifndef BRBED_RESOLVE_FILTER_H
+#define BRBED_RESOLVE_FILTER_H
+
+#include "config/where.h"
+#include "privileged/resolve/fields.h"
+#include "record.h"
+
+/* Every comparison comes down to one form, which a program can compute without a branch. */
+struct test {
+	struct operand operand;
+	uint64_t mask; /* the test is whether (value & mask) - low <= span, unsigned */
+	uint64_t low;
+	uint64_t span;
+	bool negated;
+	/* A comm is too long for that: its test is whether its first text_size bytes are @text. */
+	uint8_t text_size;
+	char text[COMM_SIZE];
+};
+
+struct filter {
+	/* These decide whether the trigger is hit at all. Only syscalls: triggers have any. */
+	size_t nr_scope_tests;
+	struct test scope_tests[2];
+	struct operand syscall_number;
+
+	size_t nr_tests;
+	struct test tests[WHERE_MAX_COMPARISONS];
+
+	struct operand group; /* FROM_NOWHERE without `by`, and for comm, which every record has */
+};
+
+/* With `by`, also gives the field that it names. */
+int filter_compile(struct kernel *kernel, const struct trigger *trigger, const struct hook *hook,
+		   const struct syscall_choice *syscalls, struct filter *filter, struct field *by,
+		   struct error *error);
+
+#endif /* BRBED_RESOLVE_FILTER_H */

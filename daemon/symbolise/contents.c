@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Pieces of an object's machine code, and lines of its source. */
+#include <endian.h>
+#include <limits.h>
+
+#include "base/text.h"
+#include "host/access.h"
+#include "symbolise/internal.h"
+
+#define SOURCE_MAX_BYTES (16 << 20) /* of one file */
+#define SOURCE_MAX_LINE	 200
+
+static const struct machine_code *keep_code(struct names *names, struct name_key key,
+					    const char *bytes, size_t size)
+{
+	struct machine_code *code = names_add(names, key, sizeof(*code) + size);
+
+	if (!code)
+		return NULL;
+	code->start = key.place;
+	code->nr_words = size / sizeof(code->words[0]);
+	memcpy(code->words, bytes, size);
+	for (uint32_t i = 0; i < code->nr_words; i++)
+		code->words[i] = le32toh(code->words[i]);
+	return code;
+}
+
+const struct machine_code *symboliser_code(struct symboliser *symboliser, place_t place)
+{
+	const struct object *object = objects_get(symboliser->finder.objects, place_object(place));
+	uint64_t start = place_offset(place), limit = CODE_MAX_BYTES;
+	const struct symbol *symbol = NULL;
+	const struct parser_reply *reply;
+	const struct machine_code *code;
+	struct name_key key;
+
+	if (!has_files(object) || objects_is_spoiled(symboliser->finder.objects, object->id))
+		return NULL;
+	object = recorded_symbols(&symboliser->recorded, object);
+	/* Only within one function does a module lie in memory as it does in its file. */
+	if (object->kind == OBJECT_MODULE)
+		symbol = object_symbol_at(object, start);
+	start -= (start - (symbol ? symbol->offset : 0)) % CODE_MAX_BYTES;
+	if (symbol)
+		limit = MIN(limit, symbol->offset + symbol->size - start);
+
+	key = name_key(symboliser, place_make(place_object(place), start), NAME_CODE);
+	code = names_find(symboliser->names, key);
+	reply = code ? NULL : ask_about(symboliser, REQUEST_CODE, object, symbol, start);
+	if (reply)
+		code = keep_code(symboliser->names, key, reply->text,
+				 reply->err ? 0 : MIN(reply->text_size, limit));
+	return code && code->nr_words ? code : NULL;
+}
+
+/* Copies line @number with each stretch of white space as one space. */
+static void copy_line(FILE *file, uint32_t number, char text[SOURCE_MAX_LINE])
+{
+	size_t length = 0;
+	uint32_t line = 1;
+	int byte;
+
+	for (size_t left = SOURCE_MAX_BYTES; left && (byte = getc_unlocked(file)) != EOF; left--) {
+		line += byte == '\n';
+		if (line > number || length == SOURCE_MAX_LINE - 1)
+			break;
+		if (line == number && (byte > ' ' || (length && text[length - 1] != ' ')))
+			text[length++] = MAX(byte, ' ');
+	}
+	text[length] = '\0';
+}
+
+static const char *read_source_line(struct symboliser *symboliser, const struct place_name *name)
+{
+	const char *symfs = symboliser->options.symfs;
+	char path[PATH_MAX] = "", text[SOURCE_MAX_LINE];
+	FILE *file __cleanup(fclose) = NULL;
+	int fd __cleanup(close) = -1;
+
+	text_append(path, sizeof(path), "%s%s%s", symfs ?: "", symfs ? "/" : "", name->file);
+	fd = open_regular(0, path);
+	file = fd < 0 ? NULL : fdopen(fd, "r");
+	if (!file)
+		return NULL;
+	take_fd(&fd);
+	copy_line(file, name->line, text);
+	return names_text(symboliser->names, text_trim(text));
+}
+
+const char *symboliser_source_line(struct symboliser *symboliser, const struct place_name *name)
+{
+	const char **text;
+
+	if (!name->file || !name->line)
+		return NULL;
+	text = names_find(symboliser->names, name_key(symboliser, name->place, NAME_SOURCE_LINE));
+	if (text)
+		return *text;
+	text = names_add(symboliser->names, name_key(symboliser, name->place, NAME_SOURCE_LINE),
+			 sizeof(*text));
+	if (!text)
+		return NULL;
+	*text = read_source_line(symboliser, name);
+	return *text;
+}

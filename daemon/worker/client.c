@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The worker's end of the channels to its monitor. */
+#include <pthread.h>
+
+#include "base/sockets.h"
+#include "base/text.h"
+#include "worker/worker.h"
+
+struct channel {
+	int socket;
+	pthread_mutex_t lock;
+};
+
+struct body {
+	void *bytes;
+	size_t size;
+	bool is_new; /* to be allocated, at whatever size arrives */
+};
+
+/* Like its credentials, these belong to the whole process, and are set once. */
+static struct channel channels[NR_CHANNELS];
+static bool is_worker;
+
+void monitor_connect(const int sockets[NR_CHANNELS])
+{
+	for (size_t i = 0; i < NR_CHANNELS; i++)
+		channels[i] = (struct channel){ sockets[i], PTHREAD_MUTEX_INITIALIZER };
+	is_worker = true;
+}
+
+bool monitor_is_apart(void)
+{
+	return is_worker;
+}
+
+static struct channel *take_channel(void)
+{
+	for (size_t i = 0; i < NR_CHANNELS; i++)
+		if (!pthread_mutex_trylock(&channels[i].lock))
+			return &channels[i];
+	pthread_mutex_lock(&channels[0].lock);
+	return &channels[0];
+}
+
+/* What does not fit is read too, or it would pass for the next answer. */
+static int receive_body(int socket, size_t sent, void *bytes, size_t room)
+{
+	int err = stream_receive(socket, bytes, MIN(sent, room), NULL);
+	char excess[256];
+
+	for (size_t done = room; !err && done < sent; done += sizeof(excess))
+		err = stream_receive(socket, excess, MIN(sent - done, sizeof(excess)), NULL);
+	return err;
+}
+
+static int exchange(int socket, const struct question *question, struct body *body,
+		    struct error *error)
+{
+	int fd __cleanup(close) = -ENOENT;
+	struct answer_header header;
+	int err = stream_send(socket, question, sizeof(*question), -1);
+
+	err = err ?: stream_receive(socket, &header, sizeof(header), &fd);
+	if (err)
+		return err;
+	if (header.err)
+		return receive_body(socket, header.size, error->text, sizeof(error->text)) ?:
+			       header.err;
+	if (body->is_new) {
+		body->bytes = malloc(header.size + 1);
+		body->size = body->bytes ? header.size : 0;
+	}
+	err = receive_body(socket, header.size, body->bytes, body->size);
+	if (err)
+		return err;
+	if (body->is_new && !body->bytes)
+		return error_no_memory(error);
+	return fd == -ENOENT ? 0 : take_fd(&fd);
+}
+
+static int ask(const struct question *question, struct body *body, struct error *error)
+{
+	struct channel *channel = take_channel();
+	struct error unwanted;
+	int result;
+
+	error = error ?: &unwanted;
+	error->text[0] = '\0';
+	result = exchange(channel->socket, question, body, error);
+	pthread_mutex_unlock(&channel->lock);
+	if (result < 0 && !error->text[0])
+		error_format(error, "cannot get an answer from the privileged process: %s",
+			     strerror(-result));
+	return result;
+}
+
+int monitor_ask(const struct question *question, void *body, size_t size, struct error *error)
+{
+	return ask(question, &(struct body){ .bytes = body, .size = size }, error);
+}
+
+ssize_t monitor_fetch_new(const struct question *question, void **bytes, struct error *error)
+{
+	struct body body = { .is_new = true };
+	int err = ask(question, &body, error);
+
+	if (err < 0) {
+		free(body.bytes);
+		return err;
+	}
+	*bytes = body.bytes;
+	return body.size;
+}
+
+int monitor_open(enum question_kind kind, uint32_t pid, const char *path)
+{
+	struct question question = { .kind = kind, .number = pid };
+
+	return text_copy(question.text, sizeof(question.text), path) ?:
+		       monitor_ask(&question, NULL, 0, NULL);
+}
