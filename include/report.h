@@ -144,7 +144,26 @@ static inline const char *missed_note(const struct report_trigger *trigger)
 	return trigger->hits[OUTCOME_MISSED] ? trigger->why_missed : NULL;
 }
 
-const char *outcome_name(enum outcome outcome);
-const char *role_name(enum condition_role role);
+static inline const char *outcome_name(enum outcome outcome)
+{
+	static const char *const names[NR_OUTCOMES] = {
+		[OUTCOME_FILTERED] = "filtered", [OUTCOME_RATE_LIMITED] = "rate_limited",
+		[OUTCOME_EMPTY] = "empty",	 [OUTCOME_LOST] = "lost",
+		[OUTCOME_MISSED] = "missed",	 [OUTCOME_CAPTURED] = "captured",
+	};
+
+	return names[outcome];
+}
+
+static inline const char *role_name(enum condition_role role)
+{
+	static const char *const names[] = {
+		[ROLE_LEADS_THERE] = "leads_there", [ROLE_DIFFERS] = "differs",
+		[ROLE_PASSES_ON] = "passes_on",	    [ROLE_AFTERMATH] = "aftermath",
+		[ROLE_ORIGIN] = "origin",
+	};
+
+	return names[role];
+}
 
 #endif /* BRBED_REPORT_H */

@@ -6,6 +6,7 @@
 
 #include "aggregate/examples.h"
 #include "base/array.h"
+#include "base/token_bucket.h"
 
 /* Capture waits while they are copied for a reader. */
 #define MAX_MEMORY (8U << 20)
@@ -33,7 +34,7 @@ struct examples {
 	uint64_t serial;
 	uint64_t nr_kept; /* less those that the next one replaced at once */
 	bool newest_is_passing;
-	uint64_t credit_ns; /* examples are paid for up to here */
+	struct token_bucket filings;
 	struct table by_path;
 	size_t nr_latest;
 	char latest[]; /* a ring of the same rows */
@@ -43,7 +44,7 @@ struct example_copy {
 	size_t row_size;
 	size_t nr_rows;
 	char *rows;
-	const struct example *list[];
+	struct example *list[];
 };
 
 static struct example *example_of(const void *row)
@@ -154,9 +155,9 @@ static bool is_affordable(struct examples *examples, const struct counted_hit *h
 
 	if (!hit->is_live)
 		return true;
-	if (examples->credit_ns > now_ns + BURST * INTERVAL_NS)
+	if (bucket_is_empty(&examples->filings, now_ns, BURST * INTERVAL_NS))
 		return false;
-	examples->credit_ns = MAX(examples->credit_ns, now_ns) + INTERVAL_NS;
+	bucket_spend(&examples->filings, now_ns, INTERVAL_NS);
 	return true;
 }
 
@@ -232,31 +233,31 @@ void example_restore(const struct example *example, struct snapshot *snapshot)
 struct example_copy *example_copy_new(const struct examples *examples)
 {
 	size_t room = examples->nr_latest + examples->by_path.capacity;
-	struct example_copy *example_copy __cleanup(example_copy_free) =
-		calloc(1, sizeof(*example_copy) + room * sizeof(void *));
+	struct example_copy *copy __cleanup(example_copy_free) =
+		calloc(1, sizeof(*copy) + room * sizeof(void *));
 
-	if (!example_copy)
+	if (!copy)
 		return NULL;
-	example_copy->row_size = examples->by_path.row_size;
-	example_copy->rows = reallocarray(NULL, room, example_copy->row_size);
-	return example_copy->rows ? take_ptr(example_copy) : NULL;
+	copy->row_size = examples->by_path.row_size;
+	copy->rows = reallocarray(NULL, room, copy->row_size);
+	return copy->rows ? take_ptr(copy) : NULL;
 }
 
-void example_copy_free(struct example_copy *example_copy)
+void example_copy_free(struct example_copy *copy)
 {
-	if (!example_copy)
+	if (!copy)
 		return;
-	free(example_copy->rows);
-	free(example_copy);
+	free(copy->rows);
+	free(copy);
 }
 
-void example_copy_fill(struct example_copy *example_copy, const struct examples *examples)
+void example_copy_fill(struct example_copy *copy, const struct examples *examples)
 {
 	size_t nr_latest = MIN(examples->nr_kept, examples->nr_latest);
 
-	memcpy(mempcpy(example_copy->rows, examples->latest, nr_latest * example_copy->row_size),
-	       examples->by_path.rows, examples->by_path.used * example_copy->row_size);
-	example_copy->nr_rows = nr_latest + examples->by_path.used;
+	memcpy(mempcpy(copy->rows, examples->latest, nr_latest * copy->row_size),
+	       examples->by_path.rows, examples->by_path.used * copy->row_size);
+	copy->nr_rows = nr_latest + examples->by_path.used;
 }
 
 static int newest_first(const void *a, const void *b)
@@ -266,15 +267,14 @@ static int newest_first(const void *a, const void *b)
 	return COMPARE(right->serial, left->serial);
 }
 
-const struct example *const *example_copy_list(struct example_copy *example_copy, size_t *count)
+struct example *const *example_copy_list(struct example_copy *copy, size_t *count)
 {
-	for (size_t i = 0; i < example_copy->nr_rows; i++)
-		example_copy->list[i] = example_of(example_copy->rows + i * example_copy->row_size);
-	qsort(example_copy->list, example_copy->nr_rows, sizeof(void *), newest_first);
+	for (size_t i = 0; i < copy->nr_rows; i++)
+		copy->list[i] = example_of(copy->rows + i * copy->row_size);
+	qsort(copy->list, copy->nr_rows, sizeof(void *), newest_first);
 	*count = 0;
-	for (size_t i = 0; i < example_copy->nr_rows; i++)
-		if (!*count ||
-		    example_copy->list[i]->serial != example_copy->list[*count - 1]->serial)
-			example_copy->list[(*count)++] = example_copy->list[i];
-	return example_copy->list;
+	for (size_t i = 0; i < copy->nr_rows; i++)
+		if (!*count || copy->list[i]->serial != copy->list[*count - 1]->serial)
+			copy->list[(*count)++] = copy->list[i];
+	return copy->list;
 }

@@ -64,12 +64,12 @@ struct example_copy;
 
 /* For any thread. */
 struct example_copy *example_copy_new(const struct examples *examples);
-void example_copy_free(struct example_copy *example_copy);
+void example_copy_free(struct example_copy *copy);
 DEFINE_CLEANUP(struct example_copy *, example_copy_free)
 
 /* The only step that capture has to wait for. */
-void example_copy_fill(struct example_copy *example_copy, const struct examples *examples);
+void example_copy_fill(struct example_copy *copy, const struct examples *examples);
 /* Each example once, newest first. */
-const struct example *const *example_copy_list(struct example_copy *example_copy, size_t *count);
+struct example *const *example_copy_list(struct example_copy *copy, size_t *count);
 
 #endif /* BRBED_AGGREGATE_EXAMPLES_H */

@@ -128,3 +128,11 @@ int tally_mend(struct tally *tally, const struct tally *earlier)
 	replace_rows(tally, common, spare);
 	return 0;
 }
+
+bool tally_needs_mending(const struct tally *tally)
+{
+	for (uint32_t i = 0; i < tally->paths.used; i++)
+		if (((const struct path_row *)table_row(&tally->paths, i))->interrupted)
+			return true;
+	return false;
+}

@@ -73,6 +73,7 @@ struct tally {
 
 struct tally *tally_new(const struct tally_shape *shape, size_t memory);
 void tally_free(struct tally *tally);
+DEFINE_CLEANUP(struct tally *, tally_free)
 void tally_clear(struct tally *tally);
 
 /* Returns the snapshot's path, which stays in place until the next call, or NULL for none. */
@@ -92,6 +93,7 @@ size_t tally_size(const struct tally *tally);
  * on which all whole paths of its group that end like it agree, here and in @earlier (or NULL).
  */
 int tally_mend(struct tally *tally, const struct tally *earlier);
+bool tally_needs_mending(const struct tally *tally);
 
 static inline struct path_example *path_example(const struct tally *tally,
 						const struct path_row *path)

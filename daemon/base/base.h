@@ -3,6 +3,7 @@
 #ifndef BRBED_BASE_BASE_H
 #define BRBED_BASE_BASE_H
 
+#include <dirent.h>
 #include <errno.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -44,6 +45,13 @@
 		taken_;                               \
 	})
 
+#define SWAP(a, b)                     \
+	do {                           \
+		typeof(a) was_a = (a); \
+		(a) = (b);             \
+		(b) = was_a;           \
+	} while (0)
+
 static inline int take_fd(int *fd)
 {
 	int taken = *fd;
@@ -64,6 +72,7 @@ static inline void close_cleanup(const int *fd)
 }
 
 DEFINE_CLEANUP(FILE *, fclose)
+DEFINE_CLEANUP(DIR *, closedir)
 
 /* Why something failed and what to do about it, in words for the user. The top level prints it. */
 struct error {
@@ -73,9 +82,18 @@ struct error {
 void error_format(struct error *error, const char *format, ...) __printf(2, 3);
 void error_prefix(struct error *error, const char *format, ...) __printf(2, 3);
 
-/* Macros, so that the static analyser sees which negative errno comes back. */
-#define error_set(error, code, ...) (error_format(error, __VA_ARGS__), (code))
-#define error_no_memory(error)	    error_set(error, -ENOMEM, "out of memory")
+/*
+ * Macros, so that the static analyser sees which negative errno comes back. @code is read first,
+ * since it may be -errno, which formatting can change.
+ */
+#define error_set(error, code, ...)               \
+	({                                        \
+		__auto_type code_ = (code);       \
+                                                  \
+		error_format(error, __VA_ARGS__); \
+		code_;                            \
+	})
+#define error_no_memory(error) error_set(error, -ENOMEM, "out of memory")
 
 /* Numbered as syslog's priorities. */
 enum log_level {
@@ -101,6 +119,14 @@ static inline bool has_sanitizer(void)
 	return __sanitizer_print_stack_trace;
 }
 
+#define MAX_ERRNO 4095
+
+/* Whether @err says that memory or descriptors ran out, and so says nothing about its subject. */
+static inline bool is_shortage(int err)
+{
+	return err == -ENOMEM || err == -EMFILE || err == -ENFILE;
+}
+
 #define NS_PER_MS  1000000ULL
 #define NS_PER_SEC 1000000000ULL
 
@@ -109,15 +135,32 @@ static inline struct timespec timespec_of(uint64_t ns)
 	return (struct timespec){ ns / NS_PER_SEC, ns % NS_PER_SEC };
 }
 
-/* The clock of bpf_ktime_get_ns(). */
-static inline uint64_t monotonic_ns(void)
+static inline uint64_t timespec_ns(struct timespec time)
+{
+	return time.tv_sec * NS_PER_SEC + time.tv_nsec;
+}
+
+static inline uint64_t clock_ns(clockid_t clock)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * NS_PER_SEC + now.tv_nsec;
+	clock_gettime(clock, &now);
+	return timespec_ns(now);
 }
 
+/* The clock of bpf_ktime_get_ns(). */
+static inline uint64_t monotonic_ns(void)
+{
+	return clock_ns(CLOCK_MONOTONIC);
+}
+
+/* Added to monotonic_ns(), gives the wall clock. */
+static inline uint64_t wall_clock_shift(void)
+{
+	return clock_ns(CLOCK_REALTIME) - monotonic_ns();
+}
+
+/* How full a bounded table is. Ask on the thread that fills the table. */
 struct table_usage {
 	const char *name;
 	uint64_t used;

@@ -3,16 +3,23 @@
 #include <sys/mman.h>
 
 #include "base/text.h"
-#include "capture/streams.h"
+#include "capture/internal.h"
 #include "pipeline/pipeline.h"
 #include "privileged/attach/recorder.h"
 #include "worker/worker.h"
 
 #define WATCH_INTERVAL_NS NS_PER_SEC
 
+static int open_map(struct capture *capture, enum attacher_map map, struct error *error)
+{
+	if (capture->attacher)
+		return attacher_open_map(capture->attacher, map, error);
+	return monitor_ask(&(struct question){ .kind = ASK_MAP, .number = map }, NULL, 0, error);
+}
+
 static int open_maps(struct capture *capture, struct error *error)
 {
-	int fd __cleanup(close) = relay_open_map(capture->attacher, ATTACHER_SHARED_STATE, error);
+	int fd __cleanup(close) = open_map(capture, ATTACHER_SHARED_STATE, error);
 	void *shared;
 
 	if (fd < 0)
@@ -21,7 +28,7 @@ static int open_maps(struct capture *capture, struct error *error)
 	if (shared == MAP_FAILED)
 		return error_set(error, -ENOMEM, "cannot map the rate limits: %m");
 	capture->shared = shared;
-	capture->ring_fd = relay_open_map(capture->attacher, ATTACHER_RING, error);
+	capture->ring_fd = open_map(capture, ATTACHER_RING, error);
 	return MIN(capture->ring_fd, 0);
 }
 
@@ -70,7 +77,7 @@ void capture_free(struct capture *capture)
 
 int capture_start(struct capture *capture, struct error *error)
 {
-	int err = capture->follows_command ? attacher_follow(capture->attacher, error) : 0;
+	int err = capture->attacher ? attacher_start(capture->attacher, error) : 0;
 
 	return err ?: reader_start(capture->reader, error);
 }
@@ -137,13 +144,22 @@ static bool take_detachment(struct feed *feed, const char *module, bool is_rewri
 	return true;
 }
 
-bool capture_sync(struct capture *capture, void (*work)(void *context), void *context)
+static int fetch_counts(struct capture *capture, struct attacher_counts *counts)
+{
+	if (!capture->attacher)
+		return monitor_ask(&(struct question){ .kind = ASK_COUNTS }, counts,
+				   sizeof(*counts), NULL);
+	attacher_count(capture->attacher, counts);
+	return 0;
+}
+
+bool capture_collect(struct capture *capture, void (*work)(void *context), void *context)
 {
 	struct object_marks *marks = reclaim_begin(capture->pipeline);
 	uint64_t now_ns = monotonic_ns();
 	struct attacher_counts counts;
 	/* They are totals, so the next time makes up for a failure. */
-	bool has_counts = !relay_count(capture->attacher, &counts), has_news = false;
+	bool has_counts = !fetch_counts(capture, &counts), has_news = false;
 
 	for (size_t i = 0; has_counts && i < capture->feeds.count; i++)
 		has_news |= take_detachment(&capture->feeds.all[i], counts.awaited[i],

@@ -1,5 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Live capture: keeps a configuration's triggers attached, and feeds their hits to a pipeline. */
+/*
+ * Live capture: keeps a configuration's triggers attached, and feeds their hits to a pipeline.
+ *
+ * A command attaches, starts, collects as often as it likes, stops, and reports with
+ * pipeline_report(). It may attach other triggers at any point, and start again after a stop.
+ */
 #ifndef BRBED_CAPTURE_CAPTURE_H
 #define BRBED_CAPTURE_CAPTURE_H
 
@@ -23,11 +28,11 @@ DEFINE_CLEANUP(struct capture *, capture_free)
  * Makes pipeline->streams those of @config, all or nothing. An unchanged trigger keeps its stream
  * and misses no hit. A failure that is tolerated is logged, and shows in the stream.
  */
-int capture_configure(struct capture *capture, const struct config *config,
-		      enum tolerance tolerance, struct error *error);
+int capture_attach(struct capture *capture, const struct config *config, enum tolerance tolerance,
+		   struct error *error);
 
 int capture_start(struct capture *capture, struct error *error);
-/* Afterwards the streams hold every hit, and nothing else touches them. */
+/* Until the next start, the streams hold every hit, and nothing else touches them. */
 void capture_stop(struct capture *capture);
 
 /* With @follow. As attacher_keep_probes(). */
@@ -40,7 +45,7 @@ int capture_enlist(struct capture *capture);
  * Call it a few times a second: it also notices CPUs and modules that come and go, and
  * frees objects. Returns whether a stream's failure has come or gone.
  */
-bool capture_sync(struct capture *capture, void (*work)(void *context), void *context);
+bool capture_collect(struct capture *capture, void (*work)(void *context), void *context);
 
 void capture_status(struct capture *capture, struct status *status);
 /* When the capture thread last made progress, by monotonic_ns(). */

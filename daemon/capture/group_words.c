@@ -4,7 +4,7 @@
 
 #include "base/table.h"
 #include "base/text.h"
-#include "capture/group_words.h"
+#include "capture/internal.h"
 #include "host/host.h"
 #include "perf/branches.h"
 #include "privileged/resolve/constants.h"

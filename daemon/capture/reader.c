@@ -5,6 +5,7 @@
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 
+#include "base/threads.h"
 #include "capture/deferred.h"
 #include "capture/reader.h"
 #include "capture/ring.h"
@@ -19,7 +20,7 @@
 /* Hits wake the thread once this share of the ring is in use. */
 #define WAKE_UP_SHARE 8
 
-struct route {
+struct slot_route {
 	struct stream *stream;
 	uint64_t refilled_ns;
 };
@@ -32,15 +33,14 @@ struct reader {
 	int ring_fd;
 	int epoll_fd;
 	int stop_fd;
-	pthread_t thread;
-	bool started;
+	struct thread thread;
 	atomic_bool stopping;
 	_Atomic uint64_t heartbeat_ns;
 
 	/* Whoever waits for @lock holds @turn, so in a storm this thread cannot barge back in. */
 	pthread_mutex_t turn;
 	pthread_mutex_t lock;
-	struct route routes[MAX_SLOTS];
+	struct slot_route routes[MAX_SLOTS];
 	struct cpu_mask recording;
 	uint64_t drained_ns;
 	uint64_t mapped_until_ns;
@@ -242,7 +242,7 @@ void reader_finish(struct reader *reader)
 }
 
 /* Whole tokens only: the time that a fraction took stays on the clock for the next refill. */
-static void refill(struct route *route, struct bucket *bucket, uint64_t now_ns)
+static void refill(struct slot_route *route, struct bucket *bucket, uint64_t now_ns)
 {
 	int64_t rate = route->stream->trigger.rate;
 	int64_t room = rate - __atomic_load_n(&bucket->tokens, __ATOMIC_RELAXED);
@@ -259,7 +259,7 @@ static void tick(struct reader *reader)
 	drain(reader);
 	release_deferred(reader, reader->mapped_until_ns);
 	for (uint32_t slot = 0; slot < MAX_SLOTS; slot++) {
-		struct route *route = &reader->routes[slot];
+		struct slot_route *route = &reader->routes[slot];
 
 		/* The buckets were full until just now, so that time has earned nothing. */
 		if (reader->dozes)
@@ -325,7 +325,7 @@ static void *run(void *context)
 
 void reader_route(struct reader *reader, uint32_t slot, struct stream *stream)
 {
-	reader->routes[slot] = (struct route){ stream, monotonic_ns() };
+	reader->routes[slot] = (struct slot_route){ stream, monotonic_ns() };
 	__atomic_store_n(&reader->shared->buckets[slot].tokens, stream ? stream->trigger.rate : 0,
 			 __ATOMIC_RELAXED);
 }
@@ -376,26 +376,27 @@ int reader_new(struct pipeline *pipeline, int ring_fd, struct shared_state *shar
 
 int reader_start(struct reader *reader, struct error *error)
 {
-	int err = ring_map(&reader->ring, reader->ring_fd, reader->shared->ring_size);
+	int err = reader->ring.released ?
+			  0 :
+			  ring_map(&reader->ring, reader->ring_fd, reader->shared->ring_size);
 
 	if (err)
 		return error_set(error, -EIO, "cannot map the ring buffer: %s", strerror(-err));
 	reader->heartbeat_ns = monotonic_ns();
-	err = pthread_create(&reader->thread, NULL, run, reader);
-	if (err)
-		return error_set(error, -err, "cannot start the capture thread: %s", strerror(err));
-	reader->started = true;
-	return 0;
+	return thread_start(&reader->thread, run, reader, error);
 }
 
 void reader_stop(struct reader *reader)
 {
-	if (!reader->started)
+	eventfd_t count;
+
+	if (!reader->thread.is_running)
 		return;
 	reader->stopping = true;
 	eventfd_write(reader->stop_fd, 1);
-	pthread_join(reader->thread, NULL);
-	reader->started = false;
+	thread_join(&reader->thread);
+	eventfd_read(reader->stop_fd, &count);
+	reader->stopping = false;
 }
 
 void reader_free(struct reader *reader)

@@ -3,12 +3,12 @@
 #include <bpf/libbpf.h>
 #include <inttypes.h>
 
-#include "capture/streams.h"
+#include "capture/internal.h"
 #include "config/budget.h"
 
 #define MIN_STREAM_MEMORY (64 * 1024)
 
-struct change {
+struct stream_change {
 	struct capture *capture;
 	const struct config *config;
 	struct attacher_plan plan;
@@ -33,7 +33,7 @@ void feeds_release(struct feeds *feeds, const struct feeds *kept)
 			stream_free(feeds->all[i].stream);
 }
 
-static size_t memory_for_tallies(const struct change *change)
+static size_t memory_for_tallies(const struct stream_change *change)
 {
 	size_t limit = change->config->server.memory_limit;
 
@@ -42,7 +42,7 @@ static size_t memory_for_tallies(const struct change *change)
 	return budget_tallies(limit, libbpf_num_possible_cpus());
 }
 
-static int explain_no_memory(const struct change *change, const struct trigger *trigger)
+static int explain_no_memory(const struct stream_change *change, const struct trigger *trigger)
 {
 	int nr_cpus = libbpf_num_possible_cpus();
 	uint64_t fixed_mib = budget_fixed(nr_cpus) / MIB;
@@ -54,7 +54,7 @@ static int explain_no_memory(const struct change *change, const struct trigger *
 		trigger->name, nr_cpus, fixed_mib);
 }
 
-static size_t memory_for_new_stream(const struct change *change)
+static size_t memory_for_new_stream(const struct stream_change *change)
 {
 	const struct config *config = change->config;
 	size_t total = memory_for_tallies(change), left = total, nr_new = 0;
@@ -87,7 +87,7 @@ static int apply_facts(struct stream *stream, const struct trigger_facts *facts)
 	return stream->namer ? 0 : -ENOMEM;
 }
 
-static int add_feed(struct change *change, size_t index, size_t memory)
+static int add_feed(struct stream_change *change, size_t index, size_t memory)
 {
 	const struct trigger *trigger = &change->config->triggers[index];
 	const struct trigger_facts *facts = change->facts[index];
@@ -112,14 +112,24 @@ static int add_feed(struct change *change, size_t index, size_t memory)
 	return 0;
 }
 
-static int add_feeds(struct change *change)
+static int fetch_facts(struct stream_change *change, size_t index)
+{
+	const struct question question = { .kind = ASK_DESCRIBE, .number = index };
+	struct attacher *attacher = change->capture->attacher;
+	void **facts = (void **)&change->facts[index];
+	ssize_t size = attacher ? attacher_describe(attacher, index, facts, change->error) :
+				  monitor_fetch_new(&question, facts, change->error);
+
+	return MIN(size, 0);
+}
+
+static int add_feeds(struct stream_change *change)
 {
 	size_t count = change->config->nr_triggers, memory;
 	int err = 0;
 
 	for (size_t i = 0; !err && i < count; i++)
-		err = relay_describe(change->capture->attacher, i, &change->facts[i],
-				     change->error);
+		err = fetch_facts(change, i);
 	memory = err ? 0 : memory_for_new_stream(change);
 	for (size_t i = 0; !err && i < count; i++)
 		err = add_feed(change, i, memory);
@@ -128,7 +138,7 @@ static int add_feeds(struct change *change)
 	return err;
 }
 
-static int follow_processes(struct change *change)
+static int follow_processes(struct stream_change *change)
 {
 	struct capture *capture = change->capture;
 	int err;
@@ -136,9 +146,18 @@ static int follow_processes(struct change *change)
 	if (!config_needs_processes(change->config))
 		return 0;
 	reader_lock(capture->reader);
-	err = watcher_follow_processes(capture->watcher, !capture->follows_command,
+	err = watcher_follow_processes(capture->watcher,
 				       budget_copies(change->config->server.memory_limit),
 				       change->error);
+	reader_unlock(capture->reader);
+	/* On a large host this takes seconds, in which the ring would fill. */
+	err = err   ?:
+		      watcher_scan_processes(capture->watcher, !capture->follows_command,
+					     change->error);
+	if (err)
+		return err;
+	reader_lock(capture->reader);
+	err = watcher_apply_scans(capture->watcher, change->error);
 	reader_unlock(capture->reader);
 	return err;
 }
@@ -178,23 +197,45 @@ static void retire_old(struct capture *capture, const struct feeds *next)
 	*old = *next;
 }
 
-int capture_configure(struct capture *capture, const struct config *config,
-		      enum tolerance tolerance, struct error *error)
+static int prepare(struct stream_change *change, enum tolerance tolerance)
 {
-	struct change change = { capture, config, .error = error };
-	int err = relay_prepare(capture->attacher, config, tolerance, &change.plan, error);
+	struct attacher *attacher = change->capture->attacher;
+
+	if (attacher)
+		return attacher_prepare(attacher, change->config, tolerance, &change->plan,
+					change->error);
+	/* The monitor goes by its own copy of the configuration, and chooses the tolerance itself. */
+	return monitor_ask(&(struct question){ .kind = ASK_PREPARE }, &change->plan,
+			   sizeof(change->plan), change->error);
+}
+
+/* Asking fails only if the monitor has died, and then this process is about to. */
+static void conclude(struct capture *capture, bool commits)
+{
+	if (capture->attacher)
+		(commits ? attacher_commit : attacher_abandon)(capture->attacher);
+	else
+		monitor_ask(&(struct question){ .kind = commits ? ASK_COMMIT : ASK_ABANDON }, NULL,
+			    0, NULL);
+}
+
+int capture_attach(struct capture *capture, const struct config *config, enum tolerance tolerance,
+		   struct error *error)
+{
+	struct stream_change change = { capture, config, .error = error };
+	int err = prepare(&change, tolerance);
 
 	if (err)
 		return err;
 	err = add_feeds(&change) ?: follow_processes(&change);
 	if (err) {
 		feeds_release(&change.next, &capture->feeds);
-		relay_abandon(capture->attacher);
+		conclude(capture, false);
 		return err;
 	}
 	capture->plan = change.plan;
 	route_streams(capture, &change.next);
-	relay_commit(capture->attacher);
+	conclude(capture, true);
 	retire_old(capture, &change.next);
 	return 0;
 }

@@ -3,8 +3,8 @@
 #include <signal.h>
 
 #include "cli/process.h"
+#include "host/access.h"
 #include "host/host.h"
-#include "maps/scan.h"
 
 /* The start of /proc/PID/stat. */
 struct process_stat {
@@ -47,7 +47,7 @@ static bool proc_is_ours(void)
 size_t descendants_signal(pid_t group, int signal)
 {
 	uint32_t *pids __cleanup(free) = NULL;
-	ssize_t count = proc_is_ours() ? list_processes(&pids) : 0;
+	ssize_t count = proc_is_ours() ? host_access->list_processes(&pids) : 0;
 	size_t nr_chosen = 0, nr_running = 0;
 
 	/* All are chosen first, since a parent that ends breaks its children's line for a moment. */

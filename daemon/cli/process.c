@@ -7,7 +7,7 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-#include "base/wake.h"
+#include "base/threads.h"
 #include "cli/process.h"
 
 #define KILLED_BY_SIGNAL 128

@@ -3,6 +3,7 @@
 #include "cli/cli.h"
 #include "export/export.h"
 #include "recording/recording.h"
+#include "report/build.h"
 
 int print_report(struct pipeline *pipeline, const struct status *status,
 		 const struct arguments *arguments, struct error *error)

@@ -105,7 +105,7 @@ static int start_capture(struct worker *worker, struct error *error)
 	if (!err)
 		err = capture_new(publisher->pipeline, server, false, &publisher->capture, error);
 	if (!err)
-		err = capture_configure(publisher->capture, worker->config, TOLERATE_SOME, error);
+		err = capture_attach(publisher->capture, worker->config, TOLERATE_SOME, error);
 	return err ?: capture_start(publisher->capture, error);
 }
 
@@ -137,19 +137,12 @@ static int start(struct worker *worker, struct error *error)
 	if (!err)
 		err = publisher_start(publisher, error);
 	if (!err)
-		err = http_new(worker->listener, &worker->config->server, &publisher->shelf,
-			       &worker->http, error);
+		err = http_new(worker->listener, &worker->config->server, publisher, &worker->http,
+			       error);
 	if (!err)
 		http_open(worker->http);
 	return err;
 }
-
-#define SWAP(a, b)                     \
-	do {                           \
-		typeof(a) was_a = (a); \
-		(a) = (b);             \
-		(b) = was_a;           \
-	} while (0)
 
 /* Certificates and tokens are read again too, since rotating them is what reloads are for. */
 static bool has_secrets(const struct config *config)
@@ -169,10 +162,10 @@ static int reload(struct worker *worker, struct error *error)
 	if (!err)
 		err = ask_listener(&listener, error);
 	if (!err && (listener || has_secrets(worker->config) || has_secrets(config)))
-		err = http_new(listener ?: worker->listener, &config->server, &publisher->shelf,
-			       &http, error);
+		err = http_new(listener ?: worker->listener, &config->server, publisher, &http,
+			       error);
 	if (!err && publisher->capture)
-		err = capture_configure(publisher->capture, config, TOLERATE_KNOWN, error);
+		err = capture_attach(publisher->capture, config, TOLERATE_KNOWN, error);
 	if (err)
 		return err;
 
@@ -208,7 +201,7 @@ static void on_hangup(struct worker *worker)
 /* Only when both capture and reporting have gone round since the last time. */
 static void ping_watchdog(struct worker *worker, uint64_t interval_ns)
 {
-	const struct edition *latest = &worker->publisher.shelf.latest;
+	const struct summary *latest = &worker->publisher.summary;
 	uint64_t advanced_ns = MIN(latest->captured_ns, latest->checked_ns);
 
 	if (advanced_ns < worker->pinged_ns + interval_ns)
@@ -217,7 +210,7 @@ static void ping_watchdog(struct worker *worker, uint64_t interval_ns)
 	monitor_ask(&(struct question){ .kind = ASK_ALIVE }, NULL, 0, NULL);
 }
 
-static int run_worker(void *arguments, uint64_t alive_ns, struct error *error)
+static int run_worker(void *arguments, const struct worker_start *given, struct error *error)
 {
 	struct worker worker __cleanup(worker_destroy) = {
 		.arguments = arguments,
@@ -225,6 +218,7 @@ static int run_worker(void *arguments, uint64_t alive_ns, struct error *error)
 	};
 	int signal = 0, err;
 
+	monitor_connect(given->sockets);
 	process_init(&worker.process);
 	err = start(&worker, error);
 	if (err)
@@ -235,8 +229,10 @@ static int run_worker(void *arguments, uint64_t alive_ns, struct error *error)
 	while (signal != SIGINT && signal != SIGTERM) {
 		uint64_t wait_ns = publisher_work(&worker.publisher);
 
-		if (alive_ns)
-			ping_watchdog(&worker, alive_ns);
+		/* One at a time, so that no crowd of readers holds up updates or signals. */
+		wait_ns = MIN(wait_ns, http_answer_one(worker.http));
+		if (given->alive_ns)
+			ping_watchdog(&worker, given->alive_ns);
 		signal = process_wait(&worker.process, wait_ns);
 		if (signal == SIGHUP)
 			on_hangup(&worker);

@@ -67,7 +67,7 @@ static int start(struct trace *trace, struct error *error)
 		err = capture_new(trace->pipeline, server, arguments->command, &trace->capture,
 				  error);
 	if (!err)
-		err = capture_configure(trace->capture, trace->config, TOLERATE_NONE, error);
+		err = capture_attach(trace->capture, trace->config, TOLERATE_NONE, error);
 	if (!err)
 		err = add_writers(trace, error);
 	return err ?: capture_start(trace->capture, error);
@@ -120,7 +120,7 @@ static void tick(void *context)
 	if (monotonic_ns() < trace->counted_ns + COUNT_INTERVAL_NS)
 		return;
 	trace->counted_ns = monotonic_ns();
-	capture_sync(trace->capture, count_hits, trace);
+	capture_collect(trace->capture, count_hits, trace);
 	if (shows_count(trace))
 		fprintf(stderr, ERASE_LINE "%" PRIu64 " captured of %" PRIu64 " hits\r",
 			trace->captured, trace->hits);

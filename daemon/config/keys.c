@@ -8,7 +8,6 @@
 #include "config/keys.h"
 #include "config/spelling.h"
 #include "config/where.h"
-#include "privileged/monitor/listener.h"
 
 #define MIN_MEMORY_LIMIT (16 * MIB)
 #define MAX_MEMORY_LIMIT (65536 * MIB)
@@ -186,9 +185,10 @@ static int set_stack(void *trigger, const char *value, struct error *error)
 static int set_listen(void *target, const char *value, struct error *error)
 {
 	struct server_config *server = target;
-	int err = copy_value(server->listen, sizeof(server->listen), value, error);
+	struct endpoint endpoint;
 
-	return err ?: listener_check(value, error);
+	return copy_value(server->listen, sizeof(server->listen), value, error) ?:
+		       endpoint_parse(value, &endpoint, error);
 }
 
 static int set_source(void *server, const char *value, struct error *error)

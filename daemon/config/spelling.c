@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Triggers and branch filters, spelled as users of perf and bpftrace type them. */
+/* Triggers, branch filters and addresses, as users type them. */
 #include <linux/perf_event.h>
 
 #include "base/text.h"
@@ -169,5 +169,38 @@ int branches_parse(const char *text, uint32_t *branches, struct error *error)
 			return err;
 	}
 	*branches = bits;
+	return 0;
+}
+
+int endpoint_parse(const char *address, struct endpoint *endpoint, struct error *error)
+{
+	const char *colon = strrchr(address, ':');
+	int length = colon ? colon - address : 0;
+	bool bracketed = length >= 2 && *address == '[' && colon[-1] == ']';
+	uint64_t port;
+
+	*endpoint = (struct endpoint){ .local.sun_family = AF_UNIX };
+	if (text_starts_with(address, UNIX_PREFIX)) {
+		char *path = endpoint->local.sun_path;
+
+		if (text_copy(path, sizeof(endpoint->local.sun_path),
+			      address + strlen(UNIX_PREFIX)) ||
+		    !*path)
+			return error_set(error, -EINVAL, "a socket's path must have 1 to %zu bytes",
+					 sizeof(endpoint->local.sun_path) - 1);
+		return 0;
+	}
+	if (!colon || text_to_number(colon + 1, UINT16_MAX, &port) || strchr(address, '/'))
+		return error_set(error, -EINVAL,
+				 "'%s' is not HOST:PORT or unix:PATH, such as 127.0.0.1:10642",
+				 address);
+	snprintf(endpoint->host, sizeof(endpoint->host), "%.*s", length - 2 * bracketed,
+		 address + bracketed);
+	if (!*endpoint->host)
+		return error_set(
+			error, -EINVAL,
+			"'%s' has an empty host; write 127.0.0.1%s for this machine alone, or 0.0.0.0%s for every network",
+			address, colon, colon);
+	endpoint->port = colon + 1;
 	return 0;
 }

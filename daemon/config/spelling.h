@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Triggers and branch filters, spelled as users of perf and bpftrace type them. */
+/* Triggers, branch filters and addresses, spelled as users of perf and bpftrace type them. */
 #ifndef BRBED_CONFIG_SPELLING_H
 #define BRBED_CONFIG_SPELLING_H
+
+#include <sys/socket.h>
+#include <sys/un.h>
 
 #include "base/base.h"
 #include "trigger.h"
@@ -13,5 +16,16 @@ const char *trigger_kind_name(enum trigger_kind kind);
 
 /* The words of `perf record -j`. Gives no class or no privilege where the text names none. */
 int branches_parse(const char *text, uint32_t *branches, struct error *error);
+
+#define UNIX_PREFIX "unix:"
+
+struct endpoint {
+	struct sockaddr_un local; /* if its path is not empty */
+	char host[TRIGGER_MAX_WORD];
+	const char *port;
+};
+
+/* @address is HOST:PORT, [HOST]:PORT or unix:PATH, and must outlast @endpoint. */
+int endpoint_parse(const char *address, struct endpoint *endpoint, struct error *error);
 
 #endif /* BRBED_CONFIG_SPELLING_H */

@@ -1,31 +1,58 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Every open of a file that naming needs, since many take privilege. A worker asks its monitor. */
+/* All that takes privilege in finding and naming code. */
 #ifndef BRBED_HOST_ACCESS_H
 #define BRBED_HOST_ACCESS_H
 
-#include <dirent.h>
 #include <fcntl.h>
 
 #include "objects/objects.h"
 
 #define FILE_MAX_BYTES (64ULL << 30)
 
-DEFINE_CLEANUP(DIR *, closedir)
+/* What a side-band event reports. With NR_TOPICS, nothing. */
+enum topic {
+	TOPIC_SYMBOLS,
+	TOPIC_PROCESSES,
+	NR_TOPICS
+};
 
-/* One of the files with addresses that monitor/grants.c lists. NULL with errno set on failure. */
-FILE *open_system_stream(const char *path);
-/* The same for a file that the configuration names, while that is being applied. */
-FILE *open_named_stream(const char *path);
+/* Where a function of a BPF program lies. kallsyms has no sizes, and nameless code lies between. */
+struct extent {
+	uint64_t address;
+	uint64_t size;
+};
 
-/*
- * Opens for reading, and never opens a device or waits at a FIFO: what is not a regular file gives
- * -EISDIR or -ENODEV, an empty one -ENOEXEC and a huge one -EFBIG. With a @pid, @path means what it
- * means to that process.
- */
-int open_regular(uint32_t pid, const char *path);
+/* Each returns a descriptor, or the length of an array that the caller frees, or a negative errno. */
+struct host_access {
+	/* One of the files with addresses that monitor/grants.c lists. */
+	int (*open_system)(const char *path);
+	/* A file that the configuration names, while that is being applied. */
+	int (*open_named)(const char *path);
+	/*
+	 * Never opens a device or waits at a FIFO: what is not a regular file gives -EISDIR or
+	 * -ENODEV, an empty one -ENOEXEC and a huge one -EFBIG. With a @pid, @path means what it
+	 * means to that process.
+	 */
+	int (*open_regular)(uint32_t pid, const char *path);
+	/* The file that a process has mapped from @start on, even if it has been deleted. */
+	int (*open_mapped)(uint32_t pid, uint64_t start, uint64_t end);
+	/* Gives -ENODEV for an offline CPU. */
+	int (*open_sideband)(int cpu, enum topic topic);
+	ssize_t (*list_processes)(uint32_t **pids);
+	/* Sorted by address. */
+	ssize_t (*list_bpf_extents)(struct extent **extents);
+};
 
-/* The file that a process has mapped from @start on, even if it has been deleted. */
-int open_mapped(uint32_t pid, uint64_t start, uint64_t end);
+extern const struct host_access direct_access;
+/* It belongs to the whole process, as credentials do. A worker sets it once, to ask its monitor. */
+extern const struct host_access *host_access;
+
+int open_sideband_directly(int cpu, enum topic topic);
+ssize_t list_processes_directly(uint32_t **pids);
+ssize_t list_bpf_extents_directly(struct extent **extents);
+
+/* Takes @fd, which may be an error. NULL with errno set on failure. */
+FILE *stream_of(int fd);
 
 /* A copy of this process's vDSO, which is that of every 64-bit process. */
 int open_vdso(void);

@@ -25,12 +25,6 @@ int cpu_mask_parse(const char *text, struct cpu_mask *mask);
 unsigned int cpu_mask_count(const struct cpu_mask *mask);
 int host_online_cpus(struct cpu_mask *mask);
 
-/* Whether @err says that memory or descriptors ran out, and so says nothing about the host. */
-static inline bool is_shortage(int err)
-{
-	return err == -ENOMEM || err == -EMFILE || err == -ENFILE;
-}
-
 /* The first line of a file under /proc or /sys, as a number; or @missing, with errno set. */
 long host_read_number(long missing, const char *format, ...) __printf(2, 3);
 

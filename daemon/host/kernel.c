@@ -8,6 +8,7 @@
 #include <sys/vfs.h>
 #include <xxhash.h>
 
+#include "base/index.h"
 #include "base/text.h"
 #include "host/host.h"
 #include "host/kernel.h"
@@ -18,7 +19,7 @@
 static void module_types_destroy(struct module_types *types)
 {
 	btf__free(types->btf);
-	free(types->by_name);
+	index_free(types->by_name);
 	free(types->name);
 }
 
@@ -53,31 +54,46 @@ static const char *name_of_kind(struct type_ref ref, uint32_t kind)
 	return btf_kind(type) == kind ? btf__name_by_offset(ref.btf, type->name_off) : NULL;
 }
 
-/* The bucket that holds the type, or the empty one where it belongs. */
-static uint32_t *find_bucket(const struct module_types *types, const char *name, uint32_t kind)
-{
-	for (uint64_t i = XXH3_64bits(name, strlen(name));; i++) {
-		uint32_t *bucket = &types->by_name[i % types->nr_buckets];
-		const char *held = name_of_kind((struct type_ref){ types->btf, *bucket }, kind);
+/* What is looked for. The table holds the types' ids, moved past the two values that it reserves. */
+struct type_key {
+	const struct btf *btf;
+	const char *name;
+	uint32_t kind;
+};
 
-		if (!*bucket || (held && !strcmp(held, name)))
-			return bucket;
-	}
+#define RESERVED_ENTRIES 2
+
+static int type_has_key(const void *entry, const void *wanted)
+{
+	const struct type_key *key = wanted;
+	const char *name = name_of_kind(
+		(struct type_ref){ key->btf, (uintptr_t)entry - RESERVED_ENTRIES }, key->kind);
+
+	return name && !strcmp(name, key->name);
+}
+
+static void **type_slot(const struct module_types *types, const char *name, uint32_t kind,
+			enum insert_option insert)
+{
+	return htab_find_slot_with_hash(types->by_name,
+					&(struct type_key){ types->btf, name, kind },
+					XXH3_64bits(name, strlen(name)), insert);
 }
 
 static bool index_types(struct module_types *types)
 {
 	uint32_t first = first_own_id(types->btf), end = btf__type_cnt(types->btf);
 
-	types->nr_buckets = 2 * (end - first) + 1;
-	types->by_name = calloc(types->nr_buckets, sizeof(*types->by_name));
+	/* So large that it never grows, which would take a function that hashes an entry. */
+	types->by_name = htab_create_alloc((end - first) * 4UL / 3 + 2, NULL, type_has_key, NULL,
+					   calloc, free);
 	/* Backwards, so that of two types with one name the first stays. */
-	for (uint32_t id = end - 1; types->by_name && id >= first; id--) {
+	for (uintptr_t id = end - 1; types->by_name && id >= first; id--) {
 		const struct btf_type *type = btf__type_by_id(types->btf, id);
 
 		if (type->name_off)
-			*find_bucket(types, btf__name_by_offset(types->btf, type->name_off),
-				     btf_kind(type)) = id;
+			*type_slot(types, btf__name_by_offset(types->btf, type->name_off),
+				   btf_kind(type), INSERT) = (void *)(id + RESERVED_ENTRIES);
 	}
 	return types->by_name;
 }
@@ -160,10 +176,10 @@ struct type_ref kernel_find_type(struct kernel *kernel, const char *name, uint32
 	const struct module_types *types;
 
 	for (size_t i = 0; (types = kernel_types(kernel, i)); i++) {
-		uint32_t id = *find_bucket(types, name, kind);
+		void **slot = type_slot(types, name, kind, NO_INSERT);
 
-		if (id)
-			return (struct type_ref){ types->btf, id };
+		if (slot)
+			return (struct type_ref){ types->btf, (uintptr_t)*slot - RESERVED_ENTRIES };
 	}
 	return (struct type_ref){};
 }

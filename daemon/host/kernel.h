@@ -13,8 +13,7 @@
 struct module_types {
 	char *name; /* "" for the kernel itself */
 	struct btf *btf;
-	uint32_t *by_name; /* a hash table of type ids, since libbpf searches one by one */
-	uint32_t nr_buckets;
+	struct htab *by_name; /* since libbpf searches one by one */
 };
 
 /* Starts zeroed. */

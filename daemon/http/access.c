@@ -14,7 +14,7 @@
 /* Leaves @text NULL if there is no @path. */
 static int read_secret(const char *key, const char *path, char **text, struct error *error)
 {
-	FILE *file __cleanup(fclose) = *path ? open_named_stream(path) : NULL;
+	FILE *file __cleanup(fclose) = *path ? stream_of(host_access->open_named(path)) : NULL;
 	size_t size;
 
 	if (!*path)

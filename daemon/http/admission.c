@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Reads a request from libmicrohttpd, and refuses it or makes it a query. */
 #include "http/access.h"
-#include "http/admission.h"
 
 static const char *header(struct MHD_Connection *connection, const char *name)
 {
@@ -26,7 +25,7 @@ static unsigned int check_caller(const struct access_rules *rules,
 			problem, MHD_HTTP_FORBIDDEN,
 			"on loopback the Host header must be localhost or a loopback address");
 	/* A browser cannot send a token until the page has asked its user for one. */
-	if (rules->token && !page_find(url) &&
+	if (rules->token && !(page_find(url) && strcmp(url, OPENAPI_PATH) != 0) &&
 	    !has_token(header(connection, MHD_HTTP_HEADER_AUTHORIZATION), rules->token))
 		return error_set(
 			problem, MHD_HTTP_UNAUTHORIZED,

@@ -2,7 +2,7 @@
 /* A reply's bytes. */
 #include <zlib.h>
 
-#include "http/body.h"
+#include "http/exchange.h"
 
 #define GZIP_WINDOW_BITS (16 + MAX_WBITS)
 #define GZIP_MEM_LEVEL	 8

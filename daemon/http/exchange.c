@@ -3,12 +3,12 @@
 #include "http/exchange.h"
 #include "render/json.h"
 
-static unsigned int write_body(struct exchange *exchange, const struct edition *edition,
-			       struct visitor *visitor)
+static unsigned int write_body(struct exchange *exchange, struct publisher *publisher)
 {
 	/* What is quick has limits of its own, such as max_series, and a scrape must not fail. */
-	size_t limit =
-		query_is_quick(&exchange->query) ? SIZE_MAX : edition->status.settings.reply_limit;
+	size_t limit = exchange->query.route->flags & ROUTE_IS_QUICK ?
+			       SIZE_MAX :
+			       publisher->summary.status.settings.reply_limit;
 	struct reply *reply = &exchange->reply;
 	unsigned int status;
 	int err;
@@ -16,20 +16,21 @@ static unsigned int write_body(struct exchange *exchange, const struct edition *
 	reply->body = body_open(&exchange->body, limit);
 	if (!reply->body)
 		return error_set(&reply->problem, HTTP_FAILED, "out of memory");
-	status = route_answer(edition, &exchange->query, visitor, reply);
+	status = route_answer(publisher, &exchange->query, reply);
 	err = body_close(&exchange->body, reply->body);
 	if (err == -EFBIG)
 		return error_set(
 			&reply->problem, HTTP_UNPROCESSABLE,
 			"the reply would be over %zu MiB; ask for less with limit, group or window, or raise memory_limit",
 			limit >> 20);
-	return err ? error_set(&reply->problem, HTTP_FAILED, "out of memory") : status;
+	if (err)
+		return error_set(&reply->problem, HTTP_FAILED, "out of memory");
+	return status;
 }
 
-void exchange_answer(struct exchange *exchange, const struct edition *edition,
-		     struct visitor *visitor)
+void exchange_answer(struct exchange *exchange, struct publisher *publisher)
 {
-	exchange->status = write_body(exchange, edition, visitor);
+	exchange->status = write_body(exchange, publisher);
 	if (exchange->status != HTTP_OK)
 		body_destroy(&exchange->body);
 	else if (exchange->accepts_gzip && !exchange->reply.is_compressed)

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What strangers get of private triggers. */
-#include "http/privacy.h"
+/* What strangers get of private triggers: their names and their counts of hits. */
+#include "http/routes.h"
 
-bool privacy_applies(const struct edition *edition)
+bool privacy_applies(const struct summary *summary)
 {
-	for (size_t i = 0; i < edition->report.nr_triggers; i++)
-		if (edition->report.triggers[i].privacy != PRIVACY_PUBLIC)
-			return privacy_is_on(&edition->status.settings);
+	for (size_t i = 0; i < summary->report->nr_triggers; i++)
+		if (summary->report->triggers[i].privacy != PRIVACY_PUBLIC)
+			return !(summary->status.settings.expose & EXPOSE_PROCESSES);
 	return false;
 }
 
@@ -33,21 +33,19 @@ static struct report_trigger public_part(const struct report_trigger *whole, siz
 	return part;
 }
 
-void privacy_withhold(struct report *report)
+struct report *privacy_withhold(const struct report *report)
 {
-	for (size_t i = 0; i < report->nr_triggers; i++)
-		if (report->triggers[i].privacy != PRIVACY_PUBLIC)
-			report->triggers[i] = public_part(&report->triggers[i], i + 1);
-}
-
-int privacy_withhold_in_copy(struct report *report)
-{
-	size_t size = report->nr_triggers * sizeof(*report->triggers);
-	struct report_trigger *copy = malloc(size);
+	struct report *copy =
+		malloc(sizeof(*copy) + report->nr_triggers * sizeof(*report->triggers));
 
 	if (!copy)
-		return -ENOMEM;
-	report->triggers = memcpy(copy, report->triggers, size);
-	privacy_withhold(report);
-	return 0;
+		return NULL;
+	*copy = (struct report){ report->end, report->nr_triggers, (void *)(copy + 1) };
+	for (size_t i = 0; i < report->nr_triggers; i++) {
+		const struct report_trigger *whole = &report->triggers[i];
+
+		copy->triggers[i] =
+			whole->privacy == PRIVACY_PUBLIC ? *whole : public_part(whole, i + 1);
+	}
+	return copy;
 }

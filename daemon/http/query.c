@@ -1,41 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A URL, taken apart and checked. */
+/* A URL's parameters. */
 #include "base/text.h"
 #include "config/keys.h"
-#include "http/openapi.h"
-#include "http/query.h"
+#include "http/routes.h"
 
-#define TRIGGERS_PATH  "/api/v1/triggers"
 #define PATH_ID_DIGITS 16
-
-enum {
-	LIMIT = 0x1,
-	GROUP = 0x2,
-	SORT = 0x4,
-	WINDOW = 0x8,
-	BASELINE = 0x10,
-	PATH = 0x20,
-	FORMAT = 0x40,
-	BINARY = 0x80,
-};
-
-static const struct route {
-	enum route_id id;
-	const char *path; /* below the trigger's own, if names_trigger */
-	bool names_trigger;
-	unsigned int parameters; /* a route that takes none ignores any, as probes may add some */
-	size_t default_limit;
-} routes[] = {
-	{ ROUTE_METRICS, "/metrics", false, 0, 0 },
-	{ ROUTE_HEALTH, "/healthz", false, 0, 0 },
-	{ ROUTE_STATUS, "/api/v1/status", false, 0, 0 },
-	{ ROUTE_TRIGGERS, TRIGGERS_PATH, false, LIMIT | GROUP | SORT | WINDOW, 100 },
-	{ ROUTE_TRIGGER, "", true, LIMIT | GROUP | SORT | WINDOW, 100 },
-	{ ROUTE_EXPORT, "/export", true, LIMIT | GROUP | WINDOW | FORMAT | BINARY, 100 },
-	{ ROUTE_TIMELINE, "/timeline", true, WINDOW, 0 },
-	{ ROUTE_SNAPSHOTS, "/snapshots", true, LIMIT | GROUP | PATH, 20 },
-	{ ROUTE_DIFF, "/diff", true, LIMIT | GROUP | WINDOW | BASELINE, 100 },
-};
 
 static int set_limit(struct query *query, const char *value, struct error *problem)
 {
@@ -124,14 +93,14 @@ static const struct parameter {
 	const char *key;
 	int (*set)(struct query *query, const char *value, struct error *problem);
 } parameters[] = {
-	{ LIMIT, "limit", set_limit },
-	{ GROUP, "group", set_group },
-	{ SORT, "sort", set_order },
-	{ WINDOW, "window", set_window },
-	{ BASELINE, "baseline", set_baseline },
-	{ PATH, "path", set_path },
-	{ FORMAT, "format", set_format },
-	{ BINARY, "binary", set_binary },
+	{ TAKES_LIMIT, "limit", set_limit },
+	{ TAKES_GROUP, "group", set_group },
+	{ TAKES_SORT, "sort", set_order },
+	{ TAKES_WINDOW, "window", set_window },
+	{ TAKES_BASELINE, "baseline", set_baseline },
+	{ TAKES_PATH, "path", set_path },
+	{ TAKES_FORMAT, "format", set_format },
+	{ TAKES_BINARY, "binary", set_binary },
 };
 
 static const struct parameter *find_parameter(const struct route *route, const char *key,
@@ -150,9 +119,9 @@ static const struct parameter *find_parameter(const struct route *route, const c
 			 taken);
 }
 
-static int set_parameters(const struct route *route, const struct request *request,
-			  struct query *query, struct error *problem)
+int query_set_parameters(struct query *query, const struct request *request, struct error *problem)
 {
+	const struct route *route = query->route;
 	unsigned int seen = 0;
 
 	for (size_t i = 0; route->parameters && i < request->nr_parameters; i++) {
@@ -170,38 +139,4 @@ static int set_parameters(const struct route *route, const struct request *reque
 		seen |= parameter->bit;
 	}
 	return 0;
-}
-
-static const struct route *find_route(const char *path, struct query *query, struct error *problem)
-{
-	if (text_starts_with(path, TRIGGERS_PATH "/")) {
-		const char *name = path + strlen(TRIGGERS_PATH "/");
-
-		path = strchrnul(name, '/');
-		if (path == name || path - name >= TRIGGER_MAX_TEXT)
-			return error_set(problem, NULL, "a trigger's name has 1 to %d bytes",
-					 TRIGGER_MAX_TEXT - 1);
-		memcpy(query->trigger, name, path - name);
-	}
-	for (size_t i = 0; i < ARRAY_SIZE(routes); i++)
-		if (routes[i].names_trigger == !!*query->trigger && !strcmp(routes[i].path, path))
-			return &routes[i];
-	return error_set(problem, NULL, "there is no such route; " OPENAPI_PATH " lists them");
-}
-
-unsigned int query_parse(const struct request *request, struct query *query, struct error *problem)
-{
-	const struct route *route;
-
-	*query = (struct query){ .route = ROUTE_FILE, .format = format_find("text") };
-	query->file =
-		!strcmp(request->path, OPENAPI_PATH) ? &openapi_file : page_find(request->path);
-	if (query->file)
-		return HTTP_OK;
-	route = find_route(request->path, query, problem);
-	if (!route)
-		return HTTP_NOT_FOUND;
-	query->route = route->id;
-	query->view.limit = route->default_limit;
-	return set_parameters(route, request, query, problem) ? HTTP_BAD_REQUEST : HTTP_OK;
 }

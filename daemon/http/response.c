@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A finished exchange as libmicrohttpd's response. */
 #include "base/text.h"
-#include "http/response.h"
+#include "http/exchange.h"
 
 /* Only the page's own files may run or be fetched, and no string may become markup. */
 #define CONTENT_POLICY                                                                      \
@@ -9,18 +9,18 @@
 	"connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; " \
 	"require-trusted-types-for 'script'; trusted-types 'none'"
 
-struct parcel {
+struct sent_body {
 	struct body body;
 	size_t *held;
 };
 
-static void parcel_free(void *context)
+static void sent_body_free(void *context)
 {
-	struct parcel *parcel = context;
+	struct sent_body *sent = context;
 
-	*parcel->held -= parcel->body.bytes.count;
-	body_destroy(&parcel->body);
-	free(parcel);
+	*sent->held -= sent->body.bytes.count;
+	body_destroy(&sent->body);
+	free(sent);
 }
 
 static bool add_headers(struct MHD_Response *response, const struct exchange *exchange)
@@ -53,18 +53,18 @@ static bool add_headers(struct MHD_Response *response, const struct exchange *ex
 
 static struct MHD_Response *wrap(struct body *body, size_t *held)
 {
-	struct parcel *parcel = malloc(sizeof(*parcel));
+	struct sent_body *sent = malloc(sizeof(*sent));
 	struct MHD_Response *response;
 
-	if (!parcel)
+	if (!sent)
 		return NULL;
-	*parcel = (struct parcel){ *body, held };
+	*sent = (struct sent_body){ *body, held };
 	*body = (struct body){};
-	*held += parcel->body.bytes.count;
+	*held += sent->body.bytes.count;
 	response = MHD_create_response_from_buffer_with_free_callback_cls(
-		parcel->body.bytes.count, parcel->body.bytes.items, parcel_free, parcel);
+		sent->body.bytes.count, sent->body.bytes.items, sent_body_free, sent);
 	if (!response)
-		parcel_free(parcel);
+		sent_body_free(sent);
 	return response;
 }
 

@@ -1,139 +1,33 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What each URL gives. */
-#include "http/privacy.h"
+#include "base/text.h"
 #include "http/routes.h"
 #include "render/json.h"
-#include "render/prometheus.h"
 
+#define TRIGGERS_PATH	      "/api/v1/triggers"
 #define DEFAULT_DIFF_WINDOW   (5 * 60)
 #define DEFAULT_DIFF_BASELINE (60 * 60)
 
 struct call {
-	const struct edition *edition;
+	struct publisher *publisher;
+	const struct summary *summary;
 	const struct query *query;
-	const struct excerpt *excerpt;	      /* if the query needs one */
-	const struct report *report;	      /* of its window, or since the start */
-	const struct report_trigger *trigger; /* on the routes that name one */
 	struct reply *reply;
-	bool withholds; /* the edition's report is a copy, for a stranger */
+	bool withholds;			      /* its sender gets less than others do */
+	const struct report *report;	      /* as its sender may see it */
+	const struct report_trigger *trigger; /* in that, on the routes that name one */
+	/* What @report refers to, where that is not the publisher's. */
+	struct report *window;
+	struct report *withheld;
 };
 
-static unsigned int as_json(const struct call *call, int err)
+static void call_destroy(struct call *call)
 {
-	call->reply->content_type = "application/json";
-	return err ? error_set(&call->reply->problem, HTTP_FAILED, "out of memory") : HTTP_OK;
+	report_free(call->window);
+	free(call->withheld);
 }
 
-static unsigned int refuse_stranger(const struct call *call)
-{
-	return error_set(&call->reply->problem, HTTP_FORBIDDEN, WITHHELD_NOTE);
-}
-
-static unsigned int get_file(const struct call *call)
-{
-	const struct page_file *file = call->query->file;
-
-	call->reply->content_type = file->content_type;
-	fwrite(file->bytes, 1, file->size, call->reply->body);
-	return HTTP_OK;
-}
-
-static unsigned int get_metrics(const struct call *call)
-{
-	const struct edition *edition = call->edition;
-	struct series_text series = edition->content->path_series;
-
-	if (call->withholds)
-		series.size = series.public_size;
-	call->reply->content_type = PROMETHEUS_CONTENT_TYPE;
-	prometheus_health(call->reply->body, !edition_illness(edition));
-	prometheus_metrics(call->reply->body, &edition->status, call->report, &series);
-	return HTTP_OK;
-}
-
-static unsigned int get_health(const struct call *call)
-{
-	const char *illness = edition_illness(call->edition);
-
-	if (illness)
-		return error_set(&call->reply->problem, HTTP_UNAVAILABLE, "%s", illness);
-	call->reply->content_type = "text/plain; charset=utf-8";
-	fputs("ok\n", call->reply->body);
-	return HTTP_OK;
-}
-
-static unsigned int get_status(const struct call *call)
-{
-	return as_json(call, json_status(call->reply->body, &call->edition->status, call->report));
-}
-
-static unsigned int get_triggers(const struct call *call)
-{
-	return as_json(call, json_report(call->reply->body, call->report, &call->query->view));
-}
-
-static unsigned int get_trigger(const struct call *call)
-{
-	return as_json(call, json_trigger(call->reply->body, call->report, call->trigger,
-					  &call->query->view));
-}
-
-static unsigned int get_export(const struct call *call)
-{
-	struct report_trigger trigger = *call->trigger;
-	struct report report = { call->report->end, 1, &trigger };
-	const struct format *format = call->query->format;
-	struct reply *reply = call->reply;
-	int err;
-
-	if (trigger.is_withheld)
-		return refuse_stranger(call);
-	reply->content_type = format->content_type;
-	reply->is_compressed = format->is_binary;
-	err = format->render(&(struct rendering){ reply->body, &report, &call->edition->status,
-						  &call->query->view, &reply->warning },
-			     &reply->problem);
-	if (err)
-		return err == -ENOMEM ? HTTP_FAILED : HTTP_UNPROCESSABLE;
-	return HTTP_OK;
-}
-
-static unsigned int get_timeline(const struct call *call)
-{
-	return as_json(call, json_timeline(call->reply->body, call->query->trigger, call->excerpt));
-}
-
-static unsigned int get_snapshots(const struct call *call)
-{
-	return as_json(call,
-		       json_snapshots(call->reply->body, call->query->trigger, call->excerpt));
-}
-
-static unsigned int get_diff(const struct call *call)
-{
-	return as_json(call, json_diff(call->reply->body, call->excerpt, &call->query->view));
-}
-
-static const struct {
-	unsigned int (*get)(const struct call *call);
-	enum excerpt_kind needs; /* whether or not a window is given */
-} routes[] = {
-	[ROUTE_FILE] = { .get = get_file },
-	[ROUTE_METRICS] = { .get = get_metrics },
-	[ROUTE_HEALTH] = { .get = get_health },
-	[ROUTE_STATUS] = { .get = get_status },
-	[ROUTE_TRIGGERS] = { .get = get_triggers },
-	[ROUTE_TRIGGER] = { .get = get_trigger },
-	[ROUTE_EXPORT] = { .get = get_export },
-	[ROUTE_TIMELINE] = { get_timeline, EXCERPT_TIMELINE },
-	[ROUTE_SNAPSHOTS] = { get_snapshots, EXCERPT_SNAPSHOTS },
-	[ROUTE_DIFF] = { get_diff, EXCERPT_DIFF },
-};
-
-static enum excerpt_kind excerpt_needed(const struct query *query)
-{
-	return routes[query->route].needs ?: query->window ? EXCERPT_WINDOW : EXCERPT_NONE;
-}
+DEFINE_DESTROY(struct call, call_destroy)
 
 static const struct report_trigger *find_trigger(const struct report *report, const char *name)
 {
@@ -149,17 +43,207 @@ static unsigned int no_such_trigger(const struct query *query, struct error *pro
 			 "no trigger is named '%.200s'; /api/v1/status lists them", query->trigger);
 }
 
-unsigned int route_check(const struct edition *edition, const struct query *query,
+static unsigned int out_of_memory(const struct call *call)
+{
+	return error_set(&call->reply->problem, HTTP_FAILED, "out of memory");
+}
+
+static unsigned int as_json(const struct call *call, int err)
+{
+	call->reply->content_type = "application/json";
+	return err ? out_of_memory(call) : HTTP_OK;
+}
+
+/* Every report reaches a route through here. */
+static int use_report(struct call *call, const struct report *report)
+{
+	free(take_ptr(call->withheld));
+	if (call->withholds)
+		report = call->withheld = privacy_withhold(report);
+	if (!report)
+		return -ENOMEM;
+	call->report = report;
+	call->trigger = find_trigger(report, call->query->trigger);
+	return 0;
+}
+
+/* Puts a report with rows in place of the summary's. */
+static int fetch_rows(struct call *call)
+{
+	const struct query *query = call->query;
+	const struct report *totals;
+
+	if (!query->window)
+		return publisher_totals(call->publisher, &totals) ?: use_report(call, totals);
+	return publisher_window(call->publisher, *query->trigger ? query->trigger : NULL, query->window, &call->window) ?:
+		       use_report(call, call->window);
+}
+
+static unsigned int get_file(struct call *call)
+{
+	const struct page_file *file = call->query->file;
+
+	call->reply->content_type = file->content_type;
+	fwrite(file->bytes, 1, file->size, call->reply->body);
+	return HTTP_OK;
+}
+
+static unsigned int get_metrics(struct call *call)
+{
+	const struct summary *summary = call->summary;
+
+	call->reply->content_type = PROMETHEUS_CONTENT_TYPE;
+	prometheus_health(call->reply->body, !summary_problem(summary));
+	prometheus_metrics(call->reply->body, &summary->status, call->report, summary->series,
+			   call->withholds);
+	return HTTP_OK;
+}
+
+static unsigned int get_health(struct call *call)
+{
+	const char *problem = summary_problem(call->summary);
+
+	if (problem)
+		return error_set(&call->reply->problem, HTTP_UNAVAILABLE, "%s", problem);
+	call->reply->content_type = "text/plain; charset=utf-8";
+	fputs("ok\n", call->reply->body);
+	return HTTP_OK;
+}
+
+static unsigned int get_status(struct call *call)
+{
+	struct status status = call->summary->status;
+
+	*status_add_limits(&status, 1) = call->query->connections;
+	return as_json(call, json_status(call->reply->body, &status, call->report));
+}
+
+static unsigned int get_triggers(struct call *call)
+{
+	return as_json(call,
+		       fetch_rows(call) ?:
+			       json_report(call->reply->body, call->report, &call->query->view));
+}
+
+static unsigned int get_trigger(struct call *call)
+{
+	return as_json(call, fetch_rows(call) ?:
+				     json_trigger(call->reply->body, call->report, call->trigger,
+						  &call->query->view));
+}
+
+static unsigned int get_export(struct call *call)
+{
+	const struct format *format = call->query->format;
+	struct reply *reply = call->reply;
+	struct report_trigger trigger;
+	struct report report;
+	int err;
+
+	if (fetch_rows(call))
+		return out_of_memory(call);
+	trigger = *call->trigger;
+	report = (struct report){ call->report->end, 1, &trigger };
+	reply->content_type = format->content_type;
+	reply->is_compressed = format->is_binary;
+	err = format->render(&(struct rendering){ reply->body, &report, &call->summary->status,
+						  &call->query->view, &reply->warning },
+			     &reply->problem);
+	if (err)
+		return err == -ENOMEM ? HTTP_FAILED : HTTP_UNPROCESSABLE;
+	return HTTP_OK;
+}
+
+static unsigned int get_timeline(struct call *call)
+{
+	const struct query *query = call->query;
+	struct intervals intervals;
+
+	publisher_timeline(call->publisher, query->trigger,
+			   query->window ?: call->summary->status.settings.history, &intervals);
+	return as_json(call, json_timeline(call->reply->body, query->trigger, &intervals));
+}
+
+static unsigned int get_snapshots(struct call *call)
+{
+	struct snapshot_list list __cleanup(snapshot_list_destroy) = {};
+	const struct query *query = call->query;
+	struct snapshot_search search = { query->view.limit, query->view.group, query->has_path,
+					  query->path, call->summary->status.settings.expose };
+
+	return as_json(call, publisher_snapshots(call->publisher, query->trigger, &search, &list) ?:
+				     json_snapshots(call->reply->body, query->trigger, &list));
+}
+
+static unsigned int get_diff(struct call *call)
+{
+	struct window_diff diff __cleanup(window_diff_destroy) = {};
+	uint32_t half = (call->summary->status.settings.history + 1) / 2;
+	const struct query *query = call->query;
+	int err = publisher_diff(call->publisher, query->trigger,
+				 query->window ?: MIN(DEFAULT_DIFF_WINDOW, half),
+				 query->baseline ?: DEFAULT_DIFF_BASELINE, &diff);
+
+	return as_json(call, err ?: json_diff(call->reply->body, &diff, &query->view));
+}
+
+#define TAKES_ROWS (TAKES_LIMIT | TAKES_GROUP)
+
+static const struct route routes[] = {
+	/* Any path that page_find() knows. */
+	{ NULL, get_file, ROUTE_IS_QUICK | ROUTE_HAS_NO_DATA, 0, 0 },
+	{ "/metrics", get_metrics, ROUTE_IS_QUICK | ROUTE_IS_SCRAPED, 0, 0 },
+	{ "/healthz", get_health, ROUTE_IS_QUICK | ROUTE_HAS_NO_DATA, 0, 0 },
+	{ "/api/v1/status", get_status, ROUTE_IS_QUICK, 0, 0 },
+	{ TRIGGERS_PATH, get_triggers, 0, TAKES_ROWS | TAKES_SORT | TAKES_WINDOW, 100 },
+	{ "", get_trigger, ROUTE_OF_TRIGGER, TAKES_ROWS | TAKES_SORT | TAKES_WINDOW, 100 },
+	{ "/export", get_export, ROUTE_OF_TRIGGER | ROUTE_SHOWS_CODE,
+	  TAKES_ROWS | TAKES_WINDOW | TAKES_FORMAT | TAKES_BINARY, 100 },
+	{ "/timeline", get_timeline, ROUTE_OF_TRIGGER | ROUTE_NEEDS_PAST, TAKES_WINDOW, 0 },
+	{ "/snapshots", get_snapshots, ROUTE_OF_TRIGGER | ROUTE_SHOWS_CODE, TAKES_ROWS | TAKES_PATH,
+	  20 },
+	{ "/diff", get_diff, ROUTE_OF_TRIGGER | ROUTE_NEEDS_PAST | ROUTE_SHOWS_CODE,
+	  TAKES_ROWS | TAKES_WINDOW | TAKES_BASELINE, 100 },
+};
+
+static const struct route *find_route(const char *path, struct query *query, struct error *problem)
+{
+	if (text_starts_with(path, TRIGGERS_PATH "/")) {
+		const char *name = path + strlen(TRIGGERS_PATH "/");
+
+		path = strchrnul(name, '/');
+		if (path == name || path - name >= TRIGGER_MAX_TEXT)
+			return error_set(problem, NULL, "a trigger's name has 1 to %d bytes",
+					 TRIGGER_MAX_TEXT - 1);
+		memcpy(query->trigger, name, path - name);
+	}
+	for (size_t i = 1; i < ARRAY_SIZE(routes); i++)
+		if (!!(routes[i].flags & ROUTE_OF_TRIGGER) == !!*query->trigger &&
+		    !strcmp(routes[i].path, path))
+			return &routes[i];
+	return error_set(problem, NULL, "there is no such route; " OPENAPI_PATH " lists them");
+}
+
+unsigned int query_parse(const struct request *request, struct query *query, struct error *problem)
+{
+	*query = (struct query){ .file = page_find(request->path), .format = format_find("text") };
+	query->route = query->file ? routes : find_route(request->path, query, problem);
+	if (!query->route)
+		return HTTP_NOT_FOUND;
+	query->view.limit = query->route->default_limit;
+	return query_set_parameters(query, request, problem) ? HTTP_BAD_REQUEST : HTTP_OK;
+}
+
+unsigned int route_check(const struct summary *summary, const struct query *query,
 			 struct error *problem)
 {
-	enum excerpt_kind kind = excerpt_needed(query);
-	uint32_t history = edition->status.settings.history;
+	uint32_t history = summary->status.settings.history;
 
 	/* A stranger may know a trigger by another name, and is refused in route_answer(). */
 	if (*query->trigger && !query->is_strangers &&
-	    !find_trigger(&edition->report, query->trigger))
+	    !find_trigger(summary->report, query->trigger))
 		return no_such_trigger(query, problem);
-	if (!history && kind != EXCERPT_NONE && kind != EXCERPT_SNAPSHOTS)
+	if (!history && (query->window || query->route->flags & ROUTE_NEEDS_PAST))
 		return error_set(
 			problem, HTTP_UNPROCESSABLE,
 			"a recording is served as a whole, with no window, timeline or diff");
@@ -171,76 +255,24 @@ unsigned int route_check(const struct edition *edition, const struct query *quer
 	return HTTP_OK;
 }
 
-static unsigned int fetch_excerpt(const struct call *call, struct visitor *visitor,
-				  struct excerpt **excerpt)
+unsigned int route_answer(struct publisher *publisher, const struct query *query,
+			  struct reply *reply)
 {
-	const struct query *query = call->query;
-	uint32_t history = call->edition->status.settings.history;
-	uint32_t default_window =
-		query->route == ROUTE_DIFF ? MIN(DEFAULT_DIFF_WINDOW, (history + 1) / 2) : history;
-	struct excerpt_request request = {
-		.kind = excerpt_needed(query),
-		.trigger = *query->trigger ? query->trigger : NULL,
-		.window = query->window ?: default_window,
-		.baseline = query->baseline ?: DEFAULT_DIFF_BASELINE,
-		.is_strangers = query->is_strangers,
-		.limit = query->view.limit,
-		.group = query->view.group,
-		.has_path = query->has_path,
-		.path = query->path,
-	};
-	struct error *problem = &call->reply->problem;
-	int err = desk_ask(visitor, &request, excerpt);
-
-	if (err == -ENOENT)
-		return no_such_trigger(query, problem);
-	if (err == -EACCES)
-		return refuse_stranger(call);
-	if (err == -ETIMEDOUT)
-		return error_set(problem, HTTP_UNAVAILABLE,
-				 "reporting has been busy for %d seconds, perhaps reading symbols",
-				 DESK_PATIENCE_SECONDS);
-	if (err == -ECANCELED)
-		return error_set(problem, HTTP_UNAVAILABLE, "the server is reloading or stopping");
-	return err ? error_set(problem, HTTP_FAILED, "out of memory") : HTTP_OK;
-}
-
-static unsigned int answer(struct call *call, struct visitor *visitor)
-{
-	struct excerpt *excerpt __cleanup(excerpt_free) = NULL;
-	const struct query *query = call->query;
-	unsigned int status = HTTP_OK;
-
-	call->trigger = find_trigger(call->report, query->trigger);
-	if (*query->trigger && !call->trigger)
-		return no_such_trigger(query, &call->reply->problem);
-	if (query->route == ROUTE_SNAPSHOTS && call->trigger && call->trigger->is_withheld)
-		return refuse_stranger(call);
-	if (excerpt_needed(query) != EXCERPT_NONE)
-		status = fetch_excerpt(call, visitor, &excerpt);
-	if (status != HTTP_OK)
-		return status;
-	call->excerpt = excerpt;
-	if (excerpt && excerpt->window)
-		call->report = excerpt->window;
-	call->trigger = find_trigger(call->report, query->trigger);
-	return routes[query->route].get(call);
-}
-
-unsigned int route_answer(const struct edition *edition, const struct query *query,
-			  struct visitor *visitor, struct reply *reply)
-{
-	struct report report = edition->report;
-	struct call call = { edition, query, .report = &report, .reply = reply };
-	unsigned int status = route_check(edition, query, &reply->problem);
+	const struct summary *summary = &publisher->summary;
+	struct call call __cleanup(call_destroy) = { publisher, summary, query, reply,
+						     .withholds = query->is_strangers &&
+								  privacy_applies(summary) };
+	unsigned int status = route_check(summary, query, &reply->problem);
 
 	if (status != HTTP_OK)
 		return status;
-	call.withholds = query->is_strangers && privacy_applies(edition);
-	if (call.withholds && privacy_withhold_in_copy(&report))
-		return error_set(&reply->problem, HTTP_FAILED, "out of memory");
-	status = answer(&call, visitor);
-	if (call.withholds)
-		free(report.triggers);
-	return status;
+	/* Only a want of memory keeps the summary behind a reload. */
+	if ((!(query->route->flags & ROUTE_IS_QUICK) && publisher->is_reloading) ||
+	    use_report(&call, summary->report))
+		return out_of_memory(&call);
+	if (*query->trigger && !call.trigger)
+		return no_such_trigger(query, &reply->problem);
+	if (query->route->flags & ROUTE_SHOWS_CODE && call.trigger && call.trigger->is_withheld)
+		return error_set(&reply->problem, HTTP_FORBIDDEN, WITHHELD_NOTE);
+	return query->route->get(&call);
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The HTTP thread. It answers what is quick, and hands the rest to the queue. The loop is our own
+ * The HTTP thread. It answers what is quick, and hands the rest to the main thread. The loop is our own
  * and not libmicrohttpd's, so that one thread sees every connection and can keep their deadlines.
  */
 #include <fcntl.h>
@@ -9,36 +9,35 @@
 #include <sys/eventfd.h>
 
 #include "http/access.h"
-#include "http/admission.h"
 #include "http/clients.h"
-#include "http/privacy.h"
-#include "http/queue.h"
-#include "http/response.h"
 #include "http/server.h"
 
 /* A reload that replaces the server should not cut off a scrape. */
 #define DRAIN_NS	 (500 * NS_PER_MS)
 #define DRAIN_STEP_MS	 20
 #define SHORTAGE_REST_US 100000
+#define MAX_WAITING	 64
+#define PATIENCE_SECONDS 15
+#define PATIENCE_STEP_MS 1000
 #define TLS_PRIORITIES	 "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"
 
-/* One rendering of an edition's metrics, for all who ask for it. */
+/* One rendering of a summary's metrics, for all who ask for it. */
 struct scrape {
 	uint64_t checked_ns;
-	const char *illness;
+	const char *problem;
 	size_t size;
 	struct MHD_Response *response;
 };
 
 struct http {
-	struct shelf *shelf;
+	struct publisher *publisher;
 	struct secrets secrets;
 	struct access_rules rules;
 	struct MHD_Daemon *daemon;
-	struct queue *queue;
+	struct queue waiting; /* for the main thread */
+	struct queue answered;
 	int wake_fd;
-	pthread_t thread;
-	bool started;
+	struct thread thread;
 	atomic_bool is_open;
 	atomic_bool stopping;
 
@@ -47,6 +46,8 @@ struct http {
 	struct scrape scrapes[4]; /* plain and gzipped, and the same for strangers */
 	size_t held;		  /* the bytes of all replies that are being sent */
 	size_t reply_limit;
+	size_t nr_waiting;    /* in either queue, or being answered */
+	uint64_t advanced_ns; /* when the first of them came, or one was last answered */
 };
 
 static struct client *client_of(struct MHD_Connection *connection)
@@ -78,84 +79,110 @@ static void forget_scrape(struct scrape *scrape)
 		MHD_destroy_response(take_ptr(scrape->response));
 }
 
-static enum MHD_Result send_metrics(struct http *http, struct exchange *exchange,
-				    const struct edition *edition)
+static enum MHD_Result send_metrics(struct http *http, struct exchange *exchange)
 {
+	const struct summary *summary = &http->publisher->summary;
 	struct scrape *scrape =
 		&http->scrapes[2 * exchange->query.is_strangers + exchange->accepts_gzip];
-	const char *illness = edition_illness(edition);
+	const char *problem = summary_problem(summary);
 
-	if (!scrape->response || scrape->checked_ns != edition->checked_ns ||
-	    scrape->illness != illness) {
+	if (!scrape->response || scrape->checked_ns != summary->checked_ns ||
+	    scrape->problem != problem) {
 		forget_scrape(scrape);
-		exchange_answer(exchange, edition, NULL);
+		exchange_answer(exchange, http->publisher);
 		if (exchange->status != HTTP_OK)
 			return send_exchange(http, exchange);
-		*scrape = (struct scrape){ edition->checked_ns, illness, exchange->body.bytes.count,
+		*scrape = (struct scrape){ summary->checked_ns, problem, exchange->body.bytes.count,
 					   NULL };
 		scrape->response = response_new(exchange, &http->held);
 	}
 	return send_response(exchange->connection, HTTP_OK, scrape->response);
 }
 
-static enum MHD_Result send_quick(struct http *http, struct exchange *exchange,
-				  struct edition *edition)
+static unsigned int refuse_to_wait(const struct http *http, struct exchange *exchange)
 {
-	if (exchange->query.route == ROUTE_METRICS)
-		return send_metrics(http, exchange, edition);
-	*status_add_limits(&edition->status, 1) =
-		(struct table_usage){ "connections", http->clients.count, CLIENTS_MAX,
-				      http->clients.nr_dismissed };
-	exchange_answer(exchange, edition, NULL);
+	struct error *problem = &exchange->reply.problem;
+
+	if (http->stopping)
+		return error_set(problem, HTTP_UNAVAILABLE, "the server is reloading or stopping");
+	return error_set(problem, HTTP_UNAVAILABLE,
+			 "reporting has been busy for %d seconds, perhaps reading symbols",
+			 PATIENCE_SECONDS);
+}
+
+/* Returns an HTTP status. With 200, the exchange is the main thread's until it is in `answered`. */
+static unsigned int hand_over(struct http *http, struct exchange *exchange)
+{
+	if (http->stopping)
+		return refuse_to_wait(http, exchange);
+	if (http->nr_waiting == MAX_WAITING)
+		return error_set(&exchange->reply.problem, HTTP_UNAVAILABLE,
+				 "%d requests for reports are waiting already", MAX_WAITING);
+	if (!http->nr_waiting++)
+		http->advanced_ns = monotonic_ns();
+	client_enter(client_of(exchange->connection), CLIENT_QUEUED);
+	MHD_suspend_connection(exchange->connection);
+	queue_put(&http->waiting, &exchange->item);
+	wake_main_thread();
+	return HTTP_OK;
+}
+
+/* With the publisher's lock. */
+static enum MHD_Result dispatch(struct http *http, struct exchange *exchange)
+{
+	const struct summary *summary = &http->publisher->summary;
+	unsigned int status = route_check(summary, &exchange->query, &exchange->reply.problem);
+	unsigned int flags = exchange->query.route->flags;
+
+	http->reply_limit = summary->status.settings.reply_limit;
+	if (status == HTTP_OK && !(flags & ROUTE_IS_QUICK)) {
+		status = hand_over(http, exchange);
+		if (status == HTTP_OK)
+			return MHD_YES;
+	}
+	if (status != HTTP_OK)
+		exchange->status = status;
+	else if (flags & ROUTE_IS_SCRAPED)
+		return send_metrics(http, exchange);
+	else
+		exchange_answer(exchange, http->publisher);
 	return send_exchange(http, exchange);
 }
 
-static enum MHD_Result dispatch(struct http *http, struct exchange *exchange,
-				struct edition *edition)
-{
-	unsigned int status = route_check(edition, &exchange->query, &exchange->reply.problem);
-
-	http->reply_limit = edition->status.settings.reply_limit;
-	if (status == HTTP_OK && query_is_quick(&exchange->query))
-		return send_quick(http, exchange, edition);
-	if (status == HTTP_OK)
-		status = queue_put(http->queue, exchange);
-	if (status != HTTP_OK) {
-		exchange->status = status;
-		return send_exchange(http, exchange);
-	}
-	client_enter(client_of(exchange->connection), CLIENT_QUEUED);
-	MHD_suspend_connection(exchange->connection);
-	return MHD_YES;
-}
-
 /* Asking who connects takes the monitor's time, so a scrape does without where nothing is private. */
-static bool needs_trust(const struct edition *edition, const struct query *query)
+static bool is_worth_identifying(struct publisher *publisher, const struct route *route)
 {
-	if (query->route == ROUTE_FILE || query->route == ROUTE_HEALTH)
-		return false;
+	bool applies;
+
 	/* A request that waits its turn may meet the triggers of a later configuration. */
-	return !query_is_quick(query) || privacy_applies(edition);
+	if (!(route->flags & ROUTE_IS_QUICK))
+		return true;
+	pthread_mutex_lock(&publisher->lock);
+	applies = !(route->flags & ROUTE_HAS_NO_DATA) && privacy_applies(&publisher->summary);
+	pthread_mutex_unlock(&publisher->lock);
+	return applies;
 }
 
 static enum MHD_Result respond(struct http *http, struct exchange *exchange, const char *method,
 			       const char *url)
 {
-	struct edition edition;
+	struct query *query = &exchange->query;
 	enum MHD_Result result;
 
 	exchange->status = admit(&http->rules, exchange->connection, method, url, exchange);
 	if (exchange->status != HTTP_OK)
 		return send_exchange(http, exchange);
-	edition_borrow(http->shelf, &edition);
-	exchange->query.is_strangers = needs_trust(&edition, &exchange->query) &&
-				       is_from_stranger(&http->rules, exchange->connection);
-	result = dispatch(http, exchange, &edition);
-	edition_return(http->shelf, &edition);
+	query->is_strangers = !is_worth_identifying(http->publisher, query->route) ||
+			      is_from_stranger(&http->rules, exchange->connection);
+	query->connections = (struct table_usage){ "connections", http->clients.count, CLIENTS_MAX,
+						   http->clients.nr_dismissed };
+	pthread_mutex_lock(&http->publisher->lock);
+	result = dispatch(http, exchange);
+	pthread_mutex_unlock(&http->publisher->lock);
 	return result;
 }
 
-/* Called when the headers have come, when the request is whole, and when the queue is done. */
+/* Called when the headers have come, when the request is whole, and when it has been answered. */
 static enum MHD_Result on_request(void *context, struct MHD_Connection *connection, const char *url,
 				  const char *method, const char *version __maybe_unused,
 				  const char *upload __maybe_unused,
@@ -210,19 +237,41 @@ static bool holds_too_much(const struct http *http)
 	return http->held > limit;
 }
 
+static void resume(struct http *http, struct exchange *exchange)
+{
+	http->nr_waiting--;
+	client_enter(client_of(exchange->connection), CLIENT_READING);
+	MHD_resume_connection(exchange->connection);
+}
+
+/* Those that have been answered, and those that will not be soon. */
+static void resume_finished(struct http *http)
+{
+	uint64_t now_ns = monotonic_ns();
+	struct exchange *exchange;
+
+	while ((exchange = queue_take(&http->answered, NO_WAIT))) {
+		http->advanced_ns = now_ns;
+		resume(http, exchange);
+	}
+	while ((http->stopping || now_ns > http->advanced_ns + PATIENCE_SECONDS * NS_PER_SEC) &&
+	       (exchange = queue_take(&http->waiting, NO_WAIT))) {
+		exchange->status = refuse_to_wait(http, exchange);
+		resume(http, exchange);
+	}
+}
+
 /* Does all that can be done, and returns how many milliseconds may pass before the next turn. */
 static int take_turn(struct http *http)
 {
 	MHD_UNSIGNED_LONG_LONG pending_ms;
-	struct exchange *exchange;
 	int wait_ms;
 
-	while ((exchange = queue_take(http->queue))) {
-		client_enter(client_of(exchange->connection), CLIENT_READING);
-		MHD_resume_connection(exchange->connection);
-	}
+	resume_finished(http);
 	MHD_run(http->daemon);
 	wait_ms = clients_expire(&http->clients);
+	if (http->nr_waiting && (wait_ms < 0 || wait_ms > PATIENCE_STEP_MS))
+		wait_ms = PATIENCE_STEP_MS;
 	if (holds_too_much(http) && clients_shed_reader(&http->clients))
 		return 0;
 	/* It has no timeouts of its own, so any means that it has work left. */
@@ -315,7 +364,7 @@ static int listen_on(struct http *http, const struct listener *listener, struct 
 	http->daemon = start_daemon(http, fd);
 	if (http->daemon)
 		return 0;
-	if (errno == ENOMEM || errno == EMFILE || errno == ENFILE)
+	if (is_shortage(-errno))
 		return error_set(error, -EIO, "cannot start the HTTP server: %m");
 	return error_set(error, -EIO, "cannot start the HTTP server%s",
 			 http->secrets.key ?
@@ -323,28 +372,17 @@ static int listen_on(struct http *http, const struct listener *listener, struct 
 				 "");
 }
 
-static int start_threads(struct http *http, struct error *error)
-{
-	int err = queue_new(http->shelf, http->wake_fd, &http->queue, error);
-
-	if (err)
-		return err;
-	err = pthread_create(&http->thread, NULL, run, http);
-	if (err)
-		return error_set(error, -err, "cannot start the HTTP thread: %s", strerror(err));
-	http->started = true;
-	return 0;
-}
-
 int http_new(const struct listener *listener, const struct server_config *config,
-	     struct shelf *shelf, struct http **result, struct error *error)
+	     struct publisher *publisher, struct http **result, struct error *error)
 {
 	struct http *http __cleanup(http_stop) = calloc(1, sizeof(*http));
 	int err;
 
 	if (!http)
 		return error_no_memory(error);
-	http->shelf = shelf;
+	http->publisher = publisher;
+	queue_init(&http->waiting);
+	queue_init(&http->answered);
 	http->wake_fd = eventfd(0, EFD_CLOEXEC);
 	if (http->wake_fd < 0)
 		return error_set(error, -EIO, "cannot start the HTTP server: %m");
@@ -352,7 +390,7 @@ int http_new(const struct listener *listener, const struct server_config *config
 	if (!err)
 		err = listen_on(http, listener, error);
 	if (!err)
-		err = start_threads(http, error);
+		err = thread_start(&http->thread, run, http, error);
 	if (!err)
 		*result = take_ptr(http);
 	return err;
@@ -364,23 +402,31 @@ void http_open(struct http *http)
 	eventfd_write(http->wake_fd, 1);
 }
 
+uint64_t http_answer_one(struct http *http)
+{
+	uint64_t rest_ns = publisher_rest_ns(http->publisher);
+	struct exchange *exchange = rest_ns ? NULL : queue_take(&http->waiting, NO_WAIT);
+
+	if (!exchange)
+		return rest_ns ?: UINT64_MAX;
+	exchange_answer(exchange, http->publisher);
+	queue_put(&http->answered, &exchange->item);
+	eventfd_write(http->wake_fd, 1);
+	return 0;
+}
+
 void http_stop(struct http *http)
 {
 	if (!http)
 		return;
-	/* First, since libmicrohttpd cannot stop while the queue has a connection. */
-	if (http->queue)
-		queue_close(http->queue);
-	if (http->started) {
-		http->stopping = true;
-		eventfd_write(http->wake_fd, 1);
-		pthread_join(http->thread, NULL);
-	}
+	http->stopping = true;
+	eventfd_write(http->wake_fd, 1);
+	thread_join(&http->thread);
 	if (http->daemon)
 		MHD_stop_daemon(http->daemon);
 	for (size_t i = 0; i < ARRAY_SIZE(http->scrapes); i++)
 		forget_scrape(&http->scrapes[i]);
-	queue_free(http->queue);
+
 	secrets_destroy(&http->secrets);
 	close_cleanup(&http->wake_fd);
 	free(http);

@@ -8,9 +8,10 @@
 #include <sys/mman.h>
 #include <sys/timerfd.h>
 
+#include "base/token_bucket.h"
+#include "host/access.h"
 #include "host/perf.h"
 #include "maps/rings.h"
-#include "worker/worker.h"
 
 /* Starting a process takes about 1 KiB. Large machines spread that work over smaller rings. */
 #define RING_BYTES_IN_ALL (2U << 20)
@@ -45,7 +46,7 @@ struct sideband {
 	int rings_epoll;
 	int timer;
 	bool is_resting;
-	uint64_t credit_ns; /* wake-ups are paid for up to here */
+	struct token_bucket wake_ups;
 	int nr_cpus;
 	size_t ring_bytes;
 	size_t peak_bytes;
@@ -127,37 +128,9 @@ int sideband_fd(const struct sideband *sideband)
 	return sideband->epoll;
 }
 
-int sideband_open_event(int cpu, enum topic topic)
-{
-	bool processes = topic == TOPIC_PROCESSES;
-	struct perf_event_attr attr = {
-		.type = PERF_TYPE_SOFTWARE,
-		.config = PERF_COUNT_SW_DUMMY,
-		.sample_type = PERF_SAMPLE_TIME,
-		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED,
-		.sample_id_all = 1,
-		.use_clockid = 1,
-		.clockid = CLOCK_MONOTONIC,
-		.watermark = 1,
-		.wakeup_watermark = 1,
-		.ksymbol = topic == TOPIC_SYMBOLS,
-		.mmap = processes,
-		.mmap2 = processes,
-		.build_id = processes,
-		.comm = processes,
-		.comm_exec = processes,
-		.task = processes,
-	};
-
-	if (monitor_is_apart())
-		return monitor_ask(&(struct question){ ASK_SIDEBAND_EVENT, cpu, .detail = topic },
-				   NULL, 0, NULL);
-	return perf_open(&attr, cpu);
-}
-
 static int map_ring(struct sideband *sideband, int cpu)
 {
-	int fd __cleanup(close) = sideband_open_event(cpu, NR_TOPICS);
+	int fd __cleanup(close) = host_access->open_sideband(cpu, NR_TOPICS);
 	void *page;
 
 	if (fd < 0)
@@ -175,12 +148,12 @@ static int map_ring(struct sideband *sideband, int cpu)
 
 static bool is_alive(int fd)
 {
-	uint64_t clock_ns = 0;
+	uint64_t enabled_ns = 0;
 
-	perf_clock_moved(fd, &clock_ns);
+	perf_clock_moved(fd, &enabled_ns);
 	/* The second try is for a clock too coarse to move between two reads. */
 	for (int i = 0; fd >= 0 && i < 2; i++, usleep(1))
-		if (perf_clock_moved(fd, &clock_ns))
+		if (perf_clock_moved(fd, &enabled_ns))
 			return true;
 	return false;
 }
@@ -195,7 +168,7 @@ static int listen_to(struct sideband *sideband, int cpu, enum topic topic)
 	if (is_alive(ring->events[topic]))
 		return 0;
 	err = ring->page ? 0 : map_ring(sideband, cpu);
-	fd = err ?: sideband_open_event(cpu, topic);
+	fd = err ?: host_access->open_sideband(cpu, topic);
 	if (fd < 0)
 		return fd == -ENODEV ? 0 : fd;
 	if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->holder))
@@ -250,7 +223,7 @@ static void take_record(struct ring_cursor *cursor, sideband_fn take, void *cont
 		for (size_t done = 0; done < size; done += sizeof(uint64_t))
 			memcpy((char *)copy + done, word_at(cursor, cursor->tail + done),
 			       sizeof(uint64_t));
-		take(context, (struct perf_event_header *)copy, cursor->time_ns);
+		take(context, (char *)copy, cursor->time_ns);
 	}
 	cursor->tail += size;
 	__atomic_store_n(&cursor->page->data_tail, cursor->tail, __ATOMIC_RELEASE);
@@ -272,8 +245,8 @@ static void pay_for_wake_up(struct sideband *sideband, uint64_t now_ns)
 
 	if (sideband->is_resting)
 		return;
-	sideband->credit_ns = MAX(sideband->credit_ns, now_ns) + WAKE_INTERVAL_NS;
-	if (sideband->credit_ns - now_ns < WAKE_BURST * WAKE_INTERVAL_NS)
+	bucket_spend(&sideband->wake_ups, now_ns, WAKE_INTERVAL_NS);
+	if (!bucket_is_empty(&sideband->wake_ups, now_ns, WAKE_BURST * WAKE_INTERVAL_NS))
 		return;
 	timerfd_settime(sideband->timer, 0, &rest, NULL);
 	poll_for(sideband->epoll, EPOLL_CTL_MOD, sideband->rings_epoll, 0);

@@ -7,15 +7,6 @@
 
 #include "base/base.h"
 
-enum topic {
-	TOPIC_SYMBOLS,
-	TOPIC_PROCESSES,
-	NR_TOPICS
-};
-
-/* With NR_TOPICS, an event that reports nothing. Returns -ENODEV for an offline CPU. */
-int sideband_open_event(int cpu, enum topic topic);
-
 struct sideband;
 
 /* Opens nothing yet. */
@@ -32,8 +23,8 @@ int sideband_listen(struct sideband *sideband, bool processes);
 /* An epoll descriptor, readable when sideband_drain() has something to hand over. */
 int sideband_fd(const struct sideband *sideband);
 
-/* @record is a copy. A string at its end has its NUL. */
-typedef void (*sideband_fn)(void *context, struct perf_event_header *record, uint64_t time_ns);
+/* @record is a copy, which may be changed. */
+typedef void (*sideband_fn)(void *context, char *record, uint64_t time_ns);
 
 /*
  * Hands over the records up to @until_ns, which must not lie in the future, in time order.

@@ -46,14 +46,6 @@ int scan_add(struct scan *scan, const struct scanned *found)
 	return 0;
 }
 
-uint64_t realtime_at(uint64_t time_ns)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_REALTIME, &now);
-	return now.tv_sec * NS_PER_SEC + now.tv_nsec - (monotonic_ns() - time_ns);
-}
-
 static int by_start(const void *left, const void *right)
 {
 	const struct scanned *a = left, *b = right;

@@ -7,6 +7,7 @@
 #define BRBED_MAPS_SCAN_H
 
 #include "base/array.h"
+#include "base/threads.h"
 #include "maps/rings.h"
 #include "objects/mappings.h"
 #include "pins/pins.h"
@@ -17,6 +18,7 @@ struct scanned {
 };
 
 struct scan {
+	struct queue_item item;
 	struct scan *next;
 	uint32_t pid;
 	uint64_t read_ns;
@@ -46,17 +48,11 @@ int scan_kernel(struct mapping *kernel, struct scan **scan);
 /* The names and build IDs of the loaded modules, which can be had while addresses are hidden. */
 int scan_module_names(struct scan **scan);
 
-/* Returns how many there are. The caller frees @pids. */
-ssize_t list_processes(uint32_t **pids);
-
 /* A list with one scan for @pid or, for 0, for each process. */
 int scan_processes(uint32_t pid, struct scan **scans);
 
 /* Makes the object of a process's mapping what its @name says. The object points into @name. */
 void scanned_classify(struct scanned *found, char *name, const struct object *vdso);
-
-/* A time by monotonic_ns(), as files' times are counted. */
-uint64_t realtime_at(uint64_t time_ns);
 
 /* A number that changes when the set of loaded modules does. */
 uint64_t scan_modules_digest(void);
@@ -88,7 +84,9 @@ bool scanner_want_retry(const struct scanner *scanner);
 #define SCANNER_MAX_TROUBLE 256
 bool scanner_explain_kallsyms(const struct scanner *scanner, char text[SCANNER_MAX_TROUBLE]);
 
-/* The finished scans, oldest first. Sets @is_checking while an SCAN_DEVICES is under way. */
-struct scan *scanner_collect(struct scanner *scanner, bool *is_checking);
+/* Whether a SCAN_DEVICES is under way. Once none is, its scans can be collected. */
+bool scanner_is_checking(const struct scanner *scanner);
+/* The oldest list of finished scans, or NULL. */
+struct scan *scanner_collect(struct scanner *scanner);
 
 #endif /* BRBED_MAPS_SCAN_H */

@@ -5,7 +5,6 @@
 
 #include "base/text.h"
 #include "host/access.h"
-#include "host/extents.h"
 #include "maps/scan.h"
 #include "objects/kallsyms.h"
 
@@ -71,7 +70,7 @@ static struct object module_object(const struct module *module)
 
 uint64_t scan_modules_digest(void)
 {
-	FILE *file __cleanup(fclose) = open_system_stream("/proc/modules");
+	FILE *file __cleanup(fclose) = stream_of(host_access->open_system("/proc/modules"));
 	struct module module;
 	/* A list that cannot be read must not pass for an empty one. */
 	uint64_t digest = !file;
@@ -99,7 +98,7 @@ static int add_veneers(struct kallsyms *kallsyms, const struct module *module)
 
 		snprintf(path, sizeof(path), "/sys/module/%s/sections/%s", module->name,
 			 sections[i][0]);
-		file = open_system_stream(path);
+		file = stream_of(host_access->open_system(path));
 		if (file && fgets(text, sizeof(text), file))
 			address = strtoull(text, NULL, 16);
 		if (address &&
@@ -111,7 +110,7 @@ static int add_veneers(struct kallsyms *kallsyms, const struct module *module)
 
 static int add_modules(struct scan *scan)
 {
-	FILE *file __cleanup(fclose) = open_system_stream("/proc/modules");
+	FILE *file __cleanup(fclose) = stream_of(host_access->open_system("/proc/modules"));
 	struct module module;
 
 	if (!file && errno != ENOENT)
@@ -138,7 +137,7 @@ static int add_modules(struct scan *scan)
 int scan_module_names(struct scan **result)
 {
 	struct scan *scan __cleanup(scan_free) = scan_new(PID_KERNEL);
-	FILE *file __cleanup(fclose) = open_system_stream("/proc/modules");
+	FILE *file __cleanup(fclose) = stream_of(host_access->open_system("/proc/modules"));
 	struct module module;
 
 	if (!file)
@@ -153,12 +152,21 @@ int scan_module_names(struct scan **result)
 	return 0;
 }
 
+/* Trampolines and probe pages take a page at most. */
+static uint32_t size_at(const struct extent *extents, size_t count, uint64_t address)
+{
+	size_t below = count_up_to(extents, count, address, address);
+
+	return below && extents[below - 1].address == address ? extents[below - 1].size :
+								(uint32_t)getpagesize();
+}
+
 static int add_generated(struct scan *scan, const struct kallsyms_owner *owner,
-			 const struct extents *extents)
+			 const struct extent *extents, size_t nr_extents)
 {
 	for (size_t i = 0; i < owner->symbols.count; i++) {
 		const struct kallsym *listed = &owner->symbols.items[i];
-		uint32_t size = extents_size_at(extents, listed->address);
+		uint32_t size = size_at(extents, nr_extents, listed->address);
 		struct scanned found = { .mapping = { listed->address, listed->address + size } };
 		struct symbol *symbol;
 
@@ -177,23 +185,24 @@ static int add_generated(struct scan *scan, const struct kallsyms_owner *owner,
 
 static int add_all_generated(struct scan *scan)
 {
-	struct extents extents = {};
-	int err = extents_read(&extents);
+	struct extent *extents __cleanup(free) = NULL;
+	ssize_t count = host_access->list_bpf_extents(&extents);
+	int err = MIN(count, 0);
 
 	for (size_t i = 0; !err && i < scan->kallsyms->owners.count; i++) {
 		const struct kallsyms_owner *owner = &scan->kallsyms->owners.items[i];
 
 		if (!strcmp(owner->name, "bpf") || text_starts_with(owner->name, "__builtin__"))
-			err = add_generated(scan, owner, &extents);
+			err = add_generated(scan, owner, extents, count);
 	}
-	free(extents.all.items);
+
 	return err;
 }
 
 int scan_kernel(struct mapping *kernel, struct scan **result)
 {
 	struct scan *scan __cleanup(scan_free) = scan_new(PID_KERNEL);
-	FILE *file __cleanup(fclose) = open_system_stream("/proc/kallsyms");
+	FILE *file __cleanup(fclose) = stream_of(host_access->open_system("/proc/kallsyms"));
 	int err;
 
 	if (!file)

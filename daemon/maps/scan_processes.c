@@ -10,7 +10,6 @@
 #include "host/access.h"
 #include "maps/scan.h"
 #include "parser/parser.h"
-#include "worker/worker.h"
 
 /* Most files are mapped by many processes, and are looked at once. */
 struct known_files {
@@ -20,13 +19,8 @@ struct known_files {
 
 static bool is_anonymous(const char *name, bool has_build_id)
 {
-	static const char *const prefixes[] = { "//", "/dev/zero", "/SYSV", "/anon_hugepage" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
-		if (text_starts_with(name, prefixes[i]))
-			return true;
 	/* A program can run from a memfd, but most hold what a JIT compiler wrote. */
-	return name[0] != '/' || (text_starts_with(name, "/memfd:") && !has_build_id);
+	return mapping_is_anonymous(name) || (text_starts_with(name, "/memfd:") && !has_build_id);
 }
 
 void scanned_classify(struct scanned *found, char *name, const struct object *vdso)
@@ -61,12 +55,13 @@ static int by_inode(const void *left, const void *right)
 static bool identify(struct known_files *known_files, uint32_t pid, struct scanned *found,
 		     const char *path)
 {
-	int fd __cleanup(close) = open_mapped(pid, found->mapping.start, found->mapping.end);
+	int fd __cleanup(close) =
+		host_access->open_mapped(pid, found->mapping.start, found->mapping.end);
 	unsigned long generation = 0;
 	struct stat status;
 
 	if (fd < 0)
-		fd = open_regular(pid, path);
+		fd = host_access->open_regular(pid, path);
 	if (fd < 0 || fstat(fd, &status) || status.st_ino != found->object.inode)
 		return false;
 	parser_identify(known_files->parser, fd, &found->object);
@@ -123,7 +118,7 @@ static int read_maps(struct known_files *known_files, const struct object *vdso,
 	size_t size = 0;
 
 	snprintf(path, sizeof(path), "/proc/%u/maps", scan->pid);
-	file = open_system_stream(path);
+	file = stream_of(host_access->open_system(path));
 	while (file && getline(&line, &size, file) > 0) {
 		struct scanned found = {};
 		char *name = parse_line(line, &found);
@@ -133,7 +128,7 @@ static int read_maps(struct known_files *known_files, const struct object *vdso,
 		if (found.object.inode && identify_once(known_files, scan->pid, &found, name))
 			return -ENOMEM;
 		scanned_classify(&found, name, vdso);
-		found.object.mapped_at_ns = realtime_at(scan->read_ns);
+		found.object.mapped_at_ns = scan->read_ns + wall_clock_shift();
 		if (scan_add(scan, &found))
 			return -ENOMEM;
 	}
@@ -155,40 +150,10 @@ static int add_process(struct known_files *known_files, const struct object *vds
 	return 0;
 }
 
-static ssize_t read_processes(uint32_t **result)
-{
-	DIR *folder __cleanup(closedir) = opendir("/proc");
-	ARRAY(uint32_t) pids = {};
-	const struct dirent *entry;
-	uint64_t pid;
-
-	if (!folder)
-		return -errno;
-	while ((entry = readdir(folder))) {
-		if (!text_to_number(entry->d_name, INT32_MAX, &pid) && array_push(&pids, pid)) {
-			free(pids.items);
-			return -ENOMEM;
-		}
-	}
-	*result = pids.items;
-	return pids.count;
-}
-
-/* With hidepid, /proc does not show the worker other users' processes. */
-ssize_t list_processes(uint32_t **pids)
-{
-	ssize_t size;
-
-	if (!monitor_is_apart())
-		return read_processes(pids);
-	size = monitor_fetch_new(&(struct question){ .kind = ASK_PROCESSES }, (void **)pids, NULL);
-	return size < 0 ? size : size / (ssize_t)sizeof(**pids);
-}
-
 static int add_all(struct known_files *known_files, const struct object *vdso, struct scan **scans)
 {
 	uint32_t *pids __cleanup(free) = NULL;
-	ssize_t count = list_processes(&pids);
+	ssize_t count = host_access->list_processes(&pids);
 
 	for (ssize_t i = 0; pids && i < count; i++)
 		if (add_process(known_files, vdso, pids[i], scans))

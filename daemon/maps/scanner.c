@@ -15,8 +15,7 @@
 struct scanner {
 	struct sideband *sideband;
 	int done_fd;
-	pthread_t thread;
-	bool has_thread;
+	struct thread thread;
 
 	/* Held while working, by the thread or by scanner_follow_processes(). */
 	pthread_mutex_t work_lock;
@@ -27,26 +26,14 @@ struct scanner {
 	atomic_int kallsyms_err; /* at the last try */
 	atomic_int sideband_err;
 
-	/* Never held across a file operation. */
-	pthread_mutex_t lock;
-	pthread_cond_t wake;
-	unsigned int asked;
-	unsigned int running;
-	bool stopping;
-	uint64_t read_ns;
-	struct scan *finished;
+	/* The one request stands for all that has been asked since it was last taken. */
+	struct queue requests;
+	struct queue_item request;
+	atomic_uint asked; /* enum scan_reason */
+	_Atomic uint64_t read_ns;
+	atomic_uint running;
+	struct queue finished;
 };
-
-static void hand_over(struct scanner *scanner, struct scan *scans)
-{
-	struct scan **last = &scanner->finished;
-
-	pthread_mutex_lock(&scanner->lock);
-	while (*last)
-		last = &(*last)->next;
-	*last = scans;
-	pthread_mutex_unlock(&scanner->lock);
-}
 
 bool scanner_want_retry(const struct scanner *scanner)
 {
@@ -83,7 +70,7 @@ static int rescan_kernel(struct scanner *scanner)
 	scanner->modules_digest = scan_modules_digest();
 	err = scan_kernel(&scanner->kernel, &scan);
 	if (!err || !scan_module_names(&scan))
-		hand_over(scanner, scan);
+		queue_put(&scanner->finished, &scan->item);
 	scanner->knows_kernel = scanner->kernel.end;
 	scanner->kallsyms_err = err;
 	if (!was_failing && err != -ENOMEM && scanner_explain_kallsyms(scanner, trouble))
@@ -98,8 +85,8 @@ static int rescan_processes(struct scanner *scanner, uint32_t pid)
 	struct scan *scans;
 	int err = scan_processes(pid, &scans);
 
-	if (!err)
-		hand_over(scanner, scans);
+	if (!err && scans)
+		queue_put(&scanner->finished, &scans->item);
 	return err;
 }
 
@@ -124,14 +111,16 @@ static bool check(struct scanner *scanner, unsigned int which)
 }
 
 /* Returns when the next scan may start. */
-static uint64_t work(struct scanner *scanner, unsigned int which, uint64_t read_ns)
+static uint64_t work(struct scanner *scanner, unsigned int which)
 {
-	uint64_t start_ns, rest_until_ns = 0;
+	uint64_t read_ns = scanner->read_ns, start_ns, rest_until_ns = 0;
 	uint32_t pid;
 
 	pthread_mutex_lock(&scanner->work_lock);
-	while (scanner->pins && (pid = pins_work(scanner->pins, read_ns)))
+	while (scanner->pins && (pid = pins_work(scanner->pins, read_ns))) {
 		rescan_processes(scanner, pid);
+		eventfd_write(scanner->done_fd, 1);
+	}
 	start_ns = monotonic_ns();
 	if (which & ~SCAN_PINS && check(scanner, which)) {
 		uint64_t end_ns = monotonic_ns();
@@ -143,67 +132,35 @@ static uint64_t work(struct scanner *scanner, unsigned int which, uint64_t read_
 	return rest_until_ns;
 }
 
-/* With the lock held. Returns 0 when it is time to stop. */
-static unsigned int next_scanner(struct scanner *scanner, uint64_t rest_until_ns)
-{
-	struct timespec until = { rest_until_ns / NS_PER_SEC, rest_until_ns % NS_PER_SEC };
-
-	while (!scanner->stopping) {
-		unsigned int due = scanner->asked;
-
-		if (monotonic_ns() < rest_until_ns)
-			due &= SCAN_PINS;
-		scanner->asked &= ~due;
-		if (due)
-			return due;
-		if (scanner->asked)
-			pthread_cond_clockwait(&scanner->wake, &scanner->lock, CLOCK_MONOTONIC,
-					       &until);
-		else
-			pthread_cond_wait(&scanner->wake, &scanner->lock);
-	}
-	return 0;
-}
-
 static void *run(void *argument)
 {
 	struct scanner *scanner = argument;
 	uint64_t rest_until_ns = 0;
-	unsigned int which;
 
-	pthread_mutex_lock(&scanner->lock);
-	while ((which = next_scanner(scanner, rest_until_ns))) {
-		uint64_t read_ns = scanner->read_ns;
+	pthread_setname_np(pthread_self(), "brbed-scan");
+	while (!queue_is_closed(&scanner->requests)) {
+		unsigned int due =
+			scanner->asked & (monotonic_ns() < rest_until_ns ? SCAN_PINS : ~0U);
 
-		scanner->running = which;
-		pthread_mutex_unlock(&scanner->lock);
-		rest_until_ns = work(scanner, which, read_ns) ?: rest_until_ns;
-		pthread_mutex_lock(&scanner->lock);
+		if (!due) {
+			queue_take(&scanner->requests,
+				   scanner->asked ? rest_until_ns : NO_DEADLINE);
+			continue;
+		}
+		scanner->running = due;
+		scanner->asked &= ~due;
+		rest_until_ns = work(scanner, due) ?: rest_until_ns;
 		scanner->running = 0;
-		if (scanner->finished || which & SCAN_DEVICES)
+		if (due & ~SCAN_PINS)
 			eventfd_write(scanner->done_fd, 1);
 	}
-	pthread_mutex_unlock(&scanner->lock);
 	return NULL;
-}
-
-/* Signals are for the program's own threads. */
-static int start_thread(struct scanner *scanner)
-{
-	sigset_t all, before;
-	int err;
-
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	err = pthread_create(&scanner->thread, NULL, run, scanner);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	scanner->has_thread = !err;
-	return -err;
 }
 
 int scanner_new(struct sideband *sideband, int done_fd, struct scanner **result)
 {
 	struct scanner *scanner = calloc(1, sizeof(*scanner));
+	struct error error;
 	int err;
 
 	if (!scanner)
@@ -211,29 +168,28 @@ int scanner_new(struct sideband *sideband, int done_fd, struct scanner **result)
 	scanner->sideband = sideband;
 	scanner->done_fd = done_fd;
 	pthread_mutex_init(&scanner->work_lock, NULL);
-	pthread_mutex_init(&scanner->lock, NULL);
-	pthread_cond_init(&scanner->wake, NULL);
-
-	err = rescan_kernel(scanner) == -ENOMEM ? -ENOMEM : start_thread(scanner);
-	if (err) {
+	queue_init(&scanner->requests);
+	queue_init(&scanner->finished);
+	err = rescan_kernel(scanner) == -ENOMEM ?
+		      -ENOMEM :
+		      thread_start(&scanner->thread, run, scanner, &error);
+	if (err)
 		scanner_free(scanner);
-		return err;
-	}
-	*result = scanner;
-	return 0;
+	else
+		*result = scanner;
+	return err;
 }
 
 void scanner_free(struct scanner *scanner)
 {
+	struct scan *scans;
+
 	if (!scanner)
 		return;
-	pthread_mutex_lock(&scanner->lock);
-	scanner->stopping = true;
-	pthread_cond_signal(&scanner->wake);
-	pthread_mutex_unlock(&scanner->lock);
-	if (scanner->has_thread)
-		pthread_join(scanner->thread, NULL);
-	scan_free(scanner->finished);
+	queue_close(&scanner->requests);
+	thread_join(&scanner->thread);
+	while ((scans = scanner_collect(scanner)))
+		scan_free(scans);
 	free(scanner);
 }
 
@@ -241,6 +197,9 @@ int scanner_follow_processes(struct scanner *scanner, struct pins *pins, bool ex
 {
 	int err;
 
+	/* Only this function sets it. */
+	if (scanner->pins)
+		return 0;
 	pthread_mutex_lock(&scanner->work_lock);
 	err = sideband_listen(scanner->sideband, true);
 	if (err >= 0)
@@ -253,27 +212,24 @@ int scanner_follow_processes(struct scanner *scanner, struct pins *pins, bool ex
 
 void scanner_ask(struct scanner *scanner, unsigned int which)
 {
-	pthread_mutex_lock(&scanner->lock);
+
 	scanner->asked |= which;
-	pthread_cond_signal(&scanner->wake);
-	pthread_mutex_unlock(&scanner->lock);
+	queue_put(&scanner->requests, &scanner->request);
 }
 
 void scanner_release_pins(struct scanner *scanner, uint64_t read_ns)
 {
-	pthread_mutex_lock(&scanner->lock);
 	scanner->read_ns = read_ns;
-	pthread_mutex_unlock(&scanner->lock);
 	scanner_ask(scanner, SCAN_PINS);
 }
 
-struct scan *scanner_collect(struct scanner *scanner, bool *is_checking)
+bool scanner_is_checking(const struct scanner *scanner)
 {
-	struct scan *scans;
+	/* In this order, since a reason is in `running` before it leaves `asked`. */
+	return scanner->asked & SCAN_DEVICES || scanner->running & SCAN_DEVICES;
+}
 
-	pthread_mutex_lock(&scanner->lock);
-	scans = take_ptr(scanner->finished);
-	*is_checking = (scanner->asked | scanner->running) & SCAN_DEVICES;
-	pthread_mutex_unlock(&scanner->lock);
-	return scans;
+struct scan *scanner_collect(struct scanner *scanner)
+{
+	return queue_take(&scanner->finished, NO_WAIT);
 }

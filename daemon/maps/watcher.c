@@ -8,7 +8,6 @@
 #include <signal.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
-#include <sys/sysmacros.h>
 
 #include "base/text.h"
 #include "host/access.h"
@@ -31,39 +30,6 @@
 
 /* A file that is opened after its process has gone is closed at a later tick. */
 #define PINNING_NS (500 * NS_PER_MS)
-
-struct ksymbol_record {
-	struct perf_event_header header;
-	uint64_t address;
-	uint32_t size;
-	uint16_t type;
-	uint16_t flags;
-	char name[];
-};
-
-struct mmap2_record {
-	struct perf_event_header header;
-	uint32_t pid, tid;
-	uint64_t start, size, offset;
-	union {
-		struct {
-			uint32_t major, minor;
-			uint64_t inode, generation;
-		};
-		struct {
-			uint8_t build_id_size, reserved[3];
-			uint8_t build_id[BUILD_ID_MAX_SIZE];
-		};
-	};
-	uint32_t protection, flags;
-	char name[];
-};
-
-/* A fork or an exit. A comm record, too, starts with the pid. */
-struct task_record {
-	struct perf_event_header header;
-	uint32_t pid, parent, tid;
-};
 
 struct watcher {
 	struct objects *objects;
@@ -89,26 +55,26 @@ struct watcher {
 	} ending[MAX_ENDING];
 };
 
-static void take_ksymbol(struct watcher *watcher, const struct ksymbol_record *record,
+static void take_ksymbol(struct watcher *watcher, const struct sideband_record *record,
 			 uint64_t time_ns)
 {
-	struct mapping mapping = { .start = record->address };
+	struct mapping mapping = { .start = record->range.start };
 	struct object object;
 	struct symbol symbol;
 	uint64_t next;
 	int id;
 
-	mappings_cut(watcher->mappings, PID_KERNEL, time_ns, record->address);
-	if (record->flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER)
+	mappings_cut(watcher->mappings, PID_KERNEL, time_ns, record->range.start);
+	if (record->is_unregistered)
 		return;
-	object_describe_bpf(&object, &symbol, record->name, record->size);
+	object_describe_bpf(&object, &symbol, record->name, record->range.length);
 	id = objects_add(watcher->objects, &object);
 	if (id < 0)
 		return;
 	mapping.object = id;
 	/* A trampoline claims a whole page, though programs are packed right behind it. */
-	next = mappings_next_start(watcher->mappings, PID_KERNEL, record->address);
-	mapping.end = MIN(record->address + record->size, next);
+	next = mappings_next_start(watcher->mappings, PID_KERNEL, record->range.start);
+	mapping.end = MIN(record->range.start + record->range.length, next);
 	mappings_add(watcher->mappings, PID_KERNEL, time_ns, &mapping);
 }
 
@@ -130,29 +96,22 @@ static void pin_new(struct watcher *watcher, uint32_t pid, const struct mapping 
 	pin(watcher, &seen);
 }
 
-static void take_mmap(struct watcher *watcher, struct mmap2_record *record, uint64_t time_ns)
+static void take_mmap(struct watcher *watcher, const struct sideband_record *record,
+		      uint64_t time_ns)
 {
-	struct scanned found = {
-		.mapping = { record->start, record->start + record->size, record->offset },
-	};
+	const struct mmap_body *range = &record->range;
+	struct scanned found = { { range->start, range->start + range->length, range->offset, 0 },
+				 object_of_mmap(record) };
 	int id;
 
-	if (record->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
-		found.object.build_id_size = record->build_id_size;
-		memcpy(found.object.build_id, record->build_id, BUILD_ID_MAX_SIZE);
-	} else {
-		found.object.device = makedev(record->major, record->minor);
-		found.object.inode = record->inode;
-		found.object.generation = record->generation;
-		found.object.mapped_at_ns = realtime_at(time_ns);
-	}
-	scanned_classify(&found, record->name, &watcher->vdso);
+	found.object.mapped_at_ns = time_ns + wall_clock_shift();
+	scanned_classify(&found, (char *)record->name, &watcher->vdso);
 
 	/* Even with no room for its object, it hides what lay there before. */
 	id = objects_add(watcher->objects, &found.object);
 	found.mapping.object = id < 0 ? OBJECT_ID_UNMAPPED : id;
-	mappings_add(watcher->mappings, record->pid, time_ns, &found.mapping);
-	pin_new(watcher, record->pid, &found.mapping);
+	mappings_add(watcher->mappings, range->pid, time_ns, &found.mapping);
+	pin_new(watcher, range->pid, &found.mapping);
 }
 
 static bool is_running(uint32_t pid)
@@ -189,26 +148,26 @@ static void check_ending(struct watcher *watcher, uint64_t now)
 	}
 }
 
-static void take_record(void *context, struct perf_event_header *record, uint64_t time_ns)
+static void take_record(void *context, char *bytes, uint64_t time_ns)
 {
-	const struct task_record *task = (const void *)record;
 	struct watcher *watcher = context;
+	struct sideband_record record;
+	const struct task_body *task = &record.task;
 
-	if (record->type == PERF_RECORD_KSYMBOL) {
-		take_ksymbol(watcher, (const void *)record, time_ns);
+	if (!sideband_decode(record_at(bytes), &record))
 		return;
-	}
+	if (record.type == PERF_RECORD_KSYMBOL)
+		take_ksymbol(watcher, &record, time_ns);
 	/* A process outside our pid namespace is reported as 0. */
-	if (record->type == PERF_RECORD_LOST || !task->pid || !watcher->pins)
+	if (!watcher->pins || !(task->pid || record.range.pid))
 		return;
-
-	if (record->type == PERF_RECORD_MMAP2)
-		take_mmap(watcher, (void *)record, time_ns);
-	else if (record->type == PERF_RECORD_FORK && task->pid == task->tid)
-		mappings_fork(watcher->mappings, task->parent, task->pid, time_ns);
-	else if (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC)
+	if (record.type == PERF_RECORD_MMAP)
+		take_mmap(watcher, &record, time_ns);
+	else if (record.type == PERF_RECORD_FORK && task->pid == task->tid)
+		mappings_fork(watcher->mappings, task->parent_pid, task->pid, time_ns);
+	else if (record.type == PERF_RECORD_COMM && record.misc & PERF_RECORD_MISC_COMM_EXEC)
 		take_exec(watcher, task->pid, time_ns);
-	else if (record->type == PERF_RECORD_EXIT && task->pid == task->tid)
+	else if (record.type == PERF_RECORD_EXIT && task->pid == task->tid)
 		take_exit(watcher, task->pid, time_ns);
 }
 
@@ -226,14 +185,16 @@ static int apply(struct watcher *watcher, struct scan *scan, uint64_t since_ns)
 	return err == -ENOMEM ? err : 0;
 }
 
-/* Sets @is_checking as scanner_collect() does. */
-static int apply_finished(struct watcher *watcher, uint64_t since_ns, bool *is_checking)
+static int apply_finished(struct watcher *watcher, uint64_t since_ns)
 {
-	struct scan *scans __cleanup(scan_free) = scanner_collect(watcher->scanner, is_checking);
+	struct scan *scans;
 	int err = 0;
 
-	for (struct scan *scan = scans; scan && !err; scan = scan->next)
-		err = apply(watcher, scan, since_ns);
+	while ((scans = scanner_collect(watcher->scanner))) {
+		for (struct scan *scan = scans; scan && !err; scan = scan->next)
+			err = apply(watcher, scan, since_ns);
+		scan_free(scans);
+	}
 	return err;
 }
 
@@ -259,7 +220,6 @@ static const char *why_not(int err)
 static int start(struct watcher *watcher)
 {
 	struct epoll_event readable = { .events = EPOLLIN };
-	bool is_checking;
 	int err;
 
 	watcher->done_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
@@ -280,7 +240,7 @@ static int start(struct watcher *watcher)
 			    why_not(err));
 	watcher->drained_ns = watcher->complete_ns = monotonic_ns();
 	err = scanner_new(watcher->sideband, watcher->done_fd, &watcher->scanner);
-	return err ?: apply_finished(watcher, 0, &is_checking);
+	return err ?: apply_finished(watcher, 0);
 }
 
 int watcher_new(struct objects *objects, struct mappings *mappings, struct watcher **result,
@@ -315,23 +275,25 @@ void watcher_free(struct watcher *watcher)
 	free(watcher);
 }
 
-int watcher_follow_processes(struct watcher *watcher, bool existing, size_t copy_bytes,
-			     struct error *error)
+int watcher_follow_processes(struct watcher *watcher, size_t copy_bytes, struct error *error)
 {
-	struct pins *pins = pins_of(watcher->objects, copy_bytes);
-	bool is_checking;
-	int err;
-
-	if (watcher->pins)
-		return 0;
-	if (!pins)
+	watcher->pins = pins_of(watcher->objects, copy_bytes);
+	if (!watcher->pins)
 		return error_no_memory(error);
-	err = scanner_follow_processes(watcher->scanner, pins, existing);
-	if (err)
-		return error_set(error, err, "cannot follow processes: %s", why_not(err));
-	watcher->pins = pins;
 	mappings_set_sweeper(watcher->mappings, &(struct sweeper){ watcher, is_running, pin });
-	return apply_finished(watcher, 0, &is_checking) ? error_no_memory(error) : 0;
+	return 0;
+}
+
+int watcher_scan_processes(struct watcher *watcher, bool existing, struct error *error)
+{
+	int err = scanner_follow_processes(watcher->scanner, watcher->pins, existing);
+
+	return err ? error_set(error, err, "cannot follow processes: %s", why_not(err)) : 0;
+}
+
+int watcher_apply_scans(struct watcher *watcher, struct error *error)
+{
+	return apply_finished(watcher, watcher->complete_ns) ? error_no_memory(error) : 0;
 }
 
 /* Finds the processes whose end went unreported, and new holders for the pins that have lost theirs. */
@@ -362,8 +324,9 @@ uint64_t watcher_drain(struct watcher *watcher)
 	check_ending(watcher, now);
 	if (sideband_drain(watcher->sideband, now, take_record, watcher))
 		watcher->to_ask |= SCAN_RECOVER;
+	is_checking = scanner_is_checking(watcher->scanner);
 	/* No snapshot after complete_ns has been looked up yet. */
-	apply_finished(watcher, watcher->complete_ns, &is_checking);
+	apply_finished(watcher, watcher->complete_ns);
 	if (watcher->pins && now >= watcher->sweep_ns)
 		sweep(watcher, now);
 	ask_scanner(watcher);

@@ -17,11 +17,14 @@ void watcher_free(struct watcher *watcher);
 DEFINE_CLEANUP(struct watcher *, watcher_free)
 
 /*
- * Follows processes too, from now on; a second call does nothing. With @existing it also enters
- * those that are already running, which reads /proc. Copies of their files take up to @copy_bytes.
+ * These three, in this order, make it follow processes too; a second time they change nothing. The
+ * capture thread must wait for the first and the last, but not for the second, which reads /proc.
+ * Copies of the processes' files take up to @copy_bytes.
  */
-int watcher_follow_processes(struct watcher *watcher, bool existing, size_t copy_bytes,
-			     struct error *error);
+int watcher_follow_processes(struct watcher *watcher, size_t copy_bytes, struct error *error);
+/* Listens for new processes and, with @existing, scans those that are running already. */
+int watcher_scan_processes(struct watcher *watcher, bool existing, struct error *error);
+int watcher_apply_scans(struct watcher *watcher, struct error *error);
 
 /*
  * For the capture thread: applies the changes that are waiting, without touching a file. Returns

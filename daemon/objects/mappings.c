@@ -9,9 +9,8 @@
 #include <sys/queue.h>
 
 #include "base/array.h"
+#include "base/index.h"
 #include "objects/mappings.h"
-
-#define NR_BUCKETS 4096
 
 struct span {
 	struct mapping mapping;
@@ -29,7 +28,7 @@ struct process {
 	uint64_t past_ns;  /* the latest until_ns */
 	ARRAY(struct span) present;
 	ARRAY(struct span) past; /* oldest first */
-	LIST_ENTRY(process) in_bucket;
+	LIST_ENTRY(process) in_all;
 	TAILQ_ENTRY(process) in_exited;
 };
 
@@ -44,12 +43,13 @@ struct mappings {
 	uint64_t too_many_processes;
 	uint64_t too_many_spans;
 	TAILQ_HEAD(, process) exited; /* oldest first */
-	LIST_HEAD(, process) buckets[NR_BUCKETS];
+	LIST_HEAD(, process) all;
+	htab_t by_pid;
 };
 
 struct mappings *mappings_new(void)
 {
-	struct mappings *mappings = calloc(1, sizeof(*mappings));
+	struct mappings *mappings __cleanup(free) = calloc(1, sizeof(*mappings));
 
 	if (!mappings)
 		return NULL;
@@ -58,7 +58,8 @@ struct mappings *mappings_new(void)
 	mappings->max_spans = MAPPINGS_MAX;
 	mappings->recent = &mappings->kernel;
 	TAILQ_INIT(&mappings->exited);
-	return mappings;
+	mappings->by_pid = index_new(index_hash, index_equal);
+	return mappings->by_pid ? take_ptr(mappings) : NULL;
 }
 
 /* The arrays that hold them may be half empty. */
@@ -83,14 +84,11 @@ void mappings_free(struct mappings *mappings)
 {
 	if (!mappings)
 		return;
-	for (size_t i = 0; i < NR_BUCKETS; i++) {
-		struct process *process, *next;
-
-		for (process = LIST_FIRST(&mappings->buckets[i]); process; process = next) {
-			next = LIST_NEXT(process, in_bucket);
-			free_process(process);
-		}
+	for (struct process *process = LIST_FIRST(&mappings->all), *next; process; process = next) {
+		next = LIST_NEXT(process, in_all);
+		free_process(process);
 	}
+	index_free(mappings->by_pid);
 	free(mappings->kernel.present.items);
 	free(mappings->kernel.past.items);
 	free(mappings);
@@ -104,9 +102,7 @@ static struct process *find_process(struct mappings *mappings, uint32_t pid)
 		return mappings->recent;
 	if (pid == PID_KERNEL)
 		return &mappings->kernel;
-	process = LIST_FIRST(&mappings->buckets[pid % NR_BUCKETS]);
-	while (process && process->pid != pid)
-		process = LIST_NEXT(process, in_bucket);
+	process = htab_find_with_hash(mappings->by_pid, &pid, pid);
 	if (process)
 		mappings->recent = process;
 	return process;
@@ -124,7 +120,8 @@ void mappings_forget_exited(struct mappings *mappings, uint64_t time_ns)
 			break;
 		next = TAILQ_NEXT(process, in_exited);
 		TAILQ_REMOVE(&mappings->exited, process, in_exited);
-		LIST_REMOVE(process, in_bucket);
+		LIST_REMOVE(process, in_all);
+		htab_remove_elt(mappings->by_pid, process);
 		mappings->nr_processes--;
 		mappings->nr_spans -= process->present.count + process->past.count;
 		mappings->recent = &mappings->kernel;
@@ -137,25 +134,39 @@ static void forget_exited(struct mappings *mappings, uint64_t now_ns)
 	mappings_forget_exited(mappings, now_ns + 1 - MIN(now_ns + 1, MAPPINGS_KEEP_NS));
 }
 
+static int add_process(struct mappings *mappings, uint32_t pid, struct process **added)
+{
+	struct process *process __cleanup(free) = NULL;
+
+	if (mappings->nr_processes == MAPPINGS_MAX_PROCESSES) {
+		mappings->too_many_processes++;
+		return -ENOSPC;
+	}
+	process = calloc(1, sizeof(*process));
+	if (!process)
+		return -ENOMEM;
+	process->pid = pid;
+	if (index_add(mappings->by_pid, process))
+		return -ENOMEM;
+	LIST_INSERT_HEAD(&mappings->all, process, in_all);
+	mappings->nr_processes++;
+	*added = take_ptr(process);
+	return 0;
+}
+
 /* Finds or makes the process that a change at @time_ns is about. */
 static int enter_process(struct mappings *mappings, uint32_t pid, uint64_t time_ns,
 			 struct process **entered)
 {
 	struct process *process;
+	int err;
 
 	forget_exited(mappings, time_ns);
 	process = find_process(mappings, pid);
 	if (!process) {
-		if (mappings->nr_processes == MAPPINGS_MAX_PROCESSES) {
-			mappings->too_many_processes++;
-			return -ENOSPC;
-		}
-		process = calloc(1, sizeof(*process));
-		if (!process)
-			return -ENOMEM;
-		process->pid = pid;
-		LIST_INSERT_HEAD(&mappings->buckets[pid % NR_BUCKETS], process, in_bucket);
-		mappings->nr_processes++;
+		err = add_process(mappings, pid, &process);
+		if (err)
+			return err;
 	}
 	if (process->exited && time_ns >= process->exit_ns) {
 		TAILQ_REMOVE(&mappings->exited, process, in_exited);
@@ -464,19 +475,12 @@ static void sweep_process(struct mappings *mappings, struct process *process, ui
 	shorten_past(mappings, process, time_ns);
 }
 
-#define for_each_process(mappings, process)                                            \
-	for (size_t bucket_ = 0; bucket_ < NR_BUCKETS; bucket_++)                      \
-		for ((process) = LIST_FIRST(&(mappings)->buckets[bucket_]); (process); \
-		     (process) = LIST_NEXT(process, in_bucket))
-
 size_t mappings_sweep(struct mappings *mappings, uint64_t time_ns)
 {
 	struct process *process;
 
-	for_each_process(mappings, process)
-	{
+	LIST_FOREACH(process, &mappings->all, in_all)
 		sweep_process(mappings, process, time_ns);
-	}
 	shorten_past(mappings, &mappings->kernel, time_ns);
 	forget_exited(mappings, time_ns);
 	return mappings->nr_spans;
@@ -495,10 +499,8 @@ void mappings_mark_objects(const struct mappings *mappings, struct object_marks 
 	const struct process *process;
 
 	mark_process(&mappings->kernel, marks);
-	for_each_process(mappings, process)
-	{
+	LIST_FOREACH(process, &mappings->all, in_all)
 		mark_process(process, marks);
-	}
 }
 
 void mappings_usage(const struct mappings *mappings, struct table_usage usage[MAPPINGS_NR_TABLES])

@@ -1,20 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The table of objects. */
 #include <stdatomic.h>
+#include <sys/sysmacros.h>
 #include <xxhash.h>
 
 #include "base/array.h"
+#include "base/index.h"
 #include "base/text.h"
 #include "objects/objects.h"
 
-#define NR_BUCKETS	16384
 #define BPF_TAG_SIZE	8
 #define MIN_SWEEP_BYTES (64 * 1024)
 
 /* One allocation: this, the symbols, and then every string. */
 struct entry {
 	struct object object;
-	struct entry *next;
+
 	XXH128_hash_t identity;
 	atomic_bool is_spoiled;
 	bool is_kept;
@@ -33,7 +34,7 @@ struct objects {
 	uint64_t too_many;
 	uint64_t too_large;
 	struct attachment *_Atomic attachment;
-	struct entry *buckets[NR_BUCKETS];
+	htab_t by_identity; /* the newest entry of each */
 	/* At full size, so that it never moves under a reader. Untouched pages cost nothing. */
 	struct entry *entries[OBJECTS_MAX];
 };
@@ -135,19 +136,31 @@ static void give_number(struct objects *objects, struct entry *entry, size_t siz
 	objects->passing_bytes += is_passing(&entry->object) ? size : 0;
 }
 
+static hashval_t hash_entry(const void *entry)
+{
+	return ((const struct entry *)entry)->identity.low64;
+}
+
+static int same_identity(const void *a, const void *b)
+{
+	return XXH128_isEqual(((const struct entry *)a)->identity,
+			      ((const struct entry *)b)->identity);
+}
+
 int objects_add(struct objects *objects, const struct object *object)
 {
-	struct entry **bucket, *entry;
-	XXH128_hash_t identity;
+	struct entry *entry __cleanup(free) = NULL;
+	const struct entry *known;
+	struct entry wanted;
+
 	size_t size;
 
 	if (object->build_id_size > BUILD_ID_MAX_SIZE)
 		return -EINVAL;
-	identity = identity_of(object);
-	bucket = &objects->buckets[identity.low64 % NR_BUCKETS];
-	for (entry = *bucket; entry; entry = entry->next)
-		if (XXH128_isEqual(entry->identity, identity) && !entry->is_spoiled)
-			return entry->object.id;
+	wanted.identity = identity_of(object);
+	known = htab_find(objects->by_identity, &wanted);
+	if (known && !known->is_spoiled)
+		return known->object.id;
 
 	size = entry_size(object);
 	if (!has_room(objects, object, size))
@@ -155,15 +168,12 @@ int objects_add(struct objects *objects, const struct object *object)
 	entry = malloc(size);
 	if (!entry)
 		return -ENOMEM;
-
+	*entry = (struct entry){ .identity = wanted.identity };
 	copy_object(entry, object);
-	entry->is_kept = false;
-	entry->identity = identity;
-	atomic_init(&entry->is_spoiled, false);
-	entry->next = *bucket;
-	*bucket = entry;
+	if (index_add(objects->by_identity, entry))
+		return -ENOMEM;
 	give_number(objects, entry, size);
-	return entry->object.id;
+	return take_ptr(entry)->object.id;
 }
 
 struct objects *objects_new(void)
@@ -173,7 +183,9 @@ struct objects *objects_new(void)
 	if (!objects)
 		return NULL;
 	objects->passing_limit = OBJECTS_MAX_BYTES;
-	if (objects_add(objects, &(struct object){ .name = "[hidden]" }) != OBJECT_ID_HIDDEN ||
+	objects->by_identity = index_new(hash_entry, same_identity);
+	if (!objects->by_identity ||
+	    objects_add(objects, &(struct object){ .name = "[hidden]" }) != OBJECT_ID_HIDDEN ||
 	    objects_add(objects, &(struct object){ .name = "[unmapped]" }) != OBJECT_ID_UNMAPPED) {
 		objects_free(objects);
 		return NULL;
@@ -189,6 +201,7 @@ void objects_free(struct objects *objects)
 		objects->attachment->free(objects->attachment);
 	for (uint32_t i = 0; i < objects->end; i++)
 		free(objects->entries[i]);
+	index_free(objects->by_identity);
 	free(objects);
 }
 
@@ -278,12 +291,12 @@ bool objects_want_sweep(const struct objects *objects)
 	       bytes > objects->passing_limit / 4 * 3;
 }
 
-static void remove_entry(struct objects *objects, struct entry **link)
+static void remove_entry(struct objects *objects, struct entry *entry)
 {
-	struct entry *entry = *link;
 	size_t size = entry_size(&entry->object);
 
-	*link = entry->next;
+	if (htab_find(objects->by_identity, entry) == entry)
+		htab_remove_elt(objects->by_identity, entry);
 	objects->entries[entry->object.id] = NULL;
 	objects->first_free = MIN(objects->first_free, entry->object.id);
 	objects->count--;
@@ -294,16 +307,12 @@ static void remove_entry(struct objects *objects, struct entry **link)
 
 void objects_sweep(struct objects *objects, const struct object_marks *marks)
 {
-	for (size_t i = 0; i < NR_BUCKETS; i++) {
-		for (struct entry **link = &objects->buckets[i]; *link;) {
-			const struct object *object = &(*link)->object;
+	for (uint32_t id = 0; id < objects->end; id++) {
+		struct entry *entry = objects->entries[id];
 
-			if (is_passing(object) && !(*link)->is_kept &&
-			    !object_is_marked(marks, object->id))
-				remove_entry(objects, link);
-			else
-				link = &(*link)->next;
-		}
+		if (entry && is_passing(&entry->object) && !entry->is_kept &&
+		    !object_is_marked(marks, id))
+			remove_entry(objects, entry);
 	}
 	objects->swept_bytes = objects->passing_bytes;
 }
@@ -332,4 +341,19 @@ void objects_usage(const struct objects *objects, struct table_usage usage[OBJEC
 						     objects->passing_limit,
 					     OBJECTS_MAX_BYTES),
 					 objects->too_large };
+}
+
+struct object object_of_mmap(const struct sideband_record *mmap)
+{
+	struct object object = { .name = mmap->name };
+
+	if (mmap->misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
+		object.build_id_size = MIN(mmap->file.build_id_size, BUILD_ID_MAX_SIZE);
+		memcpy(object.build_id, mmap->file.build_id, object.build_id_size);
+	} else {
+		object.device = makedev(mmap->file.major, mmap->file.minor);
+		object.inode = mmap->file.inode;
+		object.generation = mmap->file.generation;
+	}
+	return object;
 }

@@ -10,6 +10,7 @@
 #define BRBED_OBJECTS_OBJECTS_H
 
 #include "base/base.h"
+#include "perf/sideband.h"
 #include "place.h"
 
 #define BUILD_ID_MAX_SIZE  20
@@ -128,5 +129,8 @@ struct attachment *objects_attachment(const struct objects *objects);
 
 #define OBJECTS_NR_TABLES 2
 void objects_usage(const struct objects *objects, struct table_usage usage[OBJECTS_NR_TABLES]);
+
+/* The file that an MMAP record is of, as yet without a kind. Its name lies in the record. */
+struct object object_of_mmap(const struct sideband_record *mmap);
 
 #endif /* BRBED_OBJECTS_OBJECTS_H */

@@ -3,14 +3,14 @@
 
 #include "page/page.h"
 
-struct entry {
+struct page_entry {
 	const char *path;
 	struct page_file file;
 };
 
 #define TEXT(type) "text/" type "; charset=utf-8"
 
-/* One struct entry. The assembler writes it, since only the assembler knows the file's size. */
+/* One struct page_entry. The assembler writes it, since only the assembler knows the file's size. */
 #define ENTRY(path, file, type)                 \
 	".pushsection .rodata\n"                \
 	"1: .asciz \"" path "\"\n"              \
@@ -27,6 +27,7 @@ __asm__(".pushsection .data.rel.ro, \"aw\"\n"
 	".balign 8\n"
 	"page_entries:\n"
 	ENTRY("/", "index.html", TEXT("html"))
+	ENTRY(OPENAPI_PATH, "openapi.json", "application/json")
 	ASSET("icon.svg", "image/svg+xml")
 	STYLE("base")
 	STYLE("figures")
@@ -60,11 +61,11 @@ __asm__(".pushsection .data.rel.ro, \"aw\"\n"
 	".popsection\n");
 /* clang-format on */
 
-extern const struct entry page_entries[] __attribute__((visibility("hidden")));
+extern const struct page_entry page_entries[] __attribute__((visibility("hidden")));
 
 const struct page_file *page_find(const char *path)
 {
-	for (const struct entry *entry = page_entries; entry->path; entry++)
+	for (const struct page_entry *entry = page_entries; entry->path; entry++)
 		if (!strcmp(entry->path, path))
 			return &entry->file;
 	return NULL;

@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The web page's files, which are part of the binary. They hold nothing about the host. */
+/* The web page's files and the API's description, which are part of the binary. They hold nothing about the host. */
 #ifndef BRBED_PAGE_PAGE_H
 #define BRBED_PAGE_PAGE_H
 
 #include <stddef.h>
+
+#define OPENAPI_PATH "/api/v1/openapi.json"
 
 struct page_file {
 	const char *content_type;

@@ -3,7 +3,7 @@
 
 # The compiler's list of dependencies leaves out what the assembler includes.
 $(foreach variant,/ /checked/ /fuzz/,$(BUILD)$(variant)daemon/page/page.o): \
-	daemon/page/index.html $(wildcard daemon/page/assets/*)
+	daemon/page/index.html daemon/page/openapi.json $(wildcard daemon/page/assets/*)
 
 TEST_PACKAGES += chromium chromium-driver python3-selenium fonts-dejavu-core
 

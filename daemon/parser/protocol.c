@@ -2,8 +2,6 @@
 /* Packs and checks the parser's replies. */
 #include "parser/protocol.h"
 
-#define MAX_ERRNO 4095
-
 bool reply_add_text(struct parser_reply *reply, const char *text)
 {
 	size_t length = text ? strnlen(text, PARSER_MAX_TEXT - 1) : 0;

@@ -9,7 +9,6 @@
 #include "snapshot.h"
 
 #define SPEC_WRONG_PATH 1
-#define MAX_ERRNO	4095
 
 #define BRANCHES_PRIVILEGES (PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_KERNEL)
 #define BRANCHES_CLASSES                                                                        \

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 
+#include "base/token_bucket.h"
 #include "pins/copies.h"
 
 /* Copies that are only a precaution are made at this rate at most, once a burst is spent. */
@@ -21,7 +22,7 @@ struct copy {
 
 struct copies {
 	struct parser *parser;
-	uint64_t credit_ns; /* precautions are paid for up to here */
+	struct token_bucket precautions;
 
 	pthread_mutex_t lock;
 	struct table_usage bytes;
@@ -129,10 +130,11 @@ void copies_add(struct copies *copies, const struct original *original)
 	int err = -EAGAIN;
 
 	copies->parser = copies->parser ?: parser_new(0);
-	if (copies->parser && !(copy.is_at_path && copies->credit_ns > now_ns + BURST_NS))
+	if (copies->parser &&
+	    !(copy.is_at_path && bucket_is_empty(&copies->precautions, now_ns, BURST_NS)))
 		err = copy_file(copies->parser, original->fd, copies->bytes.limit / 2, &copy.file);
 	if (copy.is_at_path)
-		copies->credit_ns = MAX(copies->credit_ns, now_ns) + copy.file.bytes * NS_PER_BYTE;
+		bucket_spend(&copies->precautions, now_ns, copy.file.bytes * NS_PER_BYTE);
 
 	pthread_mutex_lock(&copies->lock);
 	if (err)

@@ -5,15 +5,10 @@
 #include "host/access.h"
 #include "pins/internal.h"
 
-static uint64_t to_ns(struct timespec time)
-{
-	return time.tv_sec * NS_PER_SEC + time.tv_nsec;
-}
-
 /* Device numbers are no use: on btrfs and overlayfs stat() gives others than a mapping has. */
 int mapped_file_check(int fd, const struct object *object)
 {
-	struct timespec now;
+
 	struct stat status;
 	uint64_t changed_ns;
 
@@ -22,9 +17,11 @@ int mapped_file_check(int fd, const struct object *object)
 	if (fstat(fd, &status) || status.st_ino != object->inode)
 		return -ENOENT;
 	/* Deleting a file changes its ctime and nothing in it. */
-	changed_ns = to_ns(status.st_nlink ? status.st_ctim : status.st_mtim);
-	clock_gettime(CLOCK_REALTIME, &now);
-	return changed_ns > object->mapped_at_ns && changed_ns <= to_ns(now) ? -ESTALE : 0;
+	changed_ns = timespec_ns(status.st_nlink ? status.st_ctim : status.st_mtim);
+
+	return changed_ns > object->mapped_at_ns && changed_ns <= clock_ns(CLOCK_REALTIME) ?
+		       -ESTALE :
+		       0;
 }
 
 static int checked(int fd, const struct object *object)
@@ -40,19 +37,20 @@ int open_by_mapping(const struct process_mapping *seen, const struct object *obj
 {
 	const struct mapping *mapping = &seen->mapping;
 
-	return checked(open_mapped(seen->pids[0], mapping->start, mapping->end), object);
+	return checked(host_access->open_mapped(seen->pids[0], mapping->start, mapping->end),
+		       object);
 }
 
 /* A process that has already gone most likely shared its root with its parent. */
 int open_by_path(const struct process_mapping *seen, const struct object *object)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(seen->pids) && seen->pids[i]; i++) {
-		int fd = checked(open_regular(seen->pids[i], object->name), object);
+		int fd = checked(host_access->open_regular(seen->pids[i], object->name), object);
 
 		if (fd >= 0 || fd == -ESTALE)
 			return fd;
 	}
-	return checked(open_regular(0, object->name), object);
+	return checked(host_access->open_regular(0, object->name), object);
 }
 
 /* Takes @other, which may be an error. */
@@ -66,10 +64,11 @@ static bool is_same_file(int fd, int other)
 
 bool is_at_its_path(int fd, const struct object *object)
 {
-	return is_same_file(fd, open_regular(0, object->name));
+	return is_same_file(fd, host_access->open_regular(0, object->name));
 }
 
 bool is_still_mapped(int fd, const struct process_mapping *seen)
 {
-	return is_same_file(fd, open_mapped(seen->pids[0], seen->mapping.start, seen->mapping.end));
+	return is_same_file(fd, host_access->open_mapped(seen->pids[0], seen->mapping.start,
+							 seen->mapping.end));
 }

@@ -5,15 +5,17 @@
 #include <sys/queue.h>
 #include <sys/resource.h>
 
+#include "base/index.h"
 #include "pins/internal.h"
 #include "pins/pins.h"
 
-#define NR_BUCKETS 1024
+#define NR_PID_CLASSES 1024
 /* The kernel does not report dlclose(), so a pin is checked, the more rarely the older it is. */
 #define FIRST_CHECK_NS (250 * NS_PER_MS)
 #define MAX_CHECK_NS   (10 * NS_PER_SEC)
 
 struct pin {
+	uint32_t object;
 	struct process_mapping seen;   /* the latest */
 	struct process_mapping holder; /* the one that it was opened through */
 	int fd;
@@ -24,7 +26,7 @@ struct pin {
 	bool has_ended;
 	uint64_t since_ns;
 	uint64_t due_ns; /* of its next check, or of its end */
-	LIST_ENTRY(pin) in_bucket;
+	LIST_ENTRY(pin) in_all;
 	STAILQ_ENTRY(pin) in_queue;
 };
 
@@ -36,15 +38,11 @@ struct pins {
 	pthread_mutex_t lock;
 	struct table_usage usage;
 	uint64_t due_ns;
-	uint16_t nr_held[NR_BUCKETS]; /* by the holders' pids, since most processes hold none */
+	uint16_t nr_held[NR_PID_CLASSES]; /* by the holders' pids, since most processes hold none */
 	STAILQ_HEAD(, pin) queue;
-	LIST_HEAD(, pin) buckets[NR_BUCKETS];
+	LIST_HEAD(, pin) all;
+	htab_t by_object;
 };
-
-#define for_each_pin(pins, pin, next)                               \
-	for (size_t bucket_ = 0; bucket_ < NR_BUCKETS; bucket_++)   \
-		for ((pin) = LIST_FIRST(&(pins)->buckets[bucket_]); \
-		     (pin) && ((next) = LIST_NEXT(pin, in_bucket), true); (pin) = (next))
 
 static void free_pin(struct pin *pin)
 {
@@ -55,12 +53,12 @@ static void free_pin(struct pin *pin)
 static void free_pins(struct attachment *attachment)
 {
 	struct pins *pins = (struct pins *)attachment;
-	struct pin *pin, *next;
 
-	for_each_pin(pins, pin, next)
-	{
+	for (struct pin *pin = LIST_FIRST(&pins->all), *next; pin; pin = next) {
+		next = LIST_NEXT(pin, in_all);
 		free_pin(pin);
 	}
+	index_free(pins->by_object);
 	copies_free(pins->copies);
 	free(pins);
 }
@@ -72,31 +70,33 @@ static struct pins *attached_to(const struct objects *objects)
 
 struct pins *pins_of(struct objects *objects, size_t copy_bytes)
 {
-	struct pins *pins __cleanup(free) = NULL;
 	struct rlimit descriptors = {};
+	struct pins *pins;
 
 	if (attached_to(objects))
 		return attached_to(objects);
 	getrlimit(RLIMIT_NOFILE, &descriptors);
 	pins = calloc(1, sizeof(*pins));
-	if (!pins || !(pins->copies = copies_new(copy_bytes, descriptors.rlim_cur / 8)))
+	if (!pins)
 		return NULL;
+	pins->copies = copies_new(copy_bytes, descriptors.rlim_cur / 8);
+	pins->by_object = index_new(index_hash, index_equal);
+	if (!pins->copies || !pins->by_object) {
+		free_pins(&pins->attachment);
+		return NULL;
+	}
 	pins->attachment.free = free_pins;
 	pins->objects = objects;
 	pins->usage.limit = MIN(PINS_MAX, descriptors.rlim_cur / 2);
 	pthread_mutex_init(&pins->lock, NULL);
 	STAILQ_INIT(&pins->queue);
 	objects_attach(objects, &pins->attachment);
-	return take_ptr(pins);
+	return pins;
 }
 
 static struct pin *find_pin(const struct pins *pins, uint32_t object)
 {
-	struct pin *pin = LIST_FIRST(&pins->buckets[object % NR_BUCKETS]);
-
-	while (pin && pin->seen.mapping.object != object)
-		pin = LIST_NEXT(pin, in_bucket);
-	return pin;
+	return htab_find(pins->by_object, &object);
 }
 
 static void set_due(struct pins *pins, struct pin *pin, uint64_t due_ns)
@@ -107,29 +107,30 @@ static void set_due(struct pins *pins, struct pin *pin, uint64_t due_ns)
 
 static void set_holder(struct pins *pins, struct pin *pin, const struct process_mapping *seen)
 {
-	pins->nr_held[pin->holder.pids[0] % NR_BUCKETS] -= !!pin->holder.pids[0];
+	pins->nr_held[pin->holder.pids[0] % NR_PID_CLASSES] -= !!pin->holder.pids[0];
 	pin->holder = *seen;
-	pins->nr_held[pin->holder.pids[0] % NR_BUCKETS] += !!pin->holder.pids[0];
+	pins->nr_held[pin->holder.pids[0] % NR_PID_CLASSES] += !!pin->holder.pids[0];
 }
 
 /* The last quarter is kept for files that snapshots have touched. */
 static struct pin *add_pin(struct pins *pins, const struct process_mapping *seen)
 {
+	struct pin *pin __cleanup(free) = NULL;
 	struct table_usage *usage = &pins->usage;
-	struct pin *pin;
 
 	if (usage->used >= (seen->was_used ? usage->limit : usage->limit / 4 * 3)) {
 		usage->overflow += seen->is_new || seen->was_used;
 		return NULL;
 	}
-	pin = calloc(1, sizeof(*pin));
+	pin = malloc(sizeof(*pin));
 	if (!pin)
 		return NULL;
-	pin->seen = *seen;
-	pin->fd = -1;
-	LIST_INSERT_HEAD(&pins->buckets[seen->mapping.object % NR_BUCKETS], pin, in_bucket);
+	*pin = (struct pin){ .object = seen->mapping.object, .seen = *seen, .fd = -1 };
+	if (index_add(pins->by_object, pin))
+		return NULL;
+	LIST_INSERT_HEAD(&pins->all, pin, in_all);
 	usage->used++;
-	return pin;
+	return take_ptr(pin);
 }
 
 static bool needs_opening(const struct pin *pin, const struct process_mapping *seen,
@@ -167,12 +168,11 @@ bool pins_note(struct pins *pins, const struct process_mapping *seen, uint64_t n
 
 void pins_note_end(struct pins *pins, uint32_t pid, uint64_t time_ns)
 {
-	struct pin *pin, *next;
+	struct pin *pin;
 
 	pthread_mutex_lock(&pins->lock);
-	if (pins->nr_held[pid % NR_BUCKETS]) {
-		for_each_pin(pins, pin, next)
-		{
+	if (pins->nr_held[pid % NR_PID_CLASSES]) {
+		LIST_FOREACH(pin, &pins->all, in_all) {
 			if (pin->holder.pids[0] != pid || pin->has_ended)
 				continue;
 			pin->has_ended = true;
@@ -274,7 +274,7 @@ static void check_pin(struct pins *pins, struct pin *pin)
 /* The same. The pin stays in the table meanwhile, which keeps its object. */
 static void copy_pinned(struct pins *pins, struct pin *pin)
 {
-	const struct object *object = objects_get(pins->objects, pin->seen.mapping.object);
+	const struct object *object = objects_get(pins->objects, pin->object);
 	struct original original = { object, pin->fd, ++pins->last_hold,
 				     .is_certain = pin->is_certain };
 
@@ -299,7 +299,8 @@ static void tend_pin(struct pins *pins, struct pin *pin, uint64_t read_ns)
 		return;
 	}
 	set_holder(pins, pin, &(struct process_mapping){});
-	LIST_REMOVE(pin, in_bucket);
+	LIST_REMOVE(pin, in_all);
+	htab_remove_elt(pins->by_object, pin);
 	pins->usage.used--;
 	pthread_mutex_unlock(&pins->lock);
 	free_pin(pin);
@@ -321,8 +322,8 @@ uint32_t pins_work(struct pins *pins, uint64_t read_ns)
 	pthread_mutex_lock(&pins->lock);
 	if (pins->due_ns <= read_ns) {
 		pins->due_ns = UINT64_MAX;
-		for_each_pin(pins, pin, next)
-		{
+		for (pin = LIST_FIRST(&pins->all); pin; pin = next) {
+			next = LIST_NEXT(pin, in_all);
 			tend_pin(pins, pin, read_ns);
 		}
 	}
@@ -409,15 +410,13 @@ bool pins_hold_lasts(const struct objects *objects, uint32_t object, uint64_t ho
 void pins_mark_objects(const struct objects *objects, struct object_marks *marks)
 {
 	struct pins *pins = attached_to(objects);
-	struct pin *pin, *next;
+	struct pin *pin;
 
 	if (!pins)
 		return;
 	pthread_mutex_lock(&pins->lock);
-	for_each_pin(pins, pin, next)
-	{
-		object_mark(marks, pin->seen.mapping.object);
-	}
+	LIST_FOREACH(pin, &pins->all, in_all)
+		object_mark(marks, pin->object);
 	pthread_mutex_unlock(&pins->lock);
 	copies_drop_unmarked(pins->copies, marks);
 }

@@ -185,22 +185,10 @@ void stream_name_group(const struct stream *stream, const struct objects *object
 	text_printable(name, GROUP_MAX_NAME, symbol ? symbol->name : "[no symbol]", GROUP_MAX_NAME);
 }
 
-int pipeline_report(struct pipeline *pipeline, size_t limit, struct report **report)
+struct stream *pipeline_find_stream(const struct pipeline *pipeline, const char *name)
 {
-	struct report_input inputs[PIPELINE_MAX_STREAMS];
-	struct report_request request = {
-		.pipeline = pipeline,
-		.inputs = inputs,
-		.nr_inputs = pipeline->nr_streams,
-		.limit = limit,
-	};
-
-	for (size_t i = 0; i < pipeline->nr_streams; i++) {
-		const struct stream *stream = pipeline->streams[i];
-
-		if (tally_mend(stream->tally, NULL))
-			return -ENOMEM;
-		inputs[i] = (struct report_input){ stream, stream->tally, stream->hits };
-	}
-	return report_build(&request, report);
+	for (size_t i = 0; i < pipeline->nr_streams; i++)
+		if (!strcmp(pipeline->streams[i]->trigger.name, name))
+			return pipeline->streams[i];
+	return NULL;
 }

@@ -5,7 +5,6 @@
 
 #include "aggregate/tally.h"
 #include "objects/mappings.h"
-#include "report/build.h"
 #include "symbolise/symboliser.h"
 
 #define PIPELINE_MAX_STREAMS 256
@@ -98,8 +97,7 @@ void pipeline_feed(struct pipeline *pipeline, struct stream *stream, const struc
 void stream_name_group(const struct stream *stream, const struct objects *objects,
 		       const struct group *group, char name[GROUP_MAX_NAME]);
 
-/* Names what the streams have counted, keeping @limit rows of each kind, or all for 0. */
-int pipeline_report(struct pipeline *pipeline, size_t limit, struct report **report);
+struct stream *pipeline_find_stream(const struct pipeline *pipeline, const char *name);
 
 /* Frees the objects that nothing refers to any more. For the thread that makes the reports. */
 

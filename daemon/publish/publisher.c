@@ -1,18 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Seals what capture has counted, adds it to the totals, and puts a fresh report on the shelf. */
-#include "aggregate/past.h"
+/* Seals what capture has counted, files it, and brings the summary up to date. */
 #include "config/budget.h"
-#include "publish/recall.h"
-#include "symbolise/line_finder.h"
+#include "publish/publisher.h"
 
-/* Long enough, as a rule, for a new path to appear with its source lines from the start. */
-#define LINES_WAIT_NS	(20 * NS_PER_MS)
 #define MIN_INTERVAL_NS (250 * NS_PER_MS)
 #define MAX_INTERVAL_NS NS_PER_SEC
 /* After so long with no hit captured, it looks as rarely as it may. */
 #define IDLE_AFTER_NS (3 * NS_PER_SEC)
-/* Reporting waits this many times as long as it worked, so large tables cost less of a CPU. */
+/* It waits this many times as long as it worked, so large tables cost less of a CPU. */
 #define BACKOFF 20
+/* The first report on a kernel with debug information can take some seconds. */
+#define STALLED_NS (30 * NS_PER_SEC)
+
+const char *summary_problem(const struct summary *summary)
+{
+	const struct status *status = &summary->status;
+
+	if (monotonic_ns() - summary->checked_ns > STALLED_NS)
+		return "reporting has stalled";
+	if (summary->checked_ns > summary->captured_ns + STALLED_NS)
+		return "capture has stalled";
+	if (!status->cpus_recording &&
+	    (status->source == SOURCE_BRBE || status->source == SOURCE_LBR))
+		return "no CPU is recording; other perf users may hold every counter";
+	return NULL;
+}
 
 /* Runs while the capture thread is held off, so it only swaps pointers. */
 static void seal(void *context)
@@ -26,55 +38,59 @@ static void seal(void *context)
 
 		stream->sealed = stream->tally;
 		stream->tally = empty;
-		publisher->is_stale |=
+		publisher->has_changed |=
 			stream->sealed_hits[OUTCOME_CAPTURED] != stream->hits[OUTCOME_CAPTURED];
-		publisher->needs_recount |=
-			!!memcmp(stream->sealed_hits, stream->hits, sizeof(stream->hits));
 		memcpy(stream->sealed_hits, stream->hits, sizeof(stream->hits));
 	}
 }
 
-static int build(struct pipeline *pipeline, bool of_window, struct report **report)
+/* The paths that are new since the last update, for the series; or no rows, for the summary. */
+static int build(struct pipeline *pipeline, enum report_rows rows, struct report **report)
 {
 	struct report_input inputs[PIPELINE_MAX_STREAMS];
-	struct report_request request = { pipeline, inputs, pipeline->nr_streams,
-					  .paths_only = of_window };
+	struct report_request request = { pipeline, inputs, pipeline->nr_streams, .rows = rows };
 
 	for (size_t i = 0; i < pipeline->nr_streams; i++) {
 		const struct stream *stream = pipeline->streams[i];
+		struct tally *tally = rows == ROWS_NONE ? stream->total : stream->sealed;
 
-		inputs[i] =
-			(struct report_input){ stream, of_window ? stream->sealed : stream->total,
-					       stream->sealed_hits };
+		inputs[i] = (struct report_input){ stream, tally ?: stream->tally,
+						   tally ? stream->sealed_hits : stream->hits };
+		if (rows != ROWS_NONE && tally_mend(tally ?: stream->tally, stream->total))
+			return -ENOMEM;
 	}
 	return report_build(&request, report);
 }
 
-static int count_series(struct publisher *publisher)
+/* By the time that anyone asks, a program and its file may have gone. Paths are named for the series. */
+static void name_new_edges(struct pipeline *pipeline, const struct stream *stream)
 {
-	struct report *window __cleanup(report_free) = NULL;
-	struct pipeline *pipeline = publisher->pipeline;
-	int err = 0;
+	struct held_names names __cleanup(held_names_release) = {};
 
-	for (size_t i = 0; i < pipeline->nr_streams && !err; i++)
-		err = tally_mend(pipeline->streams[i]->sealed, pipeline->streams[i]->total);
-	if (!err)
-		err = build(pipeline, true, &window);
-	return err ?: series_add(publisher->series, window, publisher->sealed_ns);
+	held_names_take(&names, pipeline);
+	for (uint32_t i = 0; i < stream->sealed->edges.used; i++) {
+		const struct edge_row *edge = table_row(&stream->sealed->edges, i);
+
+		if (table_find(&stream->total->edges, &edge->key))
+			continue;
+		held_name(&names, edge->key.step.from, false, false);
+		held_name(&names, edge->key.step.to, false, false);
+	}
 }
 
 /* Empties the sealed tallies into the totals and the pasts, even if something fails. */
 static int file_sealed(struct publisher *publisher)
 {
-	const struct pipeline *pipeline = publisher->pipeline;
-	int err = publisher->is_stale ? count_series(publisher) : 0;
+	struct pipeline *pipeline = publisher->pipeline;
 	struct past *pasts[PIPELINE_MAX_STREAMS];
+	int err = 0;
 
 	for (size_t i = 0; i < pipeline->nr_streams; i++) {
 		struct stream *stream = pipeline->streams[i];
 		struct mark now = { .ns = publisher->sealed_ns };
 
 		memcpy(now.hits, stream->sealed_hits, sizeof(now.hits));
+		name_new_edges(pipeline, stream);
 		tally_merge(stream->total, stream->sealed);
 		if (past_add(stream->past, stream->sealed, &now,
 			     publisher->settings.history * NS_PER_SEC))
@@ -85,38 +101,17 @@ static int file_sealed(struct publisher *publisher)
 	return err;
 }
 
-static int publish_live(struct publisher *publisher)
+/* Returns how many places still wait for their lines. */
+static size_t take_in_lines(struct publisher *publisher)
 {
 	struct pipeline *pipeline = publisher->pipeline;
-	struct report *report;
-	int err;
 
-	if (capture_sync(publisher->capture, seal, publisher))
-		publisher->is_stale = true;
-	publisher->is_stale |= line_finder_has_news(pipeline->line_finder);
-	err = file_sealed(publisher);
-	if (err)
-		return err;
-	/* A filter that rejects hits all day must not have every row named and ranked again. */
-	if (!publisher->is_stale)
-		return publisher->needs_recount ?
-			       shelf_recount(&publisher->shelf, pipeline->streams) :
-			       0;
-	line_finder_wait(pipeline->line_finder, LINES_WAIT_NS);
-	err = build(pipeline, false, &report);
-	return err ?: shelf_publish(&publisher->shelf, report, series_text(publisher->series));
-}
-
-static int publish_recording(struct publisher *publisher)
-{
-	struct report *report __cleanup(report_free) = NULL;
-	int err = pipeline_report(publisher->pipeline, 0, &report);
-
-	if (!err)
-		err = series_add(publisher->series, report, monotonic_ns());
-	return err   ?:
-		       shelf_publish(&publisher->shelf, take_ptr(report),
-				     series_text(publisher->series));
+	if (line_finder_collect(pipeline->line_finder, 0).nr_found != publisher->lines_found)
+		report_free(take_ptr(publisher->totals));
+	/* Asking for the names that are in use keeps them, although their files may have gone. */
+	if (count_name_caches(pipeline) != publisher->nr_caches)
+		publisher_rebuild_totals(publisher);
+	return line_finder_progress(pipeline->line_finder).nr_pending;
 }
 
 static void add_table(struct table_usage *usage, const struct table *table)
@@ -139,35 +134,9 @@ static void add_limits(const struct publisher *publisher, struct status *status)
 	}
 	*status_add_limits(status, 1) = paths;
 	*status_add_limits(status, 1) = edges;
-	*status_add_limits(status, 1) = series_usage(publisher->series);
+	*status_add_limits(status, 1) = series_usage(publisher->summary.series);
 	if (publisher->capture)
 		*status_add_limits(status, 1) = publisher->pasts;
-}
-
-static int update(struct publisher *publisher)
-{
-	struct status status = STATUS_OF_RECORDING;
-	struct capture *capture = publisher->capture;
-	int err = 0;
-
-	if (capture)
-		err = publish_live(publisher);
-	else if (publisher->is_stale)
-		err = publish_recording(publisher);
-	if (err)
-		return err;
-	if (publisher->is_stale)
-		publisher->changed_ns = monotonic_ns();
-	publisher->is_stale = publisher->needs_recount = false;
-	if (capture) {
-		capture_status(capture, &status);
-		status.lines_pending = line_finder_wait(publisher->pipeline->line_finder, 0);
-	}
-	status.settings = publisher->settings;
-	add_limits(publisher, &status);
-	shelf_confirm(&publisher->shelf, &status,
-		      capture ? capture_heartbeat(capture) : monotonic_ns());
-	return 0;
 }
 
 static bool still_runs(const struct pipeline *pipeline, const struct report_trigger *trigger)
@@ -179,15 +148,55 @@ static bool still_runs(const struct pipeline *pipeline, const struct report_trig
 	return false;
 }
 
-static void forget_removed(struct publisher *publisher)
+/* In one step, so that a scrape's hits and its series agree. @new_paths may be NULL. */
+static int replace_summary(struct publisher *publisher, const struct report *new_paths,
+			   struct status *status)
 {
-	/* Only this thread replaces the latest edition, so it can read it without borrowing. */
-	const struct report *last = &publisher->shelf.latest.report;
+	struct report *report __cleanup(report_free) = NULL;
+	struct summary *summary = &publisher->summary;
+	const struct report *old = summary->report;
+	int err = build(publisher->pipeline, ROWS_NONE, &report);
 
-	for (size_t i = 0; i < last->nr_triggers; i++)
-		if (!still_runs(publisher->pipeline, &last->triggers[i]))
-			series_remove_trigger(publisher->series, last->triggers[i].trigger.name);
-	publisher->is_stale = true;
+	if (err)
+		return err;
+	pthread_mutex_lock(&publisher->lock);
+	for (size_t i = 0; publisher->is_reloading && i < old->nr_triggers; i++)
+		if (!still_runs(publisher->pipeline, &old->triggers[i]))
+			series_remove_trigger(summary->series, old->triggers[i].trigger.name);
+	err = new_paths ? series_add(summary->series, new_paths, monotonic_ns()) : 0;
+	add_limits(publisher, status);
+	SWAP(summary->report, report);
+	summary->status = *status;
+	summary->checked_ns = monotonic_ns();
+	summary->captured_ns =
+		publisher->capture ? capture_heartbeat(publisher->capture) : summary->checked_ns;
+	pthread_mutex_unlock(&publisher->lock);
+	publisher->is_reloading = false;
+	return err;
+}
+
+static int update(struct publisher *publisher)
+{
+	struct report *new_paths __cleanup(report_free) = NULL;
+	struct status status = STATUS_OF_RECORDING;
+	struct capture *capture = publisher->capture;
+	int err = 0;
+
+	if (capture && capture_collect(capture, seal, publisher))
+		publisher->has_changed = true;
+	if (publisher->has_changed) {
+		publisher->has_changed = false;
+		publisher->changed_ns = monotonic_ns();
+		report_free(take_ptr(publisher->totals));
+		err = build(publisher->pipeline, ROWS_OF_PATHS, &new_paths);
+	}
+	if (capture) {
+		err = file_sealed(publisher) ?: err;
+		capture_status(capture, &status);
+		status.lines_pending = take_in_lines(publisher);
+	}
+	status.settings = publisher->settings;
+	return replace_summary(publisher, new_paths, &status) ?: err;
 }
 
 static void take_settings(struct publisher *publisher, const struct server_config *server,
@@ -205,9 +214,11 @@ static void take_settings(struct publisher *publisher, const struct server_confi
 void publisher_configure(struct publisher *publisher, const struct server_config *server)
 {
 	take_settings(publisher, server, publisher->capture);
-	series_set_cap(publisher->series, server->max_series);
-	if (publisher->capture)
-		forget_removed(publisher);
+	pthread_mutex_lock(&publisher->lock);
+	series_set_cap(publisher->summary.series, server->max_series);
+	pthread_mutex_unlock(&publisher->lock);
+	publisher->has_changed = publisher->capture;
+	publisher->is_reloading = true;
 	publisher->due_ns = 0;
 }
 
@@ -219,16 +230,21 @@ int publisher_open(struct publisher *publisher, const struct server_config *serv
 
 	options.symbols.live = is_live;
 	take_settings(publisher, server, is_live);
-	publisher->series = series_new(server->max_series);
-	if (!publisher->series)
+	publisher->summary.series = series_new(server->max_series);
+	if (!publisher->summary.series)
 		return error_no_memory(error);
 	return pipeline_new(&options, &publisher->pipeline, error);
 }
 
 int publisher_start(struct publisher *publisher, struct error *error)
 {
-	publisher->is_stale = true;
-	return update(publisher) ? error_no_memory(error) : 0;
+	const struct report *unused;
+
+	publisher->has_changed = true;
+	/* A recording's report never changes, so the first request need not wait for it. */
+	if (update(publisher) || (!publisher->capture && publisher_totals(publisher, &unused)))
+		return error_no_memory(error);
+	return 0;
 }
 
 static void update_if_due(struct publisher *publisher)
@@ -238,34 +254,31 @@ static void update_if_due(struct publisher *publisher)
 	if (start_ns < publisher->due_ns)
 		return;
 	if (update(publisher))
-		log_warning("out of memory for a new report; still serving the last one");
+		log_warning(
+			"out of memory for the latest hits; some are missing from the series or the windows");
 	wait_ns = BACKOFF * (monotonic_ns() - start_ns);
 	wait_ns = MIN(MAX(wait_ns, MIN_INTERVAL_NS), MAX_INTERVAL_NS);
-	if (start_ns > publisher->changed_ns + IDLE_AFTER_NS)
+	if (start_ns > publisher->changed_ns + IDLE_AFTER_NS &&
+	    !publisher->summary.status.lines_pending)
 		wait_ns = MAX_INTERVAL_NS;
 	publisher->due_ns = monotonic_ns() + wait_ns;
 }
 
 uint64_t publisher_work(struct publisher *publisher)
 {
-	uint64_t now_ns, next_ns;
+	uint64_t now_ns;
 
 	update_if_due(publisher);
-	/* One at a time, so that no crowd of readers holds up updates or signals. */
-	if (monotonic_ns() >= publisher->desk_opens_ns) {
-		publisher->desk_opens_ns = 0;
-		desk_serve(&publisher->shelf.desk, publisher_recall, publisher);
-	}
-	next_ns = MIN(publisher->due_ns, publisher->desk_opens_ns ?: UINT64_MAX);
 	now_ns = monotonic_ns();
-	return MIN(next_ns - MIN(next_ns, now_ns),
+	return MIN(publisher->due_ns - MIN(publisher->due_ns, now_ns),
 		   symboliser_tidy(publisher->pipeline->symboliser));
 }
 
 void publisher_destroy(struct publisher *publisher)
 {
-	shelf_destroy(&publisher->shelf);
-	series_free(publisher->series);
+	report_free(publisher->totals);
+	report_free(publisher->summary.report);
+	series_free(publisher->summary.series);
 	capture_free(publisher->capture);
 	pipeline_free(publisher->pipeline);
 }

@@ -6,6 +6,7 @@
 #include <linux/perf_event.h>
 
 #include "base/base.h"
+#include "perf/sideband.h"
 
 #define FILE_MAGIC	   "PERFILE2"
 #define FILE_MAGIC_SWAPPED "2ELIFREP"
@@ -66,41 +67,6 @@ static inline bool misc_is_guest(uint16_t misc)
 	misc &= PERF_RECORD_MISC_CPUMODE_MASK;
 	return misc == PERF_RECORD_MISC_GUEST_KERNEL || misc == PERF_RECORD_MISC_GUEST_USER;
 }
-
-/* The fixed parts of records. A name follows those that have one. */
-struct mmap_body {
-	uint32_t pid, tid;
-	uint64_t start, length, offset;
-};
-
-/* What MMAP2 adds. */
-struct mmap2_body {
-	union {
-		struct {
-			uint32_t major, minor;
-			uint64_t inode, generation;
-		};
-		struct { /* with PERF_RECORD_MISC_MMAP_BUILD_ID */
-			uint8_t build_id_size, reserved[3], build_id[20];
-		};
-	};
-	uint32_t protection, flags;
-};
-
-struct comm_body {
-	uint32_t pid, tid;
-};
-
-struct task_body {
-	uint32_t pid, parent_pid, tid, parent_tid;
-	uint64_t time;
-};
-
-struct ksymbol_body {
-	uint64_t start;
-	uint32_t length;
-	uint16_t type, flags;
-};
 
 struct build_id_body {
 	uint32_t pid;

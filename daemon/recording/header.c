@@ -53,6 +53,15 @@ static int take_nr_cpus(struct header *header, struct cursor body,
 	return 0;
 }
 
+/* It is what uname() gave, or else perf's own name for that. */
+static int take_arch(struct header *header, struct cursor body, struct error *error __maybe_unused)
+{
+	const char *arch = cursor_sized_string(&body);
+
+	header->is_arm64 = !strcmp(arch, "aarch64") || !strcmp(arch, "arm64");
+	return 0;
+}
+
 static int take_wall_clock(struct header *header, struct cursor body,
 			   struct error *error __maybe_unused)
 {
@@ -81,6 +90,7 @@ static int refuse_folder(struct header *header __maybe_unused, struct cursor bod
 
 static int (*const feature_takers[NR_FEATURES])(struct header *, struct cursor, struct error *) = {
 	[FEATURE_BUILD_IDS] = take_build_ids,
+	[FEATURE_ARCH] = take_arch,
 	[FEATURE_NR_CPUS] = take_nr_cpus,
 	[FEATURE_EVENT_NAMES] = take_event_names,
 	[FEATURE_INSTRUCTION_TRACE] = note_instruction_trace,

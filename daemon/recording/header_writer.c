@@ -108,7 +108,8 @@ static void write_event_names(struct output *output, const struct pipeline *pipe
 
 static void write_wall_clock(struct output *output)
 {
-	struct wall_clock_body body = { 1, CLOCK_MONOTONIC, wall_clock_ns(), monotonic_ns() };
+	struct wall_clock_body body = { 1, CLOCK_MONOTONIC, clock_ns(CLOCK_REALTIME),
+					monotonic_ns() };
 
 	output_bytes(output, &body, sizeof(body));
 }

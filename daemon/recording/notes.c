@@ -74,11 +74,6 @@ char *notes_print_prologue(const struct pipeline *pipeline)
 	return print_and_delete(document, ok);
 }
 
-static uint64_t timespec_ns(const struct timespec *time)
-{
-	return time->tv_sec * NS_PER_SEC + time->tv_nsec;
-}
-
 static bool put_outcome(cJSON *out, const struct stream *stream)
 {
 	cJSON *hits = cJSON_AddObjectToObject(out, "hits");
@@ -86,8 +81,8 @@ static bool put_outcome(cJSON *out, const struct stream *stream)
 	for (int outcome = 0; outcome < NR_OUTCOMES; outcome++)
 		if (!put_number(hits, outcome_name(outcome), stream->hits[outcome]))
 			return false;
-	return put_number(out, "start_ns", timespec_ns(&stream->start)) &&
-	       put_number(out, "end_ns", wall_clock_ns()) &&
+	return put_number(out, "start_ns", timespec_ns(stream->start)) &&
+	       put_number(out, "end_ns", clock_ns(CLOCK_REALTIME)) &&
 	       (!stream->why_missed[0] ||
 		cJSON_AddStringToObject(out, "why_missed", stream->why_missed)) &&
 	       (!stream->failure || cJSON_AddStringToObject(out, "failure", stream->failure));
@@ -172,8 +167,7 @@ static const cJSON *nth_trigger(const cJSON *document, size_t index)
 	return cJSON_GetArrayItem(cJSON_GetObjectItem(document, "triggers"), index);
 }
 
-bool notes_trigger(const struct notes *notes, size_t index, struct trigger *trigger,
-		   enum source *source)
+bool notes_trigger(const struct notes *notes, size_t index, struct trigger *trigger)
 {
 	const cJSON *noted = nth_trigger(notes->prologue, index);
 
@@ -186,9 +180,13 @@ bool notes_trigger(const struct notes *notes, size_t index, struct trigger *trig
 	trigger->depth = get_number(noted, "depth", TRIGGER_MAX_DEPTH);
 	trigger->stack = cJSON_IsTrue(cJSON_GetObjectItem(noted, "stack"));
 	trigger->recorded_at_return = cJSON_IsTrue(cJSON_GetObjectItem(noted, "at_return"));
-	if (!strcmp(get_text(noted, "source"), source_name(SOURCE_CALLSTACK)))
-		*source = SOURCE_CALLSTACK;
 	return true;
+}
+
+bool notes_has_source(const struct notes *notes, size_t index, enum source source)
+{
+	return !strcmp(get_text(nth_trigger(notes->prologue, index), "source"),
+		       source_name(source));
 }
 
 void notes_complete(const struct notes *notes, size_t index, struct stream *stream,

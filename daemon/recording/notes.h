@@ -34,14 +34,6 @@ struct sample_note {
 	uint64_t group[2];
 } __attribute__((packed));
 
-static inline uint64_t wall_clock_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_REALTIME, &now);
-	return now.tv_sec * NS_PER_SEC + now.tv_nsec;
-}
-
 /* Each is NULL in other tools' recordings. */
 struct notes {
 	cJSON *prologue, *epilogue;
@@ -54,8 +46,8 @@ void notes_destroy(struct notes *notes);
  * Describes the trigger that is event number @index, as far as snapshots that need no trimming
  * allow. Returns false if there is none.
  */
-bool notes_trigger(const struct notes *notes, size_t index, struct trigger *trigger,
-		   enum source *source);
+bool notes_trigger(const struct notes *notes, size_t index, struct trigger *trigger);
+bool notes_has_source(const struct notes *notes, size_t index, enum source source);
 /* Gives a stream that has been fed its trigger's kind, and the counts that no sample carries. */
 void notes_complete(const struct notes *notes, size_t index, struct stream *stream,
 		    struct timespec *end);

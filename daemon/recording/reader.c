@@ -117,7 +117,7 @@ static int take_record(struct recording_reader *reader, const char *bytes, struc
 	}
 	if (type == PERF_RECORD_LOST || type == PERF_RECORD_LOST_SAMPLES)
 		count_lost(&reader->header.events, event, record);
-	if (type == PERF_RECORD_SAMPLE ? !replay_wants(reader->replay, event) : !layout_wants(type))
+	if (type == PERF_RECORD_SAMPLE ? !replay_wants(reader->replay, event) : !is_sideband(type))
 		return 0;
 
 	time = event_record_time(event, &record);

@@ -163,14 +163,6 @@ static int explain_no_branches(const struct header *header, struct error *error)
 		why);
 }
 
-static bool name_is_taken(const struct pipeline *pipeline, const char *name)
-{
-	for (size_t i = 0; i < pipeline->nr_streams; i++)
-		if (!strcmp(pipeline->streams[i]->trigger.name, name))
-			return true;
-	return false;
-}
-
 /* Two events may well have one name, and two streams may not. */
 static void name_trigger(const struct pipeline *pipeline, struct trigger *trigger, const char *text)
 {
@@ -178,7 +170,7 @@ static void name_trigger(const struct pipeline *pipeline, struct trigger *trigge
 
 	name_after_text(stem, sizeof(stem), text);
 	snprintf(trigger->name, sizeof(trigger->name), "%s", stem);
-	for (unsigned int n = 2; name_is_taken(pipeline, trigger->name); n++)
+	for (unsigned int n = 2; pipeline_find_stream(pipeline, trigger->name); n++)
 		snprintf(trigger->name, sizeof(trigger->name), "%s-%u", stem, n);
 }
 
@@ -189,14 +181,16 @@ static int add_stream(struct replay *replay, size_t index, size_t memory, struct
 	struct event *event = replay->header->events.all[index];
 	uint64_t filter = event->attr.branch_sample_type;
 	struct pipeline *pipeline = replay->pipeline;
-	enum source source = SOURCE_RECORDING;
+	enum source source = notes_has_source(&replay->header->notes, index, SOURCE_CALLSTACK) ?
+				     SOURCE_CALLSTACK :
+				     SOURCE_RECORDING;
 	int err;
 
 	if (pipeline->nr_streams == PIPELINE_MAX_STREAMS)
 		return error_set(error, -E2BIG,
 				 "has more than %d events with branch stacks, which is the limit",
 				 PIPELINE_MAX_STREAMS);
-	if (!notes_trigger(&replay->header->notes, index, &trigger, &source))
+	if (!notes_trigger(&replay->header->notes, index, &trigger))
 		memcpy(trigger.on, event->name, sizeof(trigger.on));
 	name_trigger(pipeline, &trigger,
 		     replay->options->name   ?:
@@ -208,6 +202,9 @@ static int add_stream(struct replay *replay, size_t index, size_t memory, struct
 	if (err)
 		return err;
 	pipeline->streams[pipeline->nr_streams++] = event->stream;
+	/* A recording that was cut off has lost its features, but not its first notes. */
+	event->stream->arm64 = replay->header->is_arm64 ||
+			       notes_has_source(&replay->header->notes, index, SOURCE_BRBE);
 	/* Stacks made from an instruction trace have flags there, but had no filter. */
 	event->stream->recorded = filter & BRANCHES_CLASSES ? filter : 0;
 	if (trigger.by[0] && !(event->stream->namer = group_names_new(pipeline)))

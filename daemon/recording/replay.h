@@ -20,9 +20,7 @@ struct layout {
 int layout_init(struct layout *layout, struct pipeline *pipeline, const struct header *header);
 void layout_destroy(struct layout *layout);
 
-/* Whether layout_take() has a use for records of @type. */
-bool layout_wants(uint32_t type);
-/* Fails with -EBADMSG or -ENOMEM. */
+/* Takes a side-band record. Fails with -EBADMSG or -ENOMEM. */
 int layout_take(struct layout *layout, struct perf_record record, uint64_t time);
 
 /* COMM_SIZE bytes, valid until the next call; NULL if the recording has not named the thread. */

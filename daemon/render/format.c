@@ -25,14 +25,10 @@ static int render_prometheus(const struct rendering *rendering, struct error *er
 {
 	/* The report's own limit is the cap. */
 	struct series *series __cleanup(series_free) = series_new(SIZE_MAX);
-	struct series_text text = {};
 
-	if (series && !series_add(series, rendering->report, 0))
-		text = series_text(series);
-	if (!text.bytes)
+	if (!series || series_add(series, rendering->report, 0))
 		return error_no_memory(error);
-	prometheus_metrics(rendering->out, rendering->status, rendering->report, &text);
-	free(text.bytes);
+	prometheus_metrics(rendering->out, rendering->status, rendering->report, series, false);
 	return 0;
 }
 

@@ -16,8 +16,8 @@ int json_problem(FILE *out, unsigned int code, const char *title, const char *de
 
 /* Timelines, snapshots and diffs as JSON. Each returns 0 or -ENOMEM. */
 
-int json_timeline(FILE *out, const char *name, const struct excerpt *excerpt);
-int json_snapshots(FILE *out, const char *name, const struct excerpt *excerpt);
-int json_diff(FILE *out, const struct excerpt *excerpt, const struct view *view);
+int json_timeline(FILE *out, const char *name, const struct intervals *intervals);
+int json_snapshots(FILE *out, const char *name, const struct snapshot_list *list);
+int json_diff(FILE *out, const struct window_diff *result, const struct view *view);
 
 #endif /* BRBED_RENDER_JSON_H */

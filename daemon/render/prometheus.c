@@ -100,7 +100,7 @@ static void print_withheld(FILE *out, const struct report *report)
 }
 
 void prometheus_metrics(FILE *out, const struct status *status, const struct report *report,
-			const struct series_text *path_series)
+			const struct series *series, bool only_public)
 {
 	print_status(out, status);
 	for (size_t i = 0; i < ARRAY_SIZE(trigger_families); i++) {
@@ -114,7 +114,7 @@ void prometheus_metrics(FILE *out, const struct status *status, const struct rep
 	print_withheld(out, report);
 	print_family(out, "brbed_path_hits_total", "counter",
 		     "Captured hits by path. Paths past the cap on series are counted as other.");
-	fwrite(path_series->bytes, 1, path_series->size, out);
+	series_print(out, series, only_public);
 }
 
 void prometheus_health(FILE *out, bool is_healthy)

@@ -30,14 +30,8 @@ void series_set_cap(struct series *series, size_t max_series);
 int series_add(struct series *series, const struct report *window, uint64_t now_ns);
 void series_remove_trigger(struct series *series, const char *name);
 
-/* The samples alone, without HELP or TYPE. Those of public triggers come first. */
-struct series_text {
-	char *bytes; /* the caller frees them; NULL for want of memory */
-	size_t size;
-	size_t public_size;
-};
-
-struct series_text series_text(const struct series *series);
+/* The samples alone, without HELP or TYPE. */
+void series_print(FILE *out, const struct series *series, bool only_public);
 struct table_usage series_usage(const struct series *series);
 
 /* Prints KEY="VALUE", escaped as Prometheus wants it. */
@@ -46,7 +40,7 @@ void print_label(FILE *out, const char *key, const char *value);
 #define PROMETHEUS_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
 
 void prometheus_metrics(FILE *out, const struct status *status, const struct report *report,
-			const struct series_text *path_series);
+			const struct series *series, bool only_public);
 /* Only a daemon has this one. */
 void prometheus_health(FILE *out, bool is_healthy);
 

@@ -12,7 +12,7 @@
 #define CANDIDATES_MEMORY (256 * 1024)
 
 /* The final label text is the key, so two rows that read alike cannot break a scrape. */
-struct sample {
+struct series_sample {
 	char *labels;
 	uint64_t count;
 	uint64_t changed_ns;
@@ -21,7 +21,7 @@ struct sample {
 };
 
 struct series {
-	struct sample *samples; /* sorted by labels */
+	struct series_sample *samples; /* sorted by labels */
 	size_t nr_samples;
 	size_t nr_paths; /* the samples that count against the cap */
 	size_t cap;
@@ -102,9 +102,9 @@ static size_t lower_bound(const struct series *series, const char *labels)
 	return low;
 }
 
-static int insert_sample(struct series *series, size_t at, const struct sample *sample)
+static int insert_sample(struct series *series, size_t at, const struct series_sample *sample)
 {
-	struct sample *samples =
+	struct series_sample *samples =
 		reallocarray(series->samples, series->nr_samples + 1, sizeof(*samples));
 
 	if (!samples)
@@ -130,7 +130,7 @@ static size_t room_left(const struct series *series)
  * The reserve gets dearer as it runs out. So a flood of paths leaves some of it free, and a path
  * that is more frequent than they were gets in without any live series having to end.
  */
-static bool earns_series(struct series *series, const struct sample *sample)
+static bool earns_series(struct series *series, const struct series_sample *sample)
 {
 	size_t reserve = reserve_of(series), left = room_left(series);
 	const struct row *candidate;
@@ -144,7 +144,7 @@ static bool earns_series(struct series *series, const struct sample *sample)
 }
 
 /* Takes over @sample's labels. Returns -ENOSPC if it is new and there is no room for it. */
-static int add_sample(struct series *series, struct sample sample)
+static int add_sample(struct series *series, struct series_sample sample)
 {
 	size_t at;
 	int err = 0;
@@ -172,7 +172,7 @@ static void remove_samples(struct series *series, const char *prefix, uint64_t i
 	size_t kept = 0;
 
 	for (size_t i = 0; i < series->nr_samples; i++) {
-		struct sample *sample = &series->samples[i];
+		struct series_sample *sample = &series->samples[i];
 
 		if (prefix ? text_starts_with(sample->labels, prefix) :
 			     !sample->is_other && sample->changed_ns <= idle_since_ns) {
@@ -193,9 +193,9 @@ static int add_trigger(struct series *series, const struct report_trigger *trigg
 
 	for (size_t i = 0; i < trigger->nr_paths; i++) {
 		const struct report_path *path = &trigger->paths[i];
-		struct sample sample = { .count = path->count,
-					 .changed_ns = now_ns,
-					 .is_public = is_public };
+		struct series_sample sample = { .count = path->count,
+						.changed_ns = now_ns,
+						.is_public = is_public };
 		char id[17];
 
 		snprintf(id, sizeof(id), "%016" PRIx64, path->id);
@@ -204,8 +204,8 @@ static int add_trigger(struct series *series, const struct report_trigger *trigg
 			other -= path->count;
 	}
 	series->overflowed += other;
-	return add_sample(series, (struct sample){ make_labels(name, NULL, "other", "other"), other,
-						   now_ns, true, is_public });
+	return add_sample(series, (struct series_sample){ make_labels(name, NULL, "other", "other"),
+							  other, now_ns, true, is_public });
 }
 
 int series_add(struct series *series, const struct report *window, uint64_t now_ns)
@@ -235,18 +235,11 @@ static void print_samples(FILE *out, const struct series *series, bool are_publi
 				series->samples[i].labels, series->samples[i].count);
 }
 
-struct series_text series_text(const struct series *series)
+void series_print(FILE *out, const struct series *series, bool only_public)
 {
-	struct series_text text = {};
-	FILE *out = open_memstream(&text.bytes, &text.size);
-
-	if (!out)
-		return text;
 	print_samples(out, series, true);
-	text.public_size = ftell(out);
-	print_samples(out, series, false);
-	memstream_close(out, &text.bytes);
-	return text;
+	if (!only_public)
+		print_samples(out, series, false);
 }
 
 struct table_usage series_usage(const struct series *series)

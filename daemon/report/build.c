@@ -6,12 +6,13 @@
 
 #define GROUP_NAMES_MEMORY (64 * 1024)
 #define PROMINENT_ROWS	   5
+/* Long enough, as a rule, for a place to have its line the first time that anyone sees it. */
+#define LINES_WAIT_NS (100 * NS_PER_MS)
 
 struct owned_report {
 	struct report report;
 	struct arena arena;
-	struct names *names;
-	struct names *lines;
+	struct held_names names;
 };
 
 struct group_name_row {
@@ -22,20 +23,44 @@ struct group_name_row {
 
 typedef void (*fill_row_fn)(struct builder *builder, const void *row, void *out);
 
-static const struct place_name *find_name(struct builder *builder, place_t place, bool is_return)
+void held_names_take(struct held_names *held, struct pipeline *pipeline)
 {
-	const struct pipeline *pipeline = builder->request->pipeline;
+	held_names_release(held);
+	*held = (struct held_names){ pipeline, names_hold(pipeline->symboliser),
+				     pipeline->line_finder ?
+					     line_finder_hold(pipeline->line_finder) :
+					     NULL };
+}
+
+void held_names_release(struct held_names *held)
+{
+	names_release(held->functions);
+	names_release(held->lines);
+}
+
+const struct place_name *held_name(const struct held_names *held, place_t place, bool is_return,
+				   bool is_prominent)
+{
+	const struct pipeline *pipeline = held->pipeline;
 	const struct place_name *name = NULL;
 
 	if (pipeline->line_finder)
-		name = line_finder_find(pipeline->line_finder, builder->lines, place, is_return,
-					builder->is_prominent);
+		name = line_finder_find(pipeline->line_finder, held->lines, place, is_return,
+					is_prominent);
 	return name ?: symboliser_name(pipeline->symboliser, place, is_return);
+}
+
+bool lines_arrive(struct pipeline *pipeline)
+{
+	struct line_finder *finder = pipeline->line_finder;
+	uint64_t before = finder ? line_finder_progress(finder).nr_found : 0;
+
+	return finder && line_finder_collect(finder, LINES_WAIT_NS).nr_found != before;
 }
 
 const struct place_name *name_place(struct builder *builder, place_t place)
 {
-	return find_name(builder, place, false);
+	return held_name(builder->names, place, false, builder->is_prominent);
 }
 
 const char *name_group(struct builder *builder, const struct group *group)
@@ -127,7 +152,7 @@ static void fill_frames(struct builder *builder, const struct path_row *row,
 		place_t place = is_stack ? row->steps[i].from : example->frames[i];
 
 		/* The innermost frame is where the code was, which may be a function's start. */
-		frames[i] = find_name(builder, place, i > 0);
+		frames[i] = held_name(builder->names, place, i > 0, builder->is_prominent);
 	}
 	path->frames = frames;
 	path->nr_frames = count;
@@ -190,7 +215,7 @@ static void *build_rows(struct builder *builder, const struct table *table, size
 		return NULL;
 	}
 	for (size_t i = 0; i < count; i++) {
-		builder->is_prominent = i < PROMINENT_ROWS && !builder->request->paths_only;
+		builder->is_prominent = i < PROMINENT_ROWS && builder->request->rows == ROWS_ALL;
 		fill(builder, sorted[i], rows + i * out_size);
 	}
 
@@ -207,7 +232,7 @@ static void build_tables(struct builder *builder)
 
 	out->paths = build_rows(builder, &tally->paths, limit, sizeof(*out->paths), fill_path,
 				&out->nr_paths);
-	if (builder->request->paths_only)
+	if (builder->request->rows == ROWS_OF_PATHS)
 		return;
 	out->edges = build_rows(builder, &tally->edges, limit, sizeof(*out->edges), fill_edge,
 				&out->nr_edges);
@@ -225,7 +250,7 @@ static void build_trigger(const struct report_request *request, const struct rep
 {
 	struct arena *arena = &owned->arena;
 	struct builder builder = { request, input->stream, input->tally,
-				   arena,   owned->lines,  .out = out };
+				   arena,   &owned->names, .out = out };
 
 	out->trigger = input->stream->trigger;
 	out->source = input->stream->source;
@@ -240,6 +265,8 @@ static void build_trigger(const struct report_request *request, const struct rep
 	out->nr_distinct_paths = input->tally->paths.used;
 	out->max_undercount = input->tally->paths.floor + input->tally->merged_undercount;
 
+	if (request->rows == ROWS_NONE)
+		return;
 	if (table_init(&builder.group_names, sizeof(struct group_name_row), sizeof(struct group),
 		       GROUP_NAMES_MEMORY))
 		arena->failed = true;
@@ -258,9 +285,7 @@ int report_build(const struct report_request *request, struct report **result)
 	report->end = request->pipeline->end;
 	if (request->pipeline->options.symbols.live)
 		clock_gettime(CLOCK_REALTIME, &report->end);
-	owned->names = names_hold(request->pipeline->symboliser);
-	if (request->pipeline->line_finder)
-		owned->lines = line_finder_hold(request->pipeline->line_finder);
+	held_names_take(&owned->names, request->pipeline);
 	report->nr_triggers = request->nr_inputs;
 	report->triggers =
 		arena_alloc(&owned->arena, request->nr_inputs * sizeof(*report->triggers));
@@ -278,8 +303,35 @@ void report_free(struct report *report)
 
 	if (!owned)
 		return;
-	names_release(owned->names);
-	names_release(owned->lines);
+	held_names_release(&owned->names);
 	arena_destroy(&owned->arena);
 	free(owned);
+}
+
+int pipeline_report(struct pipeline *pipeline, size_t limit, struct report **report)
+{
+	struct report_input inputs[PIPELINE_MAX_STREAMS];
+	struct tally *mended[PIPELINE_MAX_STREAMS] = {};
+	int err = 0;
+
+	for (size_t i = 0; !err && i < pipeline->nr_streams; i++) {
+		const struct stream *stream = pipeline->streams[i];
+		const struct tally *tally = stream->total ?: stream->tally;
+
+		/* In a copy, as a window is: later hits may show that other paths end like these. */
+		if (tally_needs_mending(tally)) {
+			tally = mended[i] = tally_copy(tally, SIZE_MAX);
+			err = tally ? tally_mend(mended[i], NULL) : -ENOMEM;
+		}
+		inputs[i] =
+			(struct report_input){ stream, tally,
+					       stream->total ? stream->sealed_hits : stream->hits };
+	}
+	err = err   ?:
+		      report_build(&(struct report_request){ pipeline, inputs, pipeline->nr_streams,
+							     limit, ROWS_ALL },
+				   report);
+	for (size_t i = 0; i < pipeline->nr_streams; i++)
+		tally_free(mended[i]);
+	return err;
 }

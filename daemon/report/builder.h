@@ -6,6 +6,7 @@
 #include "aggregate/tally.h"
 #include "base/arena.h"
 #include "pipeline/pipeline.h"
+#include "report/build.h"
 
 /* The work on one trigger. A failed allocation shows in arena->failed. */
 struct builder {
@@ -13,7 +14,7 @@ struct builder {
 	const struct stream *stream;
 	const struct tally *tally;
 	struct arena *arena;
-	const struct names *lines;
+	const struct held_names *names;
 	struct table group_names;
 	struct report_trigger *out;
 	bool is_prominent; /* the row at hand is one that a reader sees first */

@@ -1,51 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Windows, diffs and timelines out of the pasts. */
+/* Windows, diffs and timelines out of a stream's past. */
 #include "aggregate/past.h"
 #include "report/periods.h"
 
-DEFINE_CLEANUP(struct tally *, tally_free)
-
 /* What one stream counted in one period. */
-struct part {
+struct period_sum {
 	const struct stream *stream;
 	struct period period;
 	uint64_t hits[NR_OUTCOMES];
 	struct tally *tally;
 };
 
-void excerpt_free(struct excerpt *excerpt)
+static struct period_sum part_before(const struct stream *stream, uint64_t end_ns, uint32_t seconds)
 {
-	if (!excerpt)
-		return;
-	free(excerpt->diff);
-	report_free(excerpt->window);
-	report_free(excerpt->baseline);
-	arena_destroy(&excerpt->arena);
-	names_release(excerpt->names);
-	names_release(excerpt->lines);
-	free(excerpt);
+	return (struct period_sum){
+		.stream = stream, .period = past_period(stream->past, end_ns, seconds * NS_PER_SEC)
+	};
 }
 
-uint64_t wall_clock_shift(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_REALTIME, &now);
-	return now.tv_sec * NS_PER_SEC + now.tv_nsec - monotonic_ns();
-}
-
-static struct part part_before(const struct stream *stream, uint64_t end_ns, uint32_t seconds)
-{
-	return (struct part){ .stream = stream,
-			      .period = past_period(stream->past, end_ns, seconds * NS_PER_SEC) };
-}
-
-static struct part latest_part(const struct stream *stream, uint32_t seconds)
+static struct period_sum latest_part(const struct stream *stream, uint32_t seconds)
 {
 	return part_before(stream, stream->past->sealed.ns, seconds);
 }
 
-static int sum_part(struct part *part)
+static int sum_part(struct period_sum *part)
 {
 	const struct tally *total = part->stream->total;
 	struct tally *sum __cleanup(tally_free) = tally_new(&total->shape, tally_size(total));
@@ -59,11 +37,11 @@ static int sum_part(struct part *part)
 	return part->tally ? 0 : -ENOMEM;
 }
 
-static int report_parts(struct pipeline *pipeline, struct part *parts, size_t count,
-			bool paths_only, struct report **report)
+static int report_parts(struct pipeline *pipeline, struct period_sum *parts, size_t count,
+			enum report_rows rows, struct report **report)
 {
 	struct report_input inputs[PIPELINE_MAX_STREAMS];
-	struct report_request request = { pipeline, inputs, count, .paths_only = paths_only };
+	struct report_request request = { pipeline, inputs, count, .rows = rows };
 	uint64_t shift = wall_clock_shift();
 	int err = 0;
 
@@ -82,41 +60,48 @@ static int report_parts(struct pipeline *pipeline, struct part *parts, size_t co
 	return err;
 }
 
-int excerpt_window(struct excerpt *excerpt, struct pipeline *pipeline,
-		   struct stream *const *streams, size_t count, uint32_t seconds)
+int report_window(struct pipeline *pipeline, struct stream *const *streams, size_t count,
+		  uint32_t seconds, struct report **report)
 {
-	struct part parts[PIPELINE_MAX_STREAMS];
+	struct period_sum parts[PIPELINE_MAX_STREAMS];
 
 	for (size_t i = 0; i < count; i++)
 		parts[i] = latest_part(streams[i], seconds);
-	return report_parts(pipeline, parts, count, false, &excerpt->window);
+	return report_parts(pipeline, parts, count, ROWS_ALL, report);
 }
 
-int excerpt_diff(struct excerpt *excerpt, struct pipeline *pipeline, struct stream *stream,
-		 const struct excerpt_request *request)
+void window_diff_destroy(struct window_diff *result)
 {
-	struct part window = latest_part(stream, request->window);
-	struct part baseline = part_before(stream, window.period.start_ns, request->baseline);
-
-	if (report_parts(pipeline, &window, 1, true, &excerpt->window) ||
-	    report_parts(pipeline, &baseline, 1, true, &excerpt->baseline))
-		return -ENOMEM;
-	excerpt->baseline->end = excerpt->window->triggers->start;
-	if (baseline.period.start_ns == baseline.period.end_ns)
-		excerpt->baseline->triggers->start = excerpt->baseline->end;
-	excerpt->diff = diff_new(excerpt->window->triggers, excerpt->baseline->triggers);
-	return excerpt->diff ? 0 : -ENOMEM;
+	free(result->diff);
+	report_free(result->window);
+	report_free(result->baseline);
 }
 
-void excerpt_timeline(struct excerpt *excerpt, const struct stream *stream, uint32_t seconds)
+int report_diff(struct pipeline *pipeline, const struct stream *stream, uint32_t seconds,
+		uint32_t baseline_seconds, struct window_diff *result)
+{
+	struct period_sum window = latest_part(stream, seconds);
+	struct period_sum baseline = part_before(stream, window.period.start_ns, baseline_seconds);
+
+	if (report_parts(pipeline, &window, 1, ROWS_OF_PATHS, &result->window) ||
+	    report_parts(pipeline, &baseline, 1, ROWS_OF_PATHS, &result->baseline))
+		return -ENOMEM;
+	result->baseline->end = result->window->triggers->start;
+	if (baseline.period.start_ns == baseline.period.end_ns)
+		result->baseline->triggers->start = result->baseline->end;
+	result->diff = diff_new(result->window->triggers, result->baseline->triggers);
+	return result->diff ? 0 : -ENOMEM;
+}
+
+void report_timeline(const struct stream *stream, uint32_t seconds, struct intervals *intervals)
 {
 	const struct mark *now = &stream->past->sealed;
 	uint64_t from_ns = now->ns - MIN(now->ns, seconds * NS_PER_SEC), shift = wall_clock_shift();
 	struct mark marks[TIMELINE_MAX_MARKS];
 
-	excerpt->nr_intervals = timeline_read(&stream->past->timeline, from_ns, now, marks) - 1;
-	for (size_t i = 0; i < excerpt->nr_intervals; i++) {
-		struct interval *interval = &excerpt->intervals[i];
+	intervals->count = timeline_read(&stream->past->timeline, from_ns, now, marks) - 1;
+	for (size_t i = 0; i < intervals->count; i++) {
+		struct interval *interval = &intervals->all[i];
 
 		interval->start = timespec_of(marks[i].ns + shift);
 		interval->end = timespec_of(marks[i + 1].ns + shift);

@@ -75,14 +75,11 @@ static const char *read_source_line(struct symboliser *symboliser, const struct 
 	const char *symfs = symboliser->options.symfs;
 	char path[PATH_MAX] = "", text[SOURCE_MAX_LINE];
 	FILE *file __cleanup(fclose) = NULL;
-	int fd __cleanup(close) = -1;
 
 	text_append(path, sizeof(path), "%s%s%s", symfs ?: "", symfs ? "/" : "", name->file);
-	fd = open_regular(0, path);
-	file = fd < 0 ? NULL : fdopen(fd, "r");
+	file = stream_of(host_access->open_regular(0, path));
 	if (!file)
 		return NULL;
-	take_fd(&fd);
 	copy_line(file, name->line, text);
 	return names_text(symboliser->names, text_trim(text));
 }

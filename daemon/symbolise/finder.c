@@ -140,11 +140,11 @@ static void offer_path(struct search *search, const char *path)
 	bool may_be_elsewhere = !text_starts_with(path, DEBUG_FOLDER "/");
 
 	if (search->pid)
-		offer(search, open_regular(search->pid, path));
+		offer(search, host_access->open_regular(search->pid, path));
 	may_be_elsewhere |= search->role != role;
 	if (search->role == role && !search->err &&
 	    snprintf(full, sizeof(full), "%s%s", search->symfs, path) < (int)sizeof(full))
-		offer(search, open_regular(0, full));
+		offer(search, host_access->open_regular(0, full));
 	/* A copy stands for no mount, as a pin does for those of its process. */
 	if (search->role != role && may_be_elsewhere && search->is_copy)
 		search->hold_id = 0;
@@ -199,7 +199,8 @@ static void try_perf_cache(struct search *search)
 	    search->role != ROLE_MAIN || search->err)
 		return;
 	snprintf(folder, sizeof(folder), "%s/.debug", home);
-	offer(search, open_regular(0, build_id_path(&search->wanted, folder, file, path)));
+	offer(search,
+	      host_access->open_regular(0, build_id_path(&search->wanted, folder, file, path)));
 }
 
 static void find_debug_file(struct search *search, const char *path)
@@ -318,7 +319,7 @@ static void find_kernel(struct search *search, const char *release)
 
 	if (vmlinux) {
 		search->trusts = true;
-		offer(search, open_regular(0, vmlinux));
+		offer(search, host_access->open_regular(0, vmlinux));
 		explain(search, vmlinux);
 		search->trusts = search->symfs[0];
 	}
@@ -361,7 +362,7 @@ static void try_module_tree(struct search *search, const char *prefix, const cha
 		return;
 	while (goes_on(search) && (entry = fts_read(tree)))
 		if (is_module_file(entry->fts_name, name))
-			offer(search, open_regular(0, entry->fts_path));
+			offer(search, host_access->open_regular(0, entry->fts_path));
 	fts_close(tree);
 }
 
@@ -422,7 +423,7 @@ int finder_open_path(const struct finder *finder, const char *path, uint32_t slo
 		.symfs = finder->options->symfs ?: "",
 	};
 
-	offer(&search, open_regular(0, path));
+	offer(&search, host_access->open_regular(0, path));
 	if (search.refusal)
 		return error_set(error, search.refusal, "cannot read %s: %s", path,
 				 refusal_text(search.refusal));

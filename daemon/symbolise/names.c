@@ -4,79 +4,41 @@
 #include <xxhash.h>
 
 #include "base/arena.h"
+#include "base/index.h"
 #include "base/text.h"
 #include "symbolise/names.h"
 
-#define FIRST_BUCKETS 256
-
-struct node {
-	struct node *next;
-	uint64_t hash;
-};
-
-struct table {
-	struct node **buckets;
-	size_t nr_buckets; /* a power of two */
-	size_t count;
-};
-
 struct name_node {
-	struct node node;
 	struct name_key key;
 	void *latest;
-};
-
-struct text_node {
-	struct node node;
-	char text[];
 };
 
 struct names {
 	atomic_uint references;
 	struct arena arena;
 	size_t bytes;
-	struct table places;
-	struct table texts;
+	htab_t places; /* of struct name_node */
+	htab_t texts;
 };
 
-static struct node **bucket_of(const struct table *table, uint64_t hash)
+static hashval_t hash_key(const void *key)
 {
-	return &table->buckets[hash & (table->nr_buckets - 1)];
+	return XXH3_64bits(key, sizeof(struct name_key));
 }
 
-static void link_node(struct table *table, struct node *node)
+static int same_key(const void *a, const void *b)
 {
-	struct node **bucket = bucket_of(table, node->hash);
-
-	node->next = *bucket;
-	*bucket = node;
-	table->count++;
+	return !memcmp(a, b, sizeof(struct name_key));
 }
 
-static int resize(struct table *table, size_t nr_buckets)
+static hashval_t hash_text(const void *text)
 {
-	struct table larger = { calloc(nr_buckets, sizeof(struct node *)), nr_buckets, 0 };
-
-	if (!larger.buckets)
-		return -ENOMEM;
-	for (size_t i = 0; i < table->nr_buckets; i++) {
-		for (struct node *node = table->buckets[i], *next; node; node = next) {
-			next = node->next;
-			link_node(&larger, node);
-		}
-	}
-	free(table->buckets);
-	*table = larger;
-	return 0;
+	return XXH3_64bits(text, strlen(text));
 }
 
-static void insert(struct table *table, struct node *node, uint64_t hash)
+static int same_text(const void *a, const void *b)
 {
-	/* A table that cannot grow is only slower. */
-	if (table->count == table->nr_buckets)
-		resize(table, 2 * table->nr_buckets);
-	node->hash = hash;
-	link_node(table, node);
+	return !strcmp(a, b);
 }
 
 struct names *names_new(void)
@@ -86,12 +48,12 @@ struct names *names_new(void)
 	if (!names)
 		return NULL;
 	names->references = 1;
-	if (resize(&names->places, FIRST_BUCKETS) || resize(&names->texts, FIRST_BUCKETS)) {
-		free(names->places.buckets);
-		free(names);
-		return NULL;
-	}
-	return names;
+	names->places = index_new(hash_key, same_key);
+	names->texts = index_new(hash_text, same_text);
+	if (names->places && names->texts)
+		return names;
+	names_release(names);
+	return NULL;
 }
 
 struct names *names_get(struct names *names)
@@ -105,8 +67,8 @@ void names_release(struct names *names)
 	if (!names || --names->references)
 		return;
 	arena_destroy(&names->arena);
-	free(names->places.buckets);
-	free(names->texts.buckets);
+	index_free(names->places);
+	index_free(names->texts);
 	free(names);
 }
 
@@ -121,34 +83,23 @@ void *names_allocate(struct names *names, size_t size)
 	return arena_alloc(&names->arena, size);
 }
 
-static struct name_node *find_node(const struct names *names, const struct name_key *key)
-{
-	struct node *node = *bucket_of(&names->places, XXH3_64bits(key, sizeof(*key)));
-
-	while (node && memcmp(&((struct name_node *)node)->key, key, sizeof(*key)) != 0)
-		node = node->next;
-	return (struct name_node *)node;
-}
-
 void *names_find(const struct names *names, struct name_key key)
 {
-	const struct name_node *entry = find_node(names, &key);
+	const struct name_node *entry = htab_find(names->places, &key);
 
 	return entry ? entry->latest : NULL;
 }
 
 void *names_add(struct names *names, struct name_key key, size_t size)
 {
-	struct name_node *known = find_node(names, &key);
+	struct name_node *known = htab_find(names->places, &key);
 	struct name_node *entry = known ?: names_allocate(names, sizeof(*entry));
 	void *latest = names_allocate(names, size);
 
 	if (!entry || !latest)
 		return NULL;
-	*entry = (struct name_node){ entry->node, key, latest };
-	if (!known)
-		insert(&names->places, &entry->node, XXH3_64bits(&key, sizeof(key)));
-	return latest;
+	*entry = (struct name_node){ key, latest };
+	return known || !index_add(names->places, entry) ? latest : NULL;
 }
 
 struct cached_name *names_adopt(struct names *names, struct name_key key,
@@ -178,25 +129,15 @@ struct cached_name *names_adopt(struct names *names, struct name_key key,
 
 const char *names_text(struct names *names, const char *bytes)
 {
-	char text[NAME_MAX_TEXT];
-	struct text_node *entry;
-	uint64_t hash;
+	char text[NAME_MAX_TEXT], *kept;
 	size_t size;
 
 	if (!bytes || !bytes[0])
 		return NULL;
 	size = strlen(text_printable(text, sizeof(text), bytes, sizeof(text))) + 1;
-	hash = XXH3_64bits(text, size);
-	for (struct node *node = *bucket_of(&names->texts, hash); node; node = node->next) {
-		entry = (struct text_node *)node;
-		if (node->hash == hash && !strcmp(entry->text, text))
-			return entry->text;
-	}
-
-	entry = names_allocate(names, sizeof(*entry) + size);
-	if (!entry)
-		return NULL;
-	memcpy(entry->text, text, size);
-	insert(&names->texts, &entry->node, hash);
-	return entry->text;
+	kept = htab_find(names->texts, text);
+	if (kept)
+		return kept;
+	kept = names_allocate(names, size);
+	return kept && !index_add(names->texts, memcpy(kept, text, size)) ? kept : NULL;
 }

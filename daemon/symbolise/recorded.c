@@ -8,7 +8,7 @@
 
 int recorded_read(struct recorded *recorded, const char *path, struct error *error)
 {
-	FILE *file __cleanup(fclose) = open_named_stream(path);
+	FILE *file __cleanup(fclose) = stream_of(host_access->open_named(path));
 	int err = file ? kallsyms_read(file, true, &recorded->kallsyms) : -errno;
 
 	recorded->is_users = true;
@@ -41,7 +41,7 @@ static bool is_running(const struct object *kernel)
 
 static void read_running(struct recorded *recorded)
 {
-	FILE *file __cleanup(fclose) = open_system_stream("/proc/kallsyms");
+	FILE *file __cleanup(fclose) = stream_of(host_access->open_system("/proc/kallsyms"));
 
 	recorded->tried_running = true;
 	if (file)

@@ -7,6 +7,7 @@
 
 #include "base/array.h"
 #include "base/text.h"
+#include "base/token_bucket.h"
 #include "pins/pins.h"
 #include "symbolise/internal.h"
 
@@ -51,7 +52,7 @@ struct slots {
 	const struct finder *finder;
 	uint64_t life; /* of the child that the slots describe */
 	uint64_t evictions;
-	uint64_t hangs_paid_ns; /* when the hangs so far will have been made up for */
+	struct token_bucket hangs;
 	struct slot all[PARSER_NR_SLOTS];
 	ARRAY(struct object_state) by_object;
 };
@@ -163,7 +164,7 @@ static bool must_wait(const struct slots *slots, const struct object *object,
 	if (state->nr_misses && now < state->retry_ns)
 		return true;
 	return object->kind == OBJECT_FILE && !state->has_answered &&
-	       slots->hangs_paid_ns > now + (HANG_BURST - 1) * cost_of_hang(slots);
+	       bucket_is_empty(&slots->hangs, now, (HANG_BURST - 1) * cost_of_hang(slots));
 }
 
 static void distrust(struct slots *slots, const struct object *object, struct object_state *state,
@@ -172,8 +173,7 @@ static void distrust(struct slots *slots, const struct object *object, struct ob
 	char name[PATH_MAX];
 
 	if (err == -ETIMEDOUT)
-		slots->hangs_paid_ns =
-			MAX(slots->hangs_paid_ns, monotonic_ns()) + cost_of_hang(slots);
+		bucket_spend(&slots->hangs, monotonic_ns(), cost_of_hang(slots));
 	state->trust++;
 	state->overtime_ns = 0;
 	log_warning("no %s from %s: its parser %s",

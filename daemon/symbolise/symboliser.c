@@ -274,3 +274,8 @@ void symboliser_usage(const struct symboliser *symboliser,
 					 names_limit(symboliser), symboliser->nr_fresh_starts };
 	usage[1] = slots_usage(symboliser->slots);
 }
+
+uint64_t symboliser_nr_caches(const struct symboliser *symboliser)
+{
+	return symboliser->nr_fresh_starts;
+}

@@ -39,6 +39,8 @@ struct names;
 
 struct names *names_hold(struct symboliser *symboliser);
 void names_release(struct names *names);
+/* Grows with each new cache. A name that is not asked for before the next one is forgotten. */
+uint64_t symboliser_nr_caches(const struct symboliser *symboliser);
 
 /*
  * An open file keeps its mount busy, so this closes those that should not stay open. Returns the

@@ -4,6 +4,7 @@
 
 #include "base/sockets.h"
 #include "base/text.h"
+#include "host/access.h"
 #include "worker/worker.h"
 
 struct channel {
@@ -19,18 +20,10 @@ struct body {
 
 /* Like its credentials, these belong to the whole process, and are set once. */
 static struct channel channels[NR_CHANNELS];
-static bool is_worker;
-
-void monitor_connect(const int sockets[NR_CHANNELS])
-{
-	for (size_t i = 0; i < NR_CHANNELS; i++)
-		channels[i] = (struct channel){ sockets[i], PTHREAD_MUTEX_INITIALIZER };
-	is_worker = true;
-}
 
 bool monitor_is_apart(void)
 {
-	return is_worker;
+	return host_access != &direct_access;
 }
 
 static struct channel *take_channel(void)
@@ -112,10 +105,69 @@ ssize_t monitor_fetch_new(const struct question *question, void **bytes, struct 
 	return body.size;
 }
 
-int monitor_open(enum question_kind kind, uint32_t pid, const char *path)
+static int ask_for_file(enum question_kind kind, uint32_t pid, const char *path)
 {
 	struct question question = { .kind = kind, .number = pid };
 
 	return text_copy(question.text, sizeof(question.text), path) ?:
 		       monitor_ask(&question, NULL, 0, NULL);
+}
+
+static int open_system(const char *path)
+{
+	return ask_for_file(ASK_SYSTEM_FILE, 0, path);
+}
+
+static int open_named(const char *path)
+{
+	return ask_for_file(ASK_NAMED, 0, path);
+}
+
+static int open_regular(uint32_t pid, const char *path)
+{
+	int fd = pid ? -EACCES : direct_access.open_regular(0, path);
+
+	return fd == -EACCES ? ask_for_file(ASK_ELF, pid, path) : fd;
+}
+
+static int open_mapped(uint32_t pid, uint64_t start, uint64_t end)
+{
+	return monitor_ask(&(struct question){ ASK_MAPPED_ELF, pid, .start = start, .end = end },
+			   NULL, 0, NULL);
+}
+
+static int open_sideband(int cpu, enum topic topic)
+{
+	return monitor_ask(&(struct question){ ASK_SIDEBAND_EVENT, cpu, .detail = topic }, NULL, 0,
+			   NULL);
+}
+
+static ssize_t ask_for_array(enum question_kind kind, void *items, ssize_t item_size)
+{
+	ssize_t size = monitor_fetch_new(&(struct question){ .kind = kind }, items, NULL);
+
+	return size < 0 ? size : size / item_size;
+}
+
+/* With hidepid, /proc does not show the worker other users' processes. */
+static ssize_t list_processes(uint32_t **pids)
+{
+	return ask_for_array(ASK_PROCESSES, pids, sizeof(**pids));
+}
+
+static ssize_t list_bpf_extents(struct extent **extents)
+{
+	return ask_for_array(ASK_PROGRAM_EXTENTS, extents, sizeof(**extents));
+}
+
+void monitor_connect(const int sockets[NR_CHANNELS])
+{
+	static const struct host_access through_monitor = {
+		open_system,   open_named,     open_regular,	 open_mapped,
+		open_sideband, list_processes, list_bpf_extents,
+	};
+
+	for (size_t i = 0; i < NR_CHANNELS; i++)
+		channels[i] = (struct channel){ sockets[i], PTHREAD_MUTEX_INITIALIZER };
+	host_access = &through_monitor;
 }

@@ -21,8 +21,6 @@ bool monitor_is_apart(void);
 int monitor_ask(const struct question *question, void *body, size_t size, struct error *error);
 /* For a body of unknown size, which it returns. The caller frees @body. */
 ssize_t monitor_fetch_new(const struct question *question, void **body, struct error *error);
-/* For the questions about a path. Returns the descriptor. */
-int monitor_open(enum question_kind kind, uint32_t pid, const char *path);
 
 /* Takes every privilege from the worker. */
 

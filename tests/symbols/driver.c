@@ -131,8 +131,9 @@ static int watch(struct driver *driver, const char *command)
 
 	if (err || !strcmp(command, "watch"))
 		return err;
-	return watcher_follow_processes(driver->watcher, !strcmp(command, "existing"), COPY_BYTES,
-					&driver->error);
+	return watcher_follow_processes(driver->watcher, COPY_BYTES, &driver->error) ?:
+		       watcher_scan_processes(driver->watcher, !strcmp(command, "existing"), &driver->error) ?:
+		       watcher_apply_scans(driver->watcher, &driver->error);
 }
 
 static int add_function(void *list, const struct user_function *function)

@@ -39,7 +39,7 @@ static void hit(struct bench *bench, uint64_t path, uint64_t after_ns, bool is_l
 				    .records = &(struct branch_record){} };
 	struct snapshot snapshot;
 
-	memset(&snapshot, 0, offsetof(struct snapshot, frames));
+	memset(&snapshot, 0, offsetof(struct snapshot, branches));
 	snapshot.nr_branches = 1;
 	snapshot.branches[0] = (struct branch){ .from = place_make(2, path) };
 	examples_add(bench->examples, NULL,
@@ -48,7 +48,7 @@ static void hit(struct bench *bench, uint64_t path, uint64_t after_ns, bool is_l
 					    is_live });
 }
 
-static const struct example *const *kept(struct bench *bench, size_t *count)
+static struct example *const *kept(struct bench *bench, size_t *count)
 {
 	bench->example_copy = example_copy_new(bench->examples);
 	assert_non_null(bench->example_copy);
@@ -59,7 +59,7 @@ static const struct example *const *kept(struct bench *bench, size_t *count)
 static void check_latest_are_unbroken(uint64_t nr_hits, uint64_t gap_ns, bool is_live)
 {
 	struct bench bench __cleanup(bench_end) = bench_start();
-	const struct example *const *list;
+	struct example *const *list;
 	size_t count;
 
 	for (uint64_t i = 0; i < nr_hits; i++)
@@ -80,7 +80,7 @@ TEST(the_latest_are_all_kept_of_a_burst_of_a_steady_flow_and_of_a_recording)
 TEST(a_storm_keeps_the_newest_a_rare_path_and_a_sample_of_the_rest)
 {
 	struct bench bench __cleanup(bench_end) = bench_start();
-	const struct example *const *list;
+	struct example *const *list;
 	size_t count, nr_rare = 0;
 
 	for (int i = 0; i < STORM_HITS; i++)

@@ -11,7 +11,7 @@
 #include "symbolise/names.h"
 #include "unit.h"
 
-#define HEADER offsetof(struct reply, text)
+#define HEADER offsetof(struct parser_reply, text)
 
 static bool is_refused(long result)
 {
@@ -54,24 +54,24 @@ TEST(it_opens_nothing_and_reaches_nobody)
 
 TEST(replies_that_lie_about_sizes_are_refused)
 {
-	static struct reply reply;
+	static struct parser_reply reply;
 
 	assert_int_equal(reply_check(&reply, HEADER, REQUEST_OPEN), 0);
 	assert_int_equal(reply_check(&reply, HEADER - 1, REQUEST_OPEN), -EPROTO);
 	assert_int_equal(reply_check(&reply, HEADER + 1, REQUEST_OPEN), -EPROTO);
-	reply = (struct reply){ .text_size = sizeof(reply.text) };
+	reply = (struct parser_reply){ .text_size = sizeof(reply.text) };
 	assert_int_equal(reply_check(&reply, sizeof(reply), REQUEST_OPEN), -EPROTO);
-	reply = (struct reply){ .err = 1 };
+	reply = (struct parser_reply){ .err = 1 };
 	assert_int_equal(reply_check(&reply, HEADER, REQUEST_OPEN), -EPROTO);
-	reply = (struct reply){ .facts.build_id.size = BUILD_ID_MAX_SIZE + 1 };
+	reply = (struct parser_reply){ .facts.build_id.size = BUILD_ID_MAX_SIZE + 1 };
 	assert_int_equal(reply_check(&reply, HEADER, REQUEST_OPEN), -EPROTO);
-	reply = (struct reply){ .location.nr_frames = PARSER_MAX_FRAMES + 1 };
+	reply = (struct parser_reply){ .location.nr_frames = PARSER_MAX_FRAMES + 1 };
 	assert_int_equal(reply_check(&reply, HEADER, REQUEST_LOCATE), -EPROTO);
 }
 
 TEST(texts_end_where_the_reply_does)
 {
-	static struct reply reply = { .text_size = 6, .text = "one\0two and a secret" };
+	static struct parser_reply reply = { .text_size = 6, .text = "one\0two and a secret" };
 	const char *text = NULL;
 
 	assert_int_equal(reply_check(&reply, HEADER + 6, REQUEST_LOCATE), 0);

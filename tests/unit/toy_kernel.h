@@ -6,7 +6,7 @@
 #include "unit.h"
 
 #include "perf/branches.h"
-#include "pipeline/pipeline.h"
+#include "report/build.h"
 
 #define TEXT	      0xffffffff81000000ULL
 #define FUNCTION_SIZE 0x8000

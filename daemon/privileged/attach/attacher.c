@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The life of the attacher, and what it counts. Triggers come and go in configure.c. */
+/* The life of the attacher, and what it counts. Triggers come and go in prepare.c. */
 #include <fcntl.h>
 #include <sys/resource.h>
 
@@ -72,13 +72,21 @@ int attacher_open_map(const struct attacher *attacher, enum attacher_map map, st
 	return fd < 0 ? host_explain_bpf(-errno, "share a BPF map", error) : fd;
 }
 
-ssize_t attacher_describe(const struct attacher *attacher, size_t index,
-			  const struct trigger_facts **facts)
+ssize_t attacher_describe(const struct attacher *attacher, size_t index, void **copy,
+			  struct error *error)
 {
+	const struct trigger_facts *facts;
+	size_t size;
+
 	if (index >= attacher->next.nr_bindings)
 		return -ERANGE;
-	*facts = attacher->next.bindings[index]->facts;
-	return sizeof(**facts) + (*facts)->words.count * sizeof(struct group_word);
+	facts = attacher->next.bindings[index]->facts;
+	size = sizeof(*facts) + facts->words.count * sizeof(struct group_word);
+	*copy = malloc(size);
+	if (!*copy)
+		return error_no_memory(error);
+	memcpy(*copy, facts, size);
+	return size;
 }
 
 /* The events that keep CPUs recording: the helper's, or else those of a sample with branches. */
@@ -211,11 +219,6 @@ void attacher_summarise(const struct attacher *attacher, char *text, size_t size
 		 setup->nr_bindings, source_name(source));
 }
 
-int attacher_follow(struct attacher *attacher, struct error *error)
-{
-	return follower_attach(attacher->follower, error);
-}
-
 bool attacher_keep_probes(struct attacher *attacher, const char *program)
 {
 	bool is_late = follower_lacks_events(attacher->follower), is_confined = false;
@@ -247,13 +250,6 @@ int attacher_enlist(struct attacher *attacher)
 void wait_for_hits_in_flight(void)
 {
 	usleep(IN_FLIGHT_US);
-}
-
-void attacher_stop(struct attacher *attacher)
-{
-	for (size_t i = 0; i < attacher->setup.nr_probes; i++)
-		gate_force(attacher->programs, attacher->setup.probes[i]->plan.gate, 0);
-	wait_for_hits_in_flight();
 }
 
 bool setup_has_binding(const struct setup *setup, const struct binding *binding)
@@ -330,4 +326,17 @@ void attacher_abandon(struct attacher *attacher)
 {
 	setup_release(&attacher->next, &attacher->setup);
 	attacher->next = (struct setup){};
+}
+
+int attacher_start(struct attacher *attacher, struct error *error)
+{
+	hand_over_gates(attacher->programs, &(struct setup){}, &attacher->setup);
+	return attacher->follower ? follower_attach(attacher->follower, error) : 0;
+}
+
+void attacher_stop(struct attacher *attacher)
+{
+	for (size_t i = 0; i < attacher->setup.nr_probes; i++)
+		gate_force(attacher->programs, attacher->setup.probes[i]->plan.gate, 0);
+	wait_for_hits_in_flight();
 }

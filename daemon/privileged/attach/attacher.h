@@ -7,10 +7,10 @@
 #ifndef BRBED_ATTACH_ATTACHER_H
 #define BRBED_ATTACH_ATTACHER_H
 
-#include "capture/group_words.h"
 #include "config/config.h"
 #include "host/host.h"
 #include "objects/kallsyms.h"
+#include "privileged/resolve/binding.h"
 #include "state.h"
 #include "status.h"
 
@@ -62,18 +62,12 @@ void attacher_commit(struct attacher *attacher);
 /* Does nothing unless a change is prepared. */
 void attacher_abandon(struct attacher *attacher);
 
-/* What became of one trigger. */
-struct trigger_facts {
-	uint32_t slot; /* one that is in use only if the trigger is running already, unchanged */
-	enum source source;
-	struct error failure;		   /* why it is not attached, or empty */
-	char why_missed[TRIGGER_MAX_TEXT]; /* a cause of its own, or empty */
-	struct group_words words;
-};
-
-/* For trigger number @index of the prepared configuration. Returns their size, or -ERANGE. */
-ssize_t attacher_describe(const struct attacher *attacher, size_t index,
-			  const struct trigger_facts **facts);
+/*
+ * Copies the struct trigger_facts of number @index of the prepared configuration, for the caller to
+ * free. Returns their size, or -ERANGE.
+ */
+ssize_t attacher_describe(const struct attacher *attacher, size_t index, void **copy,
+			  struct error *error);
 
 struct attacher_counts {
 	uint32_t cpus_online;
@@ -92,8 +86,8 @@ void attacher_count(struct attacher *attacher, struct attacher_counts *counts);
 /* One line, such as "2 of 3 triggers attached, source brbe". */
 void attacher_summarise(const struct attacher *attacher, char *text, size_t size);
 
-/* With @follow: starts to follow, once the triggers are attached. */
-int attacher_follow(struct attacher *attacher, struct error *error);
+/* Once the triggers are attached: starts to follow, and undoes attacher_stop(). */
+int attacher_start(struct attacher *attacher, struct error *error);
 /*
  * The kernel takes a process's uprobes away when it runs a set-user-ID program. This puts them
  * into every process if that has happened, or will since @program is such a one; it may be NULL.

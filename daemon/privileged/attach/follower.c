@@ -10,6 +10,7 @@
 
 struct follower {
 	struct follow_bpf *skeleton;
+	bool is_attached;
 };
 
 int follower_new(struct kernel *kernel, struct program_context *context, struct follower **result,
@@ -47,7 +48,9 @@ void follower_free(struct follower *follower)
 
 int follower_attach(struct follower *follower, struct error *error)
 {
-	int err = follow_bpf__attach(follower->skeleton);
+	int err = follower->is_attached ? 0 : follow_bpf__attach(follower->skeleton);
+
+	follower->is_attached = !err;
 
 	return err ? host_explain_bpf(err, "attach the programs that follow the command", error) :
 		     0;

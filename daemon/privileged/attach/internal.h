@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the files of the attacher share: attacher.c, configure.c and setup.c. */
+/* What the files of the attacher share: attacher.c and prepare.c. */
 #ifndef BRBED_ATTACH_INTERNAL_H
 #define BRBED_ATTACH_INTERNAL_H
 

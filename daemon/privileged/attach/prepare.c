@@ -3,7 +3,7 @@
  * Moves the attacher from one configuration to the next, all or nothing.
  *
  * Everything that can fail is done first, into a second setup that borrows what has not changed.
- * Its programs are attached by then, but behind gates that are not theirs. Committing, in setup.c,
+ * Its programs are attached by then, but behind gates that are not theirs. Committing, in attacher.c,
  * only hands over the gates, which cannot fail.
  */
 #include "base/text.h"

@@ -116,11 +116,13 @@ int answer_prepare(struct monitor *monitor, const struct question *question __ma
 
 int answer_describe(struct monitor *monitor, const struct question *question, struct answer *answer)
 {
-	const struct trigger_facts *facts;
-	ssize_t size = attacher_describe(monitor->attacher, question->number, &facts);
+	ssize_t size = attacher_describe(monitor->attacher, question->number, &answer->body,
+					 &answer->error);
 
-	return size < 0 ? answer_refuse(question, "there is no such trigger", answer) :
-			  answer_copy(answer, facts, size);
+	if (size == -ERANGE)
+		return answer_refuse(question, "there is no such trigger", answer);
+	answer->size = size;
+	return MIN(size, 0);
 }
 
 int answer_commit(struct monitor *monitor, const struct question *question __maybe_unused,

@@ -5,18 +5,16 @@
 
 #include "base/text.h"
 #include "host/access.h"
-#include "host/extents.h"
-#include "maps/rings.h"
-#include "maps/scan.h"
 #include "privileged/monitor/answers.h"
 
 #define NO_USER_TRIGGER "no trigger records user code"
 
-static int grant_path(struct answer *answer, const char *path)
+/* Takes @items, of which there are @count, or else that is an error. */
+static int grant_array(struct answer *answer, void *items, ssize_t count, size_t item_size)
 {
-	int fd = open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
-
-	return answer_descriptor(answer, fd < 0 ? -errno : fd);
+	answer->body = items;
+	answer->size = MAX(count, 0) * item_size;
+	return MIN(count, 0);
 }
 
 static bool is_path(const struct question *question, const char *path)
@@ -31,7 +29,7 @@ int grant_named(struct monitor *monitor, const struct question *question, struct
 	if (is_path(question, server->tls_cert) || is_path(question, server->tls_key) ||
 	    is_path(question, server->token_file) ||
 	    is_path(question, monitor->options.symbols.kallsyms))
-		return grant_path(answer, question->text);
+		return answer_descriptor(answer, host_access->open_named(question->text));
 	return answer_refuse(question, "the configuration does not name it", answer);
 }
 
@@ -42,33 +40,28 @@ int grant_sideband_event(struct monitor *monitor, const struct question *questio
 		return answer_refuse(question, "there is no such CPU or topic", answer);
 	if (question->detail == TOPIC_PROCESSES && !monitor->shows_processes)
 		return answer_refuse(question, NO_USER_TRIGGER, answer);
-	return answer_descriptor(answer, sideband_open_event(question->number, question->detail));
+	return answer_descriptor(answer,
+				 host_access->open_sideband(question->number, question->detail));
 }
 
 int grant_program_extents(struct monitor *monitor __maybe_unused,
 			  const struct question *question __maybe_unused, struct answer *answer)
 {
-	struct extents extents = {};
-	int err = extents_read(&extents);
+	struct extent *extents = NULL;
+	ssize_t count = host_access->list_bpf_extents(&extents);
 
-	answer->body = extents.all.items;
-	answer->size = extents.all.count * sizeof(*extents.all.items);
-	return err;
+	return grant_array(answer, extents, count, sizeof(*extents));
 }
 
 int grant_processes(struct monitor *monitor, const struct question *question, struct answer *answer)
 {
-	uint32_t *pids;
+	uint32_t *pids = NULL;
 	ssize_t count;
 
 	if (!monitor->shows_processes)
 		return answer_refuse(question, NO_USER_TRIGGER, answer);
-	count = list_processes(&pids);
-	if (count < 0)
-		return count;
-	answer->body = pids;
-	answer->size = count * sizeof(*pids);
-	return 0;
+	count = host_access->list_processes(&pids);
+	return grant_array(answer, pids, count, sizeof(*pids));
 }
 
 /* A star matches neither a slash nor a leading dot, so it cannot leave its folder. */
@@ -89,12 +82,12 @@ int grant_system_file(struct monitor *monitor, const struct question *question,
 
 	for (size_t i = 0; i < ARRAY_SIZE(with_addresses); i++)
 		if (path_matches(question, with_addresses[i]))
-			return grant_path(answer, question->text);
+			return answer_descriptor(answer, host_access->open_system(question->text));
 	if (!path_matches(question, "/proc/[1-9]*/maps"))
 		return answer_refuse(question, "it is not on the list", answer);
 	if (!monitor->shows_processes)
 		return answer_refuse(question, NO_USER_TRIGGER, answer);
-	return grant_path(answer, question->text);
+	return answer_descriptor(answer, host_access->open_system(question->text));
 }
 
 /* A core dump is ELF too, but holds a process's secrets. */
@@ -114,7 +107,7 @@ static bool holds_code(int fd)
 static int grant_code(struct answer *answer, int fd)
 {
 	answer->fd = fd;
-	if (fd == -EMFILE || fd == -ENFILE || fd == -ENOMEM)
+	if (is_shortage(fd))
 		return fd;
 	return fd >= 0 && holds_code(fd) ? 0 : -ENOENT;
 }
@@ -124,7 +117,8 @@ int grant_mapped_elf(struct monitor *monitor, const struct question *question,
 {
 	if (!monitor->shows_processes)
 		return answer_refuse(question, NO_USER_TRIGGER, answer);
-	return grant_code(answer, open_mapped(question->number, question->start, question->end));
+	return grant_code(
+		answer, host_access->open_mapped(question->number, question->start, question->end));
 }
 
 static bool is_below(const char *path, const char *folder)
@@ -150,12 +144,12 @@ int grant_elf(struct monitor *monitor, const struct question *question, struct a
 		return answer_refuse(question, NO_USER_TRIGGER, answer);
 	/* The user named this one, and is owed the true reason for a failure. */
 	if (!question->number && is_path(question, monitor->options.symbols.vmlinux))
-		return answer_descriptor(answer, open_regular(0, question->text));
+		return answer_descriptor(answer, host_access->open_regular(0, question->text));
 	/* A process or a recording can name a program anywhere, but the kernel has its places. */
 	if (monitor->options.is_live && !monitor->shows_processes &&
 	    !is_kernels_place(monitor, question->text))
 		return -EACCES;
-	return grant_code(answer, open_regular(question->number, question->text));
+	return grant_code(answer, host_access->open_regular(question->number, question->text));
 }
 
 int grant_user(struct monitor *monitor __maybe_unused, const struct question *question,

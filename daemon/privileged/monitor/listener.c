@@ -7,57 +7,10 @@
 #include <systemd/sd-daemon.h>
 
 #include "base/text.h"
+#include "config/spelling.h"
 #include "privileged/monitor/listener.h"
 
-#define UNIX_PREFIX "unix:"
-
 DEFINE_CLEANUP(struct addrinfo *, freeaddrinfo)
-
-struct endpoint {
-	struct sockaddr_un local; /* if its path is not empty */
-	char host[TRIGGER_MAX_WORD];
-	const char *port;
-};
-
-static int parse(const char *address, struct endpoint *endpoint, struct error *error)
-{
-	const char *colon = strrchr(address, ':');
-	int length = colon ? colon - address : 0;
-	bool bracketed = length >= 2 && *address == '[' && colon[-1] == ']';
-	uint64_t port;
-
-	*endpoint = (struct endpoint){ .local.sun_family = AF_UNIX };
-	if (text_starts_with(address, UNIX_PREFIX)) {
-		char *path = endpoint->local.sun_path;
-
-		if (text_copy(path, sizeof(endpoint->local.sun_path),
-			      address + strlen(UNIX_PREFIX)) ||
-		    !*path)
-			return error_set(error, -EINVAL, "a socket's path must have 1 to %zu bytes",
-					 sizeof(endpoint->local.sun_path) - 1);
-		return 0;
-	}
-	if (!colon || text_to_number(colon + 1, UINT16_MAX, &port) || strchr(address, '/'))
-		return error_set(error, -EINVAL,
-				 "'%s' is not HOST:PORT or unix:PATH, such as 127.0.0.1:10642",
-				 address);
-	snprintf(endpoint->host, sizeof(endpoint->host), "%.*s", length - 2 * bracketed,
-		 address + bracketed);
-	if (!*endpoint->host)
-		return error_set(
-			error, -EINVAL,
-			"'%s' has an empty host; write 127.0.0.1%s for this machine alone, or 0.0.0.0%s for every network",
-			address, colon, colon);
-	endpoint->port = colon + 1;
-	return 0;
-}
-
-int listener_check(const char *address, struct error *error)
-{
-	struct endpoint endpoint;
-
-	return parse(address, &endpoint, error);
-}
 
 static int explain(const struct listener *listener, int err, struct error *error)
 {
@@ -148,7 +101,7 @@ int listener_open(const char *address, struct listener **result, struct error *e
 		return error_no_memory(error);
 	listener->fd = -1;
 	snprintf(listener->asked, sizeof(listener->asked), "%s", address);
-	err = parse(address, &endpoint, error);
+	err = endpoint_parse(address, &endpoint, error);
 	if (!err)
 		err = (endpoint.port ? open_tcp : open_unix)(listener, &endpoint, error);
 	if (err)

@@ -20,8 +20,6 @@ struct listener {
 	char bound[TRIGGER_MAX_WORD]; /* the same, with the host as a number and port 0 resolved */
 };
 
-/* Checks the spelling alone. @address is HOST:PORT, [HOST]:PORT or unix:PATH. */
-int listener_check(const char *address, struct error *error);
 int listener_open(const char *address, struct listener **listener, struct error *error);
 /* The socket that systemd passed. Leaves @listener alone if there is none. */
 int listener_inherit(struct listener **listener, struct error *error);

@@ -9,7 +9,6 @@
 
 #include "base/sockets.h"
 #include "privileged/monitor/answers.h"
-#include "worker/worker.h"
 
 /* So that a slow report does not use up the watchdog's whole time. */
 #define PINGS_PER_WATCHDOG 8
@@ -157,7 +156,7 @@ static int be_monitor(struct supervisor *supervisor, const sigset_t *signals, st
 	return err;
 }
 
-static void become_worker(struct supervisor *supervisor, pid_t monitor)
+static void become_worker(struct supervisor *supervisor, pid_t monitor, struct worker_start *start)
 {
 	prctl(PR_SET_NAME, "brbed-worker");
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -165,7 +164,7 @@ static void become_worker(struct supervisor *supervisor, pid_t monitor)
 		_exit(EXIT_FAILURE);
 	close_channels(supervisor);
 	monitor_destroy(&supervisor->monitor);
-	monitor_connect(supervisor->worker_sockets);
+	memcpy(start->sockets, supervisor->worker_sockets, sizeof(start->sockets));
 	free(supervisor);
 }
 
@@ -197,7 +196,7 @@ int monitor_run(const struct monitor_options *options, worker_fn work, void *con
 		struct error *error)
 {
 	struct supervisor *supervisor = calloc(1, sizeof(*supervisor));
-	uint64_t alive_ns = alive_interval_ns();
+	struct worker_start start = { .alive_ns = alive_interval_ns() };
 	sigset_t signals = hold_signals();
 	pid_t monitor = getpid();
 	int result;
@@ -208,8 +207,8 @@ int monitor_run(const struct monitor_options *options, worker_fn work, void *con
 			 monitor_init(&supervisor->monitor, options, error);
 	supervisor->worker = result ? -1 : fork();
 	if (!supervisor->worker) {
-		become_worker(supervisor, monitor);
-		return work(context, alive_ns, error);
+		become_worker(supervisor, monitor, &start);
+		return work(context, &start, error);
 	}
 	if (!result && supervisor->worker < 0)
 		result = error_set(error, -EAGAIN, "cannot start the worker: %m");

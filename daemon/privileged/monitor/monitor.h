@@ -4,6 +4,7 @@
 #define BRBED_MONITOR_MONITOR_H
 
 #include "config/config.h"
+#include "privileged/monitor/protocol.h"
 #include "symbolise/symboliser.h"
 
 struct monitor_options {
@@ -13,11 +14,16 @@ struct monitor_options {
 	struct symboliser_options symbols;
 };
 
+struct worker_start {
+	int sockets[NR_CHANNELS];
+	uint64_t alive_ns; /* how often to send ASK_ALIVE, or 0 */
+};
+
 /*
- * The worker's life. It must call confine() before it starts a thread, and if @alive_ns is not 0,
- * send ASK_ALIVE that often. SIGINT, SIGTERM and SIGHUP are blocked, and are passed on to it.
+ * The worker's life. It must call confine() before it starts a thread. SIGINT, SIGTERM and SIGHUP
+ * are blocked, and are passed on to it.
  */
-typedef int (*worker_fn)(void *context, uint64_t alive_ns, struct error *error);
+typedef int (*worker_fn)(void *context, const struct worker_start *start, struct error *error);
 
 /* Forks, and returns in both processes: an exit status, or a negative errno. Either's end is both's. */
 int monitor_run(const struct monitor_options *options, worker_fn work, void *context,

@@ -3,8 +3,32 @@
 #ifndef BRBED_RESOLVE_BINDING_H
 #define BRBED_RESOLVE_BINDING_H
 
-#include "privileged/attach/attacher.h"
 #include "privileged/resolve/filter.h"
+#include "snapshot.h"
+
+struct group_word {
+	uint64_t value;
+	char name[120];
+};
+
+/* All that it takes to spell a trigger's groups, without the kernel's types. */
+struct group_words {
+	enum field_kind kind;
+	bool is_signed;
+	bool is_pointer;
+	bool has_errors; /* a small negative number is an errno, as it is in the kernel */
+	size_t count;
+	struct group_word enumerators[];
+};
+
+/* What became of one trigger. Plain data. */
+struct trigger_facts {
+	uint32_t slot; /* one that is in use only if the trigger is running already, unchanged */
+	enum source source;
+	struct error failure;		   /* why it is not attached, or empty */
+	char why_missed[TRIGGER_MAX_TEXT]; /* a cause of its own, or empty */
+	struct group_words words;
+};
 
 struct bound_hook {
 	struct filter filter;

@@ -2,18 +2,19 @@
 /* Timelines, snapshots and diffs as JSON. */
 #include <inttypes.h>
 
+#include "base/text.h"
 #include "render/json.h"
 #include "render/json_value.h"
 
-int json_timeline(FILE *out, const char *name, const struct excerpt *excerpt)
+int json_timeline(FILE *out, const char *name, const struct intervals *intervals)
 {
 	cJSON *object = cJSON_CreateObject(), *list;
 	struct json json = { .out = out };
 
 	json_add_text(&json, object, "name", name);
 	list = json_add(&json, object, "intervals", cJSON_CreateArray());
-	for (size_t i = 0; i < excerpt->nr_intervals; i++) {
-		const struct interval *interval = &excerpt->intervals[i];
+	for (size_t i = 0; i < intervals->count; i++) {
+		const struct interval *interval = &intervals->all[i];
 
 		json_add_hits(&json,
 			      json_add_period(&json, list, NULL, &interval->start, &interval->end),
@@ -32,53 +33,63 @@ static void add_address(struct json *json, cJSON *place, uint64_t address)
 		json_add_text(json, place, "address", text);
 }
 
-static void add_branches(struct json *json, cJSON *object, const struct whole_snapshot *snapshot)
+static void add_branches(struct json *json, cJSON *object, const struct named_example *named)
 {
 	cJSON *list = json_add(json, object, "branches", cJSON_CreateArray());
 
-	for (uint32_t i = 0; i < snapshot->nr_branches; i++) {
-		const struct whole_branch *branch = &snapshot->branches[i];
+	for (size_t i = 0; i < named->example->nr_branches; i++) {
+		const struct example_branch *kept = &named->example->branches[i];
+		struct report_branch ends = { named->names[2 * i], named->names[2 * i + 1],
+					      kept->branch.type };
 		cJSON *item = json_add(json, list, NULL, cJSON_CreateObject());
 
-		json_add_branch_members(json, item, &branch->branch);
-		add_address(json, cJSON_GetObjectItem(item, "from"), branch->from_address);
-		add_address(json, cJSON_GetObjectItem(item, "to"), branch->to_address);
-		json_add(json, item, "mispredicted", cJSON_CreateBool(branch->mispredicted));
-		if (branch->cycles)
-			json_add_count(json, item, "cycles", branch->cycles);
+		json_add_branch_members(json, item, &ends);
+		add_address(json, cJSON_GetObjectItem(item, "from"), kept->from_address);
+		add_address(json, cJSON_GetObjectItem(item, "to"), kept->to_address);
+		json_add(json, item, "mispredicted", cJSON_CreateBool(kept->branch.mispredicted));
+		if (kept->branch.cycles)
+			json_add_count(json, item, "cycles", kept->branch.cycles);
 	}
 }
 
-static void add_frames(struct json *json, cJSON *object, const struct whole_snapshot *snapshot)
+static void add_frames(struct json *json, cJSON *object, const struct named_example *named)
 {
-	cJSON *list = json_add(json, object, snapshot->nr_branches ? "stack" : "frames",
+	const struct example *example = named->example;
+	cJSON *list = json_add(json, object, example->nr_branches ? "stack" : "frames",
 			       cJSON_CreateArray());
 
-	for (uint32_t i = 0; i < snapshot->nr_frames; i++)
-		add_address(json, json_add_place(json, list, NULL, snapshot->frames[i].name),
-			    snapshot->frames[i].address);
+	for (uint32_t i = 0; i < example->nr_frames; i++)
+		add_address(json,
+			    json_add_place(json, list, NULL,
+					   named->names[2 * example->nr_branches + i]),
+			    example_frames(example)[i].address);
 }
 
-static void print_snapshot(struct json *json, const struct whole_snapshot *snapshot)
+static void print_snapshot(struct json *json, const struct snapshot_list *list,
+			   const struct named_example *named)
 {
+	const struct example *example = named->example;
+	struct timespec time = timespec_of(example->time_ns + list->clock_shift_ns);
 	cJSON *object = cJSON_CreateObject();
+	char comm[4 * COMM_SIZE + 1];
 
-	if (snapshot->has_time)
-		json_add_time(json, object, "time", &snapshot->time);
-	if (snapshot->cpu != CPU_UNKNOWN)
-		json_add_count(json, object, "cpu", snapshot->cpu);
-	if (snapshot->has_pid)
-		json_add_count(json, object, "pid", snapshot->pid);
-	json_add_text(json, object, "comm", snapshot->comm);
-	json_add_id(json, object, "path", snapshot->path);
-	json_add_text(json, object, "site", snapshot->site);
-	json_add_text(json, object, "group", snapshot->group);
-	if (snapshot->interrupted)
+	if (example->time_ns != UINT64_MAX)
+		json_add_time(json, object, "time", &time);
+	if (example->cpu != CPU_UNKNOWN)
+		json_add_count(json, object, "cpu", example->cpu);
+	if (list->has_pids)
+		json_add_count(json, object, "pid", example->pid);
+	if (*text_printable(comm, sizeof(comm), example->comm, COMM_SIZE))
+		json_add_text(json, object, "comm", comm);
+	json_add_id(json, object, "path", named->path);
+	json_add_text(json, object, "site", named->site);
+	json_add_text(json, object, "group", named->group);
+	if (example->interrupted)
 		json_add(json, object, "interrupted", cJSON_CreateTrue());
-	if (snapshot->nr_branches)
-		add_branches(json, object, snapshot);
-	if (snapshot->nr_frames)
-		add_frames(json, object, snapshot);
+	if (example->nr_branches)
+		add_branches(json, object, named);
+	if (example->nr_frames)
+		add_frames(json, object, named);
 	json_print(json, object);
 }
 
@@ -98,16 +109,16 @@ static int finish(struct json *json, bool truncated)
 	return json_finish(json);
 }
 
-int json_snapshots(FILE *out, const char *name, const struct excerpt *excerpt)
+int json_snapshots(FILE *out, const char *name, const struct snapshot_list *list)
 {
 	struct json json = { .out = out };
 
-	json_print_members(&json, new_heading(&json, name, excerpt->source));
+	json_print_members(&json, new_heading(&json, name, list->source));
 	fputs(",\"snapshots\":[", out);
-	for (size_t i = 0; i < excerpt->nr_snapshots && json_begin_row(&json, i); i++)
-		print_snapshot(&json, &excerpt->snapshots[i]);
+	for (size_t i = 0; i < list->count && json_begin_row(&json, i); i++)
+		print_snapshot(&json, list, &list->all[i]);
 	fputs("]", out);
-	return finish(&json, excerpt->truncated);
+	return finish(&json, list->truncated);
 }
 
 static void add_side(struct json *json, cJSON *parent, const char *key, const struct report *report)
@@ -155,21 +166,21 @@ static bool print_changes(struct json *json, const struct diff *diff, enum path_
 	return view->limit && count > view->limit;
 }
 
-int json_diff(FILE *out, const struct excerpt *excerpt, const struct view *view)
+int json_diff(FILE *out, const struct window_diff *result, const struct view *view)
 {
-	const struct report_trigger *window = excerpt->window->triggers;
-	const struct report_trigger *baseline = excerpt->baseline->triggers;
+	const struct report_trigger *window = result->window->triggers;
+	const struct report_trigger *baseline = result->baseline->triggers;
 	bool truncated = window->max_undercount || baseline->max_undercount;
 	struct json json = { .out = out };
 	cJSON *heading = new_heading(&json, window->trigger.name, window->source);
 
-	add_side(&json, heading, "window", excerpt->window);
-	add_side(&json, heading, "baseline", excerpt->baseline);
+	add_side(&json, heading, "window", result->window);
+	add_side(&json, heading, "baseline", result->baseline);
 	if (!memcmp(&baseline->start, &window->start, sizeof(window->start)))
 		json_add_text(&json, heading, "note",
 			      "nothing is kept from before the window, so every path is new");
 	json_print_members(&json, heading);
 	for (enum path_change change = PATH_APPEARED; change < PATH_STEADY; change++)
-		truncated |= print_changes(&json, excerpt->diff, change, view);
+		truncated |= print_changes(&json, result->diff, change, view);
 	return finish(&json, truncated);
 }

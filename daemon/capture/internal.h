@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What capture.c and streams.c share. All of it belongs to the main thread. */
-#ifndef BRBED_CAPTURE_STREAMS_H
-#define BRBED_CAPTURE_STREAMS_H
+#ifndef BRBED_CAPTURE_INTERNAL_H
+#define BRBED_CAPTURE_INTERNAL_H
 
 #include "capture/capture.h"
 #include "capture/reader.h"
-#include "capture/relay.h"
+#include "worker/worker.h"
 
 /* Ties a trigger in the attacher to its stream. */
 struct feed {
@@ -39,4 +39,7 @@ struct capture {
 /* Frees the streams of @feeds that @kept does not have. */
 void feeds_release(struct feeds *feeds, const struct feeds *kept);
 
-#endif /* BRBED_CAPTURE_STREAMS_H */
+/* It copies @words. */
+struct group_namer *group_namer_new(const struct group_words *words);
+
+#endif /* BRBED_CAPTURE_INTERNAL_H */
