@@ -139,8 +139,8 @@ struct report {
 /* What to know about its count of missed hits, or NULL. */
 static inline const char *missed_note(const struct report_trigger *trigger)
 {
-	if (trigger->trigger.kind == TRIGGER_SAMPLE)
-		return "the kernel does not count the sample: hits that it skips";
+	if (trigger->trigger.kind->missed_note)
+		return trigger->trigger.kind->missed_note;
 	return trigger->hits[OUTCOME_MISSED] ? trigger->why_missed : NULL;
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A trigger as the user described it. Plain data: copy and compare it freely. */
+/* A trigger as the user described it. It owns nothing, so copy it freely. */
 #ifndef BRBED_TRIGGER_H
 #define BRBED_TRIGGER_H
 
@@ -11,17 +11,38 @@
 #define TRIGGER_DEFAULT_DEPTH 8
 #define TRIGGER_MAX_DEPTH     64
 
-enum trigger_kind {
-	TRIGGER_TRACEPOINT,
-	TRIGGER_FENTRY,
-	TRIGGER_FEXIT,
-	TRIGGER_KPROBE,
-	TRIGGER_KRETPROBE,
-	TRIGGER_UPROBE,
-	TRIGGER_URETPROBE,
-	TRIGGER_SAMPLE,
-	TRIGGER_RECORDING, /* an event of a perf.data */
+struct error;
+struct hook_ops;
+struct trigger;
+
+/* What stands between a trigger's kind and its last part. */
+enum scope_rule {
+	SCOPE_OPTIONAL,
+	SCOPE_WORD,
+	SCOPE_PATH
 };
+
+/* A kind of trigger. Each is defined in a file of daemon/privileged/kinds. */
+struct trigger_kind {
+	const char *names[4]; /* the usual one first */
+	const char *usage;
+	enum scope_rule scope;
+	/* Sets the trigger's scope, target and period. NULL takes the two parts as they are. */
+	int (*parse)(struct trigger *trigger, const char *scope, const char *target,
+		     struct error *error);
+	uint32_t privileges; /* the PERF_SAMPLE_BRANCH_* that it records, unless told otherwise */
+	bool at_return;
+	bool in_user_code;
+	bool is_sampled;	 /* a hit lands anywhere, and brings its own branches */
+	bool is_recorded;	 /* an event of a perf.data, with no probe branches to trim */
+	bool starts_in_holder;	 /* a call stack's innermost frame is the function with the hook */
+	bool has_inlined_code;	 /* in that function, whose branches are the probe's */
+	const char *missed_note; /* what always holds for its count of missed hits, or NULL */
+	const struct hook_ops *ops;
+};
+
+/* Those that users can type, up to a NULL. The first needs no name before it. */
+extern const struct trigger_kind *const trigger_kinds[];
 
 struct trigger {
 	char name[TRIGGER_MAX_TEXT];
@@ -35,22 +56,22 @@ struct trigger {
 	char origin[TRIGGER_MAX_WORD]; /* FILE:LINE of its section, or empty */
 
 	/* `on`, taken apart */
-	enum trigger_kind kind;
+	const struct trigger_kind *kind;
 	char scope[TRIGGER_MAX_TEXT];  /* a tracepoint's category, a module, or a uprobe's file */
 	char target[TRIGGER_MAX_WORD]; /* the tracepoint, function or sampled event; may hold `*` */
 	uint64_t period;
 	bool recorded_at_return; /* what a recording remembers of its kind */
 };
 
-static inline bool trigger_is_uprobe(enum trigger_kind kind)
+/* Its probes are on return instructions, and one of those is the hook of each hit. */
+static inline bool is_at_user_return(const struct trigger_kind *kind)
 {
-	return kind == TRIGGER_UPROBE || kind == TRIGGER_URETPROBE;
+	return kind->in_user_code && kind->at_return;
 }
 
 static inline bool trigger_is_at_return(const struct trigger *trigger)
 {
-	return trigger->kind == TRIGGER_FEXIT || trigger->kind == TRIGGER_KRETPROBE ||
-	       trigger->kind == TRIGGER_URETPROBE || trigger->recorded_at_return;
+	return trigger->kind->at_return || trigger->recorded_at_return;
 }
 
 #endif /* BRBED_TRIGGER_H */

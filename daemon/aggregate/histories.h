@@ -13,34 +13,35 @@
 #include "base/table.h"
 #include "snapshot.h"
 
-#define HISTORY_MAX_STEPS 64
-#define HISTORIES_MAX	  1024
+#define HISTORY_STEPS_PER_WORD 64
+#define HISTORIES_MAX	       1024
 
-/* A snapshot without its interrupts, back to its entry into the kernel. Newest first. */
+/* A snapshot without its interrupts, back to its entry into the kernel. Newest first. Owns nothing. */
 struct history {
 	struct group group;
 	place_t hook;
-	uint64_t length;
-	uint64_t follows_older; /* bit N: the code ran straight from to[N + 1] to from[N] */
-	place_t from[HISTORY_MAX_STEPS];
-	place_t to[HISTORY_MAX_STEPS];
-	uint8_t type[HISTORY_MAX_STEPS];
+	uint64_t count; /* the snapshots that it stands for */
+	uint64_t seen;	/* the snapshots that really were this history */
+	uint32_t length;
+	const uint64_t *follows_older; /* bit N: the code ran straight from to[N + 1] to from[N] */
+	const place_t *from;
+	const place_t *to;
+	const uint8_t *type; /* enum branch_type */
 };
 
-struct history_row {
-	struct row row; /* counts the snapshots that it stands for */
-	struct history history;
-	uint64_t seen; /* the snapshots that really were this history */
-};
-
-size_t histories_max_memory(void);
-int histories_init(struct table *table, size_t memory);
+/* @max_steps is a multiple of HISTORY_STEPS_PER_WORD, up to SNAPSHOT_MAX_BRANCHES. */
+size_t histories_max_memory(size_t max_steps);
+int histories_init(struct table *table, size_t max_steps, size_t memory);
+/* It holds until the table changes. */
+struct history histories_get(const struct table *table, uint32_t number);
 void histories_add(struct table *table, const struct snapshot *snapshot, const struct group *group);
 void histories_merge(struct table *table, const struct table *window);
 
 static inline bool history_follows_older(const struct history *history, uint32_t step)
 {
-	return history->follows_older >> step & 1;
+	return history->follows_older[step / HISTORY_STEPS_PER_WORD] >>
+		       step % HISTORY_STEPS_PER_WORD &
+	       1;
 }
 
 #endif /* BRBED_AGGREGATE_HISTORIES_H */

@@ -31,7 +31,8 @@ static struct tally *allocate(const struct tally_shape *shape, const struct tabl
 		       sizes->groups) ||
 	    table_init(&tally->paths, path_size, key_size, sizes->paths) ||
 	    edges_init(&tally->edges, sizes->edges) || edges_init(&tally->runs, sizes->runs) ||
-	    (shape->keep_histories && histories_init(&tally->histories, sizes->histories))) {
+	    (shape->history_steps &&
+	     histories_init(&tally->histories, shape->history_steps, sizes->histories))) {
 		tally_free(tally);
 		return NULL;
 	}
@@ -43,8 +44,8 @@ struct tally *tally_new(const struct tally_shape *shape, size_t memory)
 	struct table_sizes sizes = {};
 	size_t share;
 
-	if (shape->keep_histories)
-		sizes.histories = MIN(memory / 4, histories_max_memory());
+	if (shape->history_steps)
+		sizes.histories = MIN(memory / 4, histories_max_memory(shape->history_steps));
 	share = (memory - sizes.histories) / 32;
 	sizes.groups = share;
 	sizes.edges = shape->paths_are_stacks ? 0 : 10 * share;
@@ -175,7 +176,7 @@ static void add_branches(struct tally *tally, const struct snapshot *snapshot,
 	edges_add(&tally->edges, &tally->totals, snapshot, group);
 	if (tally->shape.count_runs)
 		runs_add(&tally->runs, snapshot, group);
-	if (tally->shape.keep_histories)
+	if (tally->shape.history_steps)
 		histories_add(&tally->histories, snapshot, group);
 }
 

@@ -60,7 +60,7 @@ struct tally_shape {
 	bool paths_are_stacks;
 	bool keep_stacks;
 	bool count_runs;
-	bool keep_histories;
+	uint32_t history_steps; /* as histories_init() takes them; 0 keeps no histories */
 };
 
 struct tally {

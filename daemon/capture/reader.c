@@ -100,7 +100,7 @@ static void deliver(struct reader *reader, const struct record_tag *tag,
 	if (!stream)
 		return;
 	/* The x86 helper hands out its last records again on a CPU that has stopped recording. */
-	if (stream->source == SOURCE_LBR && stream->trigger.kind != TRIGGER_SAMPLE &&
+	if (stream->source == SOURCE_LBR && !stream->trigger.kind->is_sampled &&
 	    !cpu_mask_has(&reader->recording, raw->cpu)) {
 		stream->hits[OUTCOME_EMPTY]++;
 		return;

@@ -170,7 +170,7 @@ static void route_streams(struct capture *capture, const struct feeds *next)
 	reader_set_recording(capture->reader, &capture->plan.recording);
 	for (size_t i = 0; i < next->count; i++) {
 		struct stream *stream = next->all[i].stream;
-		bool is_sample = stream->trigger.kind == TRIGGER_SAMPLE;
+		bool is_sample = stream->trigger.kind->is_sampled;
 
 		stream->recorded =
 			is_sample ? stream->trigger.branches : capture->plan.recorder_filter;

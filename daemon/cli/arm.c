@@ -4,7 +4,7 @@
 
 #include "cli/cli.h"
 #include "cli/process.h"
-#include "privileged/attach/link.h"
+#include "privileged/attach/probe.h"
 #include "privileged/attach/recorder.h"
 
 #define REFRESH_INTERVAL_NS (2 * NS_PER_SEC)
@@ -15,6 +15,7 @@ static int attach_pinned(const char *pin, const struct trigger *trigger, struct 
 	struct kernel kernel __cleanup(kernel_destroy) = {};
 	struct hook_list list __cleanup(hook_list_destroy) = {};
 	int fd __cleanup(close) = bpf_obj_get(pin);
+	struct hook_search search = { &kernel, .trigger = trigger, .list = &list, .error = error };
 	struct bpf_prog_info info = {};
 	uint32_t size = sizeof(info);
 	int err;
@@ -24,15 +25,16 @@ static int attach_pinned(const char *pin, const struct trigger *trigger, struct 
 				 strerror(-fd));
 	if (bpf_obj_get_info_by_fd(fd, &info, &size) || info.type != BPF_PROG_TYPE_RAW_TRACEPOINT)
 		return error_set(error, -EINVAL, "%s is not a SEC(\"raw_tp\") program", pin);
-	err = hooks_find(&kernel, NULL, trigger, &list, error);
+	err = trigger->kind->ops->find(&search);
 	if (!err && (list.count != 1 || hook_syscalls(&list, list.hooks)))
 		err = error_set(
 			error, -EINVAL,
 			"a pinned program goes on one raw tracepoint; for system calls that is raw_syscalls:sys_enter");
 	if (!err)
-		err = attach(list.hooks, fd, 0, link, error);
+		err = hook_attach(&(struct attach_request){ list.hooks, .program_fd = fd }, link,
+				  error);
 	if (err == -ENOENT)
-		hook_no_such_tracepoint(&kernel, trigger, error);
+		trigger->kind->ops->explain_missing(&kernel, trigger, error);
 	if (err)
 		error_prefix(error, "%s", trigger->on);
 	return err;
@@ -50,7 +52,8 @@ static int arm(const struct arguments *arguments, const struct config *config,
 	recorder_examine(config->server.allow_unsafe_kernel, &support);
 	if (support.level < RECORDER_SNAPSHOTS)
 		return error_set(error, -EOPNOTSUPP, "cannot arm the CPUs: %s", support.reason);
-	return recorder_arm(branches_complete(flags.branches, TRIGGER_TRACEPOINT), events, error);
+	return recorder_arm(branches_complete(flags.branches, PERF_SAMPLE_BRANCH_KERNEL), events,
+			    error);
 }
 
 static void refresh(void *events)
@@ -69,7 +72,8 @@ int run_arm(const struct arguments *arguments, struct error *error)
 	if (err)
 		return err;
 	if (config->nr_triggers != !!arguments->program ||
-	    (arguments->program && config->triggers[0].kind != TRIGGER_TRACEPOINT))
+	    (arguments->program &&
+	     config->triggers[0].kind->ops->program_type != BPF_PROG_TYPE_RAW_TRACEPOINT))
 		return error_set(error, -EINVAL, "--program PIN and one tracepoint go together");
 	process_init(&process);
 	err = arm(arguments, config, &events, error);

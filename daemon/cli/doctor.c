@@ -137,17 +137,16 @@ static void check_recorder(const struct recorder_support *support)
 	}
 }
 
-static bool check_trigger(struct kernel *kernel, struct symboliser *symboliser,
-			  const struct trigger *trigger)
+static bool check_trigger(struct kernel *kernel, const struct trigger *trigger)
 {
 	struct binding binding __cleanup(binding_destroy) = {};
 	struct error error;
-	int err = binding_resolve(&binding, kernel, symboliser, trigger, &error);
+	int err = binding_resolve(&binding, kernel, &(struct symboliser_options){ .live = true },
+				  trigger, &error);
 
 	/* Attaching is what tells, otherwise, whether a tracepoint exists. */
-	if (!err && trigger->kind == TRIGGER_TRACEPOINT &&
-	    !hook_tracepoint_is_known(kernel, binding.hooks.hooks))
-		err = hook_no_such_tracepoint(kernel, trigger, &error);
+	if (!err)
+		err = hook_check_known(kernel, trigger, binding.hooks.hooks, &error);
 	if (err) {
 		error_prefix_trigger(&error, trigger);
 		say(NO, "trigger", "%s", error.text);
@@ -188,22 +187,15 @@ static bool check_mixes(const struct config *config, bool has_recorder)
 static bool check_triggers(const struct config *config, struct kernel *kernel,
 			   const struct recorder_support *support)
 {
-	struct pipeline *pipeline __cleanup(pipeline_free) = NULL;
-	struct pipeline_options options = { .symbols.live = true };
-	struct error error;
 	bool usable = true;
 
-	if (pipeline_new(&options, &pipeline, &error)) {
-		say(NO, "configuration", "%s", error.text);
-		return false;
-	}
 	if (!config->nr_triggers) {
 		say(NO, "trigger",
 		    "there is none, so the daemon would not start; add a [trigger NAME] section");
 		return false;
 	}
 	for (size_t i = 0; i < config->nr_triggers; i++)
-		usable &= check_trigger(kernel, pipeline->symboliser, &config->triggers[i]);
+		usable &= check_trigger(kernel, &config->triggers[i]);
 	if (config->server.source == CHOOSE_BRANCHES && support->level < RECORDER_SNAPSHOTS) {
 		say(NO, "configuration",
 		    "it has source = branches, which this host cannot give; use auto");

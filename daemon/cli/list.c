@@ -3,25 +3,23 @@
 #include "base/text.h"
 #include "cli/cli.h"
 #include "config/spelling.h"
-#include "privileged/kinds/uprobe.h"
 #include "privileged/resolve/fields.h"
 
 struct listing {
+	struct hook_search search;
 	struct kernel kernel;
-	struct trigger pattern;
-	const char *prefix; /* of the lines for functions */
 	size_t count;
 };
 
-static void print_line(struct listing *listing, const char *scope, const char *name,
+static void print_line(struct hook_search *search, const char *prefix, const char *name,
 		       const struct hook *hook, const struct syscall_choice *syscalls)
 {
 	char printable[NAME_MAX_TEXT];
 	struct fields fields;
 
-	printf("%s:%s", scope,
+	printf("%s:%s", prefix,
 	       text_printable(printable, sizeof(printable), name, sizeof(printable)));
-	fields_of_hook(&listing->kernel, hook, syscalls, &fields);
+	fields_of_hook(search->kernel, hook, syscalls, &fields);
 	for (size_t i = 0; i < fields.count; i++) {
 		const struct field *field = &fields.fields[i];
 
@@ -29,98 +27,23 @@ static void print_line(struct listing *listing, const char *scope, const char *n
 		       strchr(field->type, '*') ? "" : " ", field->name);
 	}
 	putchar('\n');
-	listing->count++;
-}
-
-static int list_tracepoint(void *context, const char *category, const char *name)
-{
-	struct hook hook = { .kind = TRIGGER_TRACEPOINT };
-	struct syscall_choice syscall = { .count = 1 };
-	bool is_syscall = !strcmp(category, "syscalls");
-	struct listing *listing = context;
-
-	if (!text_matches(listing->pattern.target, name) ||
-	    (*category != '*' && !text_matches(listing->pattern.scope, category)))
-		return 0;
-	/* Without tracefs there are no categories, but most names start with theirs. */
-	if (*category == '*' && !strcmp(listing->pattern.target, "*") &&
-	    strcmp(listing->pattern.scope, "*") != 0 && !strstr(name, listing->pattern.scope))
-		return 0;
-	snprintf(syscall.event, sizeof(syscall.event), "%s", name);
-	snprintf(hook.name, sizeof(hook.name), "%s",
-		 is_syscall && text_starts_with(name, "sys_exit") ? "sys_exit" : name);
-	print_line(listing, category, name, &hook, is_syscall ? &syscall : NULL);
-	return 0;
-}
-
-static int list_function(void *context, const char *module, const char *name, uint64_t id)
-{
-	struct listing *listing = context;
-	struct hook hook = { .kind = listing->pattern.kind };
-
-	if (!function_matches(&listing->pattern, module, name))
-		return 0;
-	if (hook.kind == TRIGGER_FENTRY || hook.kind == TRIGGER_FEXIT)
-		hook.btf_id = id;
-	snprintf(hook.name, sizeof(hook.name), "%s", name);
-	snprintf(hook.scope, sizeof(hook.scope), "%s", module);
-	print_line(listing, listing->prefix, name, &hook, NULL);
-	return 0;
-}
-
-static int list_user_function(void *context, const struct user_function *function)
-{
-	struct listing *listing = context;
-	struct hook hook = { .kind = listing->pattern.kind, .convention = function->convention };
-
-	print_line(listing, listing->prefix, function->name, &hook, NULL);
-	return 0;
-}
-
-static int list_user_functions(struct listing *listing, struct error *error)
-{
-	struct pipeline *pipeline __cleanup(pipeline_free) = NULL;
-	struct pipeline_options options = { .symbols.live = true };
-	char path[PATH_MAX], prefix[2 * TRIGGER_MAX_TEXT];
-	int err = pipeline_new(&options, &pipeline, error);
-
-	if (err)
-		return err;
-	if (!hook_find_file(listing->pattern.scope, path))
-		return error_set(error, -ENOENT, "cannot find %s: %m", listing->pattern.scope);
-	snprintf(prefix, sizeof(prefix), "%s:%s", listing->prefix, listing->pattern.scope);
-	listing->prefix = prefix;
-	err = symboliser_find_functions(pipeline->symboliser, path, listing->pattern.target,
-					list_user_function, listing, error);
-	listing->prefix = NULL;
-	return err;
+	((struct listing *)search)->count++;
 }
 
 static int list_matches(struct listing *listing, const char *glob, struct error *error)
 {
-	int err = trigger_parse(&listing->pattern, glob, error);
+	const struct symboliser_options symbols = { .live = true };
+	struct trigger pattern = {};
+	int err = trigger_parse(&pattern, glob, error);
 
-	if (err)
+	/* A kind that parses its own parts takes no pattern, and lists all that it has. */
+	if (err && !(pattern.kind && pattern.kind->parse))
 		return err;
-	listing->prefix = trigger_kind_name(listing->pattern.kind);
-	switch (listing->pattern.kind) {
-	case TRIGGER_TRACEPOINT:
-		return kernel_each_tracepoint(&listing->kernel, list_tracepoint, listing);
-	case TRIGGER_FENTRY:
-	case TRIGGER_FEXIT:
-		return kernel_each_typed_function(&listing->kernel, list_function, listing);
-	case TRIGGER_KPROBE:
-	case TRIGGER_KRETPROBE:
-		return kernel_each_symbol(&listing->kernel, list_function, listing);
-	default:
-		return list_user_functions(listing, error);
-	}
-}
-
-static void list_samples(struct listing *listing)
-{
-	puts("sample:cycles:PERIOD\nsample:branches:PERIOD");
-	listing->count += 2;
+	listing->search = (struct hook_search){ &listing->kernel, &symbols, &pattern,
+						.show = print_line, .error = error };
+	err = pattern.kind->ops->list(&listing->search);
+	listing->search = (struct hook_search){};
+	return err;
 }
 
 /* With no kind or category, it is looked for among the tracepoints and the functions. */
@@ -140,12 +63,9 @@ static int list_by_word(struct listing *listing, const char *word, struct error 
 
 static int list(struct listing *listing, const char *glob, struct error *error)
 {
-	if (!glob || text_starts_with(glob, "sample:")) {
-		int err = glob ? 0 : list_matches(listing, "*:*", error);
-
-		list_samples(listing);
-		return err;
-	}
+	if (!glob)
+		return list_matches(listing, "*:*", error) ?:
+							     list_matches(listing, "sample:*", error);
 	if (!strcmp(glob, "tracepoint:*"))
 		glob = "*:*";
 	return strchr(glob, ':') ? list_matches(listing, glob, error) :

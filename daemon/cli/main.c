@@ -35,14 +35,20 @@ static void print_overview(FILE *out)
 	      out);
 }
 
+static void print_kinds(void)
+{
+	puts("TRIGGER is one of these. A * in a name matches many.");
+	for (size_t i = 0; trigger_kinds[i]; i++)
+		printf("  %s\n", trigger_kinds[i]->usage);
+	putchar('\n');
+}
+
 static void print_help(enum command_id id)
 {
 	printf("Usage: brbed %s %s\n\n%s.\n\n", commands[id].name, commands[id].usage,
 	       commands[id].summary);
 	if (id == SERVE || id == TRACE)
-		puts("TRIGGER is CATEGORY:TRACEPOINT, fentry:FUNC, fexit:FUNC, kprobe:FUNC, kretprobe:FUNC,\n"
-		     "uprobe:PATH:FUNC, uretprobe:PATH:FUNC, sample:cycles:PERIOD or sample:branches:PERIOD.\n"
-		     "A * in a name matches many.\n");
+		print_kinds();
 	print_flags(stdout, id);
 }
 

@@ -2,6 +2,7 @@
 /* brbed report, and the printing that it shares with brbed trace. */
 #include "cli/cli.h"
 #include "export/export.h"
+#include "perf/branches.h"
 #include "recording/recording.h"
 #include "report/build.h"
 
@@ -35,7 +36,7 @@ int load_recording(struct pipeline *pipeline, const char *path, const struct arg
 	if (err)
 		return err;
 	options.branches =
-		flags.branches ? branches_complete(flags.branches, TRIGGER_RECORDING) : 0;
+		flags.branches ? branches_complete(flags.branches, BRANCHES_PRIVILEGES) : 0;
 	options.depth = flags.depth;
 	options.name = flags.name[0] ? flags.name : NULL;
 	err = recording_load(pipeline, &options, error);

@@ -6,7 +6,7 @@
 #include "cli/cli.h"
 #include "cli/process.h"
 #include "export/export.h"
-#include "privileged/kinds/uprobe.h"
+#include "privileged/kinds/kinds.h"
 #include "recording/recording.h"
 
 #define COUNT_INTERVAL_NS  (200 * NS_PER_MS)

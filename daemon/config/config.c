@@ -32,22 +32,11 @@ void name_after_text(char *name, size_t size, const char *text)
 	*name = '\0';
 }
 
-uint32_t branches_complete(uint32_t branches, enum trigger_kind kind)
+uint32_t branches_complete(uint32_t branches, uint32_t privileges)
 {
 	if (!(branches & BRANCHES_CLASSES))
 		branches |= PERF_SAMPLE_BRANCH_ANY;
-	if (branches & BRANCHES_PRIVILEGES)
-		return branches;
-	switch (kind) {
-	case TRIGGER_UPROBE:
-	case TRIGGER_URETPROBE:
-		return branches | PERF_SAMPLE_BRANCH_USER;
-	case TRIGGER_SAMPLE:
-	case TRIGGER_RECORDING:
-		return branches | BRANCHES_PRIVILEGES;
-	default:
-		return branches | PERF_SAMPLE_BRANCH_KERNEL;
-	}
+	return branches & BRANCHES_PRIVILEGES ? branches : branches | privileges;
 }
 
 int config_end_trigger(struct config *config, struct error *error)
@@ -60,7 +49,7 @@ int config_end_trigger(struct config *config, struct error *error)
 				 trigger->name);
 	if (!trigger->name[0])
 		name_after_text(trigger->name, sizeof(trigger->name), trigger->on);
-	trigger->branches = branches_complete(trigger->branches, trigger->kind);
+	trigger->branches = branches_complete(trigger->branches, trigger->kind->privileges);
 	for (size_t i = 0; i < config->nr_triggers; i++)
 		if (!strcmp(config->triggers[i].name, trigger->name))
 			return error_set(error, -EINVAL,
@@ -129,8 +118,8 @@ int config_load(const struct config_input *input, struct config **result, struct
 
 bool trigger_shows_processes(const struct trigger *trigger)
 {
-	return trigger->branches & PERF_SAMPLE_BRANCH_USER || trigger_is_uprobe(trigger->kind) ||
-	       trigger->kind == TRIGGER_SAMPLE || !strcasecmp(trigger->by, "comm") ||
+	return trigger->branches & PERF_SAMPLE_BRANCH_USER || trigger->kind->in_user_code ||
+	       trigger->kind->is_sampled || !strcasecmp(trigger->by, "comm") ||
 	       !strcasecmp(trigger->by, "uid") || !strcasecmp(trigger->by, "cgroup");
 }
 

@@ -68,8 +68,8 @@ int config_apply_flags(const struct config_input *input, struct trigger *trigger
 /* Makes a trigger's name of any @text, with an underscore for each character that it may not have. */
 void name_after_text(char *name, size_t size, const char *text);
 
-/* Fills in the class or the privileges that a branch filter leaves out. */
-uint32_t branches_complete(uint32_t branches, enum trigger_kind kind);
+/* Fills in the class that a branch filter leaves out, and @privileges if it has none. */
+uint32_t branches_complete(uint32_t branches, uint32_t privileges);
 
 /* Whether its results tell which code, or which processes, users run. */
 bool trigger_shows_processes(const struct trigger *trigger);

@@ -5,46 +5,20 @@
 #include "base/text.h"
 #include "config/spelling.h"
 
-/* Below this, the CPU would do little but take samples. */
-#define MIN_SAMPLE_PERIOD 1000
-
-static const struct kind {
-	const char *names[4];
-	enum trigger_kind kind;
-	const char *usage;
-} kinds[] = {
-	{ { "tracepoint", "t", "tp" }, TRIGGER_TRACEPOINT, "CATEGORY:NAME" },
-	{ { "fentry", "kfunc", "f" }, TRIGGER_FENTRY, "fentry:FUNCTION" },
-	{ { "fexit", "kretfunc", "fr" }, TRIGGER_FEXIT, "fexit:FUNCTION" },
-	{ { "kprobe", "k" }, TRIGGER_KPROBE, "kprobe:FUNCTION" },
-	{ { "kretprobe", "kr" }, TRIGGER_KRETPROBE, "kretprobe:FUNCTION" },
-	{ { "uprobe", "u" }, TRIGGER_UPROBE, "uprobe:PATH:FUNCTION" },
-	{ { "uretprobe", "ur" }, TRIGGER_URETPROBE, "uretprobe:PATH:FUNCTION" },
-	{ { "sample" }, TRIGGER_SAMPLE, "sample:cycles:PERIOD or sample:branches:PERIOD" },
-};
-
-const char *trigger_kind_name(enum trigger_kind kind)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
-		if (kinds[i].kind == kind)
-			return kinds[i].names[0];
-	return "recording";
-}
-
-/* Moves @text past the kind. With none named, it is a tracepoint. */
-static const struct kind *take_kind(char **text)
+/* Moves @text past the kind. With none named, it is the first. */
+static const struct trigger_kind *take_kind(char **text)
 {
 	size_t length = strcspn(*text, ":");
 
-	for (size_t i = 0; i < ARRAY_SIZE(kinds) && (*text)[length]; i++) {
-		for (const char *const *name = kinds[i].names; *name; name++) {
+	for (size_t i = 0; trigger_kinds[i] && (*text)[length]; i++) {
+		for (const char *const *name = trigger_kinds[i]->names; *name; name++) {
 			if (strlen(*name) == length && !strncasecmp(*text, *name, length)) {
 				*text += length + 1;
-				return &kinds[i];
+				return trigger_kinds[i];
 			}
 		}
 	}
-	return &kinds[0];
+	return trigger_kinds[0];
 }
 
 /* A path may hold a colon, and so may a C++ name, but only in pairs. */
@@ -58,47 +32,21 @@ static char *last_single_colon(char *text)
 	return found;
 }
 
-static int parse_sample(struct trigger *trigger, char *event, const char *period,
-			struct error *error)
+static bool scope_is_valid(enum scope_rule rule, const char *scope)
 {
-	if (strcasecmp(event, "cycles") != 0 && strcasecmp(event, "branches") != 0)
-		return error_set(error, -EINVAL, "'%s' cannot be sampled; use cycles or branches",
-				 event);
-	if (text_to_number(period, INT64_MAX, &trigger->period) ||
-	    trigger->period < MIN_SAMPLE_PERIOD)
-		return error_set(
-			error, -EINVAL,
-			"the period '%s' is not a whole number of at least %d; try 1000003", period,
-			MIN_SAMPLE_PERIOD);
-	return text_copy(trigger->target, sizeof(trigger->target),
-			 strcasecmp(event, "cycles") ? "branches" : "cycles");
-}
-
-static bool scope_is_valid(enum trigger_kind kind, const char *scope)
-{
-	switch (kind) {
-	case TRIGGER_UPROBE:
-	case TRIGGER_URETPROBE:
-		return *scope;
-	case TRIGGER_TRACEPOINT:
-	case TRIGGER_SAMPLE:
-		return *scope && !strchr(scope, ':');
-	default:
-		return !strchr(scope, ':');
-	}
+	return (*scope || rule == SCOPE_OPTIONAL) && (rule == SCOPE_PATH || !strchr(scope, ':'));
 }
 
 int trigger_parse(struct trigger *trigger, const char *text, struct error *error)
 {
 	char copy[TRIGGER_MAX_TEXT], *scope = copy, *target;
-	const struct kind *kind;
+	const struct trigger_kind *kind;
 
 	if (text_copy(copy, sizeof(copy), text))
 		return error_set(error, -EINVAL, "a trigger can have %d characters at most",
 				 TRIGGER_MAX_TEXT - 1);
 	memcpy(trigger->on, copy, strlen(copy) + 1);
-	kind = take_kind(&scope);
-	trigger->kind = kind->kind;
+	trigger->kind = kind = take_kind(&scope);
 
 	target = last_single_colon(scope);
 	if (target) {
@@ -109,13 +57,13 @@ int trigger_parse(struct trigger *trigger, const char *text, struct error *error
 	}
 	scope = text_trim(scope);
 	target = text_trim(target);
-	if (!*target || !scope_is_valid(kind->kind, scope))
+	if (!*target || !scope_is_valid(kind->scope, scope))
 		return error_set(
 			error, -EINVAL,
 			"'%s' is not a trigger: write %s (`brbed list` shows what there is)", text,
 			kind->usage);
-	if (kind->kind == TRIGGER_SAMPLE)
-		return parse_sample(trigger, scope, target, error);
+	if (kind->parse)
+		return kind->parse(trigger, scope, target, error);
 	if (text_copy(trigger->target, sizeof(trigger->target), target))
 		return error_set(error, -EINVAL,
 				 "a function or tracepoint can have %d characters at most",

@@ -12,8 +12,6 @@
 /* Sets `on`, and the members that take it apart. */
 int trigger_parse(struct trigger *trigger, const char *text, struct error *error);
 
-const char *trigger_kind_name(enum trigger_kind kind);
-
 /* The words of `perf record -j`. Gives no class or no privilege where the text names none. */
 int branches_parse(const char *text, uint32_t *branches, struct error *error);
 

@@ -10,25 +10,27 @@
 #define GUESS_POINTS  100
 
 struct contrast {
-	const struct table *histories;
+	const struct history *histories;
+	size_t count;
 	struct shares shares;
 	struct execution execution;
 	struct candidates candidates;
 };
 
-struct contrast *contrast_new(const struct table *histories, const struct contrast_setting *setting)
+struct contrast *contrast_new(const struct history *histories, size_t count,
+			      const struct contrast_setting *setting)
 {
 	struct contrast *contrast __cleanup(contrast_free) = calloc(1, sizeof(*contrast));
 
-	if (!contrast || shares_init(&contrast->shares, histories->used) ||
-	    execution_init(&contrast->execution, setting, histories))
+	if (!contrast || shares_init(&contrast->shares, count) ||
+	    execution_init(&contrast->execution, setting, histories, count) ||
+	    value_init(&contrast->candidates.value, &contrast->execution))
 		return NULL;
 	contrast->histories = histories;
-	for (uint32_t i = 0; i < histories->used; i++) {
-		const struct history_row *row = table_row(histories, i);
-
-		execution_follow(&contrast->execution, &row->history);
-		shares_count(&contrast->shares.all, &contrast->execution, row);
+	contrast->count = count;
+	for (size_t i = 0; i < count; i++) {
+		execution_follow(&contrast->execution, &histories[i]);
+		shares_count(&contrast->shares.all, &contrast->execution, &histories[i]);
 	}
 	return take_ptr(contrast);
 }
@@ -37,21 +39,22 @@ void contrast_free(struct contrast *contrast)
 {
 	if (!contrast)
 		return;
+	value_destroy(&contrast->candidates.value);
 	shares_destroy(&contrast->shares);
 	execution_destroy(&contrast->execution);
 	free(contrast);
 }
 
-/* Puts the next history of @group, from row *@next on, in the execution. Returns it, or NULL. */
-static const struct history_row *follow_next(struct contrast *contrast, const struct group *group,
-					     uint32_t *next)
+/* Spells out the next history of @group, from number *@next on. Returns it, or NULL. */
+static const struct history *follow_next(struct contrast *contrast, const struct group *group,
+					 uint32_t *next)
 {
-	while (*next < contrast->histories->used) {
-		const struct history_row *row = table_row(contrast->histories, (*next)++);
+	while (*next < contrast->count) {
+		const struct history *history = &contrast->histories[(*next)++];
 
-		if (!memcmp(&row->history.group, group, sizeof(*group))) {
-			execution_follow(&contrast->execution, &row->history);
-			return row;
+		if (!memcmp(&history->group, group, sizeof(*group))) {
+			execution_follow(&contrast->execution, history);
+			return history;
 		}
 	}
 	return NULL;
@@ -60,13 +63,13 @@ static const struct history_row *follow_next(struct contrast *contrast, const st
 static void count_group(struct contrast *contrast, const struct group *group)
 {
 	struct shares *shares = &contrast->shares;
-	const struct history_row *row;
+	const struct history *history;
 
 	table_clear(&shares->group);
 	shares->group_weight = 0;
-	for (uint32_t next = 0; (row = follow_next(contrast, group, &next));) {
-		shares_count(&shares->group, &contrast->execution, row);
-		shares->group_weight += row->row.count;
+	for (uint32_t next = 0; (history = follow_next(contrast, group, &next));) {
+		shares_count(&shares->group, &contrast->execution, history);
+		shares->group_weight += history->count;
 	}
 }
 
@@ -119,15 +122,15 @@ size_t contrast_rank(struct contrast *contrast, const struct group *group, bool 
 		     struct ranked_condition ranked[CONTRAST_MAX_ROWS])
 {
 	int32_t number = group->word[0];
-	const struct history_row *row;
+	const struct history *history;
 	size_t count = 0;
 
 	count_group(contrast, group);
-	for (uint32_t next = 0; (row = follow_next(contrast, group, &next));) {
+	for (uint32_t next = 0; (history = follow_next(contrast, group, &next));) {
 		shares_mark_standings(&contrast->shares, &contrast->execution);
 		candidates_list(&contrast->candidates, &contrast->execution,
 				is_code ? &number : NULL);
-		vote(contrast, row->row.count);
+		vote(contrast, history->count);
 	}
 	while (count < CONTRAST_MAX_ROWS && take_best(&contrast->shares, &ranked[count]))
 		count++;

@@ -3,20 +3,17 @@
 #include "contrast/internal.h"
 #include "perf/branches.h"
 
-/* A "run" longer than this has a record missing. */
-#define MAX_RUN_BYTES 8192
-
 /* Older Intel CPUs give no types. A jump then passes for a condition that is always taken. */
 static enum branch_type type_of(const struct execution *execution, const struct history *history,
 				uint32_t step)
 {
-	const struct contrast_setting *setting = execution->setting;
+	const struct code_source *code = &execution->setting->code;
 	place_t from, to;
 
 	if (history->type[step] != BRANCH_UNKNOWN)
 		return history->type[step];
-	from = setting->function_at(setting->context, history->from[step]);
-	to = setting->function_at(setting->context, history->to[step]);
+	from = code->function_at(code->context, history->from[step]);
+	to = code->function_at(code->context, history->to[step]);
 	if (!from || !to)
 		return BRANCH_UNKNOWN;
 	if (to == history->to[step])
@@ -43,65 +40,83 @@ static void drop_repeats(struct execution *execution)
 }
 
 int execution_init(struct execution *execution, const struct contrast_setting *setting,
-		   const struct table *histories)
+		   const struct history *histories, size_t count)
 {
 	execution->setting = setting;
-	for (uint32_t i = 0; i < histories->used; i++) {
-		const struct history_row *row = table_row(histories, i);
-
-		for (uint32_t step = 0; step < row->history.length; step++) {
-			struct known_condition known = { row->history.from[step] };
-
-			if (type_of(execution, &row->history, step) == BRANCH_COND &&
-			    array_push(&execution->known, known))
+	execution->max_steps = RECORD_MAX_BRANCHES;
+	for (const struct history *history = histories; history < histories + count; history++) {
+		execution->max_steps = MAX(execution->max_steps, history->length);
+		for (uint32_t step = 0; step < history->length; step++)
+			if (type_of(execution, history, step) == BRANCH_COND &&
+			    array_push(&execution->known,
+				       (struct known_condition){ history->from[step] }))
 				return -ENOMEM;
-		}
 	}
 	drop_repeats(execution);
-	return 0;
+	execution->max_moments = execution->max_steps * MOMENTS_PER_STEP;
+	execution->storage = reallocarray(NULL, execution->max_moments, sizeof(struct moment));
+	execution->callers = reallocarray(NULL, execution->max_steps, sizeof(uint32_t));
+	execution->run = reallocarray(NULL, MAX_RUN_BYTES, sizeof(struct moment));
+	return execution->storage && execution->callers && execution->run ? 0 : -ENOMEM;
 }
 
 void execution_destroy(struct execution *execution)
 {
 	free(execution->known.items);
+	free(execution->storage);
+	free(execution->callers);
+	free(execution->run);
 }
 
-static bool covers(const struct machine_code *code, place_t place)
+static bool has_code(struct execution *execution, place_t place)
 {
-	return code && (place - code->start) / INSTRUCTION_SIZE < code->nr_words;
+	const struct code_source *source = &execution->setting->code;
+
+	if (!(execution->set && code_holds(execution->code, place)) && place_is_mapped(place))
+		execution->set = source->read(source->context, place, &execution->code);
+	return execution->set && code_holds(execution->code, place) &&
+	       !(place % execution->set->alignment);
 }
 
 struct instruction execution_decode(struct execution *execution, place_t place)
 {
-	if (!covers(execution->code, place) && place_is_mapped(place))
-		execution->code = execution->setting->code_at(execution->setting->context, place);
-	if (!covers(execution->code, place) || place % INSTRUCTION_SIZE)
-		return (struct instruction){ .operation = OP_UNKNOWN };
-	return arm64_decode(
-		execution->code->words[(place - execution->code->start) / INSTRUCTION_SIZE]);
+	struct instruction instruction;
+
+	if (has_code(execution, place) &&
+	    !execution->set->decode(code_from(execution->code, place), &instruction))
+		return instruction;
+	/* The next one may be at hand, at whatever size this one has. */
+	return (struct instruction){ OP_UNKNOWN, .size = 1, .target = place };
 }
 
 /* The execution grows backwards, from the hook. */
 static void prepend(struct execution *execution, struct moment moment)
 {
-	if (execution->count == EXECUTION_MAX_MOMENTS)
+	if (execution->count == execution->max_moments)
 		return;
 	*--execution->moments = moment;
 	execution->count++;
 }
 
+/* Decoding goes forwards, since only an instruction's start tells its size. */
 static void prepend_decoded(struct execution *execution, place_t first, place_t end)
 {
-	for (place_t place = end; place >= first + INSTRUCTION_SIZE;) {
-		struct moment moment = { .place = place -= INSTRUCTION_SIZE };
+	struct moment *moment = execution->run;
 
-		moment.instruction = execution_decode(execution, place);
-		moment.is_condition = moment.instruction.operation == OP_CONDITION;
+	for (place_t place = first; place < end; place += moment++->instruction.size) {
+		struct instruction instruction = execution_decode(execution, place);
+
 		/* A branch that left no record has been patched out since the file was built. */
-		if (moment.instruction.operation > OP_CONDITION)
-			moment.instruction = (struct instruction){ .operation = OP_COMPUTE };
-		prepend(execution, moment);
+		if (instruction.operation > OP_CONDITION)
+			instruction = (struct instruction){ OP_COMPUTE, .size = instruction.size };
+		*moment = (struct moment){ place, instruction,
+					   .is_condition = instruction.operation == OP_CONDITION };
 	}
+	/* One moment stands for a whole stretch that is not at hand. */
+	while (moment > execution->run)
+		if ((--moment)->instruction.operation != OP_UNKNOWN ||
+		    execution->moments->instruction.operation != OP_UNKNOWN)
+			prepend(execution, *moment);
 }
 
 static void prepend_known(struct execution *execution, place_t first, place_t end)
@@ -139,7 +154,7 @@ static void prepend_branch(struct execution *execution, place_t place, enum bran
 
 static void number_frames(struct execution *execution)
 {
-	uint16_t callers[HISTORY_MAX_STEPS], frame = 0, nr_frames = 1;
+	uint32_t *callers = execution->callers, frame = 0, nr_frames = 1;
 	int depth = 0;
 
 	for (int i = 0; i < execution->count; i++) {
@@ -169,7 +184,7 @@ static void start_in_last_frame(struct execution *execution)
 
 void execution_follow(struct execution *execution, const struct history *history)
 {
-	execution->moments = execution->storage + EXECUTION_MAX_MOMENTS;
+	execution->moments = execution->storage + execution->max_moments;
 	execution->count = 0;
 	execution->starts_at_entry = false;
 	prepend(execution, (struct moment){ history->hook, .instruction = execution_decode(
@@ -187,7 +202,7 @@ void execution_follow(struct execution *execution, const struct history *history
 
 int execution_previous(const struct execution *execution, int index)
 {
-	uint16_t frame = execution->moments[index].frame;
+	uint32_t frame = execution->moments[index].frame;
 
 	if (execution_is_entry(execution, index))
 		return NO_MOMENT;

@@ -6,7 +6,7 @@
 #include "aggregate/histories.h"
 #include "base/array.h"
 #include "contrast/contrast.h"
-#include "isa/arm64.h"
+#include "isa/isa.h"
 #include "perf/branches.h"
 
 /*
@@ -14,9 +14,11 @@
  * between two of them the code ran straight, so every condition on the way was not taken.
  */
 
-/* Enough for 64 runs of average length five times over. A longer execution loses its oldest part. */
-#define EXECUTION_MAX_MOMENTS 2048
-#define NO_MOMENT	      (-1)
+/* Five times an average run. A longer execution loses its oldest part. */
+#define MOMENTS_PER_STEP 32
+/* A "run" longer than this has a record missing. */
+#define MAX_RUN_BYTES 8192
+#define NO_MOMENT     (-1)
 
 /* One instruction that ran. Without the code at hand, only branches are known to have. */
 struct moment {
@@ -26,8 +28,8 @@ struct moment {
 	bool is_taken;
 	bool follows_gap;    /* unseen code ran just before it */
 	int8_t depth_change; /* 1 for a call, -1 for a return */
-	uint16_t frame;	     /* one number for each run of a function */
-	uint8_t standing;    /* a condition's enum standing, in contrast/shares.h */
+	uint32_t frame;	     /* one number for each run of a function */
+	uint8_t standing;    /* a condition's enum standing */
 };
 
 struct known_condition {
@@ -37,15 +39,22 @@ struct known_condition {
 struct execution {
 	const struct contrast_setting *setting;
 	ARRAY(struct known_condition) known; /* sorted: those that any history shows taken */
-	const struct machine_code *code;     /* the piece that was last needed */
-	struct moment *moments;		     /* oldest first; the last is the hook, if known */
+					     /* The piece that was last needed. */
+	const struct instruction_set *set;
+	struct code code;
+	struct moment *moments; /* oldest first; the last is the hook, if known */
 	int count;
 	bool starts_at_entry;
-	struct moment storage[EXECUTION_MAX_MOMENTS];
+	/* Room for the longest history. */
+	size_t max_steps;
+	int max_moments;
+	struct moment *storage;
+	uint32_t *callers;  /* a frame for each step */
+	struct moment *run; /* MAX_RUN_BYTES of them */
 };
 
 int execution_init(struct execution *execution, const struct contrast_setting *setting,
-		   const struct table *histories);
+		   const struct history *histories, size_t count);
 void execution_destroy(struct execution *execution);
 void execution_follow(struct execution *execution, const struct history *history);
 
@@ -87,7 +96,7 @@ enum standing {
 struct support {
 	uint64_t weight;
 	uint64_t seen;
-	const struct history_row *last; /* so that a loop counts once */
+	const struct history *last; /* so that a loop counts once */
 };
 
 struct condition_row {
@@ -110,9 +119,9 @@ struct shares {
 int shares_init(struct shares *shares, size_t nr_histories);
 void shares_destroy(struct shares *shares);
 
-/* Counts the conditions on @execution, which spells out @row, in shares->all or shares->group. */
+/* Counts the conditions on @execution, which spells out @history, in shares->all or shares->group. */
 void shares_count(struct table *table, const struct execution *execution,
-		  const struct history_row *row);
+		  const struct history *history);
 
 /* Both tables must be complete for these. */
 void shares_mark_standings(const struct shares *shares, struct execution *execution);
@@ -126,7 +135,8 @@ struct holders {
 	uint32_t registers;
 	uint32_t derived; /* the registers and flags that were computed from it */
 	bool in_memory;	  /* at `offset` from register `base`; only the latest store is followed */
-	uint8_t base;
+	uint8_t base;	  /* NO_REGISTER once that has changed, which leaves the place unknown */
+	uint8_t size;
 	int32_t offset;
 };
 
@@ -136,8 +146,13 @@ struct value {
 	int birth;     /* the moment that loads it */
 	int end;       /* the moment by which it must have arrived */
 	int selection; /* a moment that chose it over another without a branch, or NO_MOMENT */
-	struct holders before[EXECUTION_MAX_MOMENTS]; /* each moment up to `end` */
+	struct holders *before;	 /* each moment up to `end` */
+	struct holders *callers; /* room for those of each call on the way */
 };
+
+/* Makes room for any history of @execution. */
+int value_init(struct value *value, const struct execution *execution);
+void value_destroy(struct value *value);
 
 static inline bool is_errno(int32_t number)
 {
@@ -156,7 +171,7 @@ void holders_step(struct holders *holders, const struct instruction *instruction
 /* Leaves what a call that is not followed leaves. */
 void holders_skip_call(struct holders *holders);
 
-/* Finds where the @number came from that the hook saw, in x0 if @is_result. */
+/* Finds where the @number came from that the hook saw, as a result if @is_result. */
 bool value_find(struct value *value, const struct execution *execution, int32_t number,
 		bool is_result);
 /* Finds the constant, whatever it is, that the return at moment @end gives. */

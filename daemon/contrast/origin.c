@@ -100,7 +100,7 @@ static void execute(const struct exploration *exploration, struct holders *holde
 /* Runs straight on from @fork, and leaves the jumps that it meets as further forks. */
 static bool keeps_value(struct exploration *exploration, struct fork fork)
 {
-	for (; exploration->budget-- > 0; fork.place += INSTRUCTION_SIZE) {
+	while (exploration->budget-- > 0) {
 		struct instruction next = execution_decode(exploration->execution, fork.place);
 		int joined = find_on_execution(exploration, fork.place);
 
@@ -108,23 +108,23 @@ static bool keeps_value(struct exploration *exploration, struct fork fork)
 			return joins_with_value(exploration->value, joined, &fork.holders);
 		if (next.operation == OP_RETURN)
 			return returns_value(exploration, &fork.holders);
-		if (next.operation == OP_UNKNOWN || next.operation == OP_LEAVE ||
-		    next.operation == OP_STOP)
+		if (next.operation == OP_UNKNOWN || next.operation == OP_INDIRECT ||
+		    next.operation == OP_SWITCH || next.operation == OP_STOP)
 			return next.operation == OP_STOP;
-		if ((next.operation == OP_JUMP || next.operation == OP_CONDITION) &&
-		    !add_fork(exploration, fork.place + next.value, &fork.holders))
+		if (has_target(&next) && !add_fork(exploration, next.target, &fork.holders))
 			return false;
 		if (next.operation == OP_JUMP)
 			return true;
 		execute(exploration, &fork.holders, &next);
+		fork.place += next.size;
 	}
 	return false;
 }
 
 static place_t other_way(const struct moment *condition)
 {
-	return condition->place +
-	       (condition->is_taken ? INSTRUCTION_SIZE : condition->instruction.value);
+	return condition->is_taken ? condition->place + condition->instruction.size :
+				     condition->instruction.target;
 }
 
 static bool could_lose_value(struct execution *execution, const struct value *value, int condition,
@@ -143,12 +143,13 @@ static bool could_lose_value(struct execution *execution, const struct value *va
 
 static bool calls_at_once(struct execution *execution, place_t place)
 {
-	enum operation operation = OP_COMPUTE;
+	struct instruction next = { .operation = OP_COMPUTE };
 
-	for (int i = 0; i < CANARY_DISTANCE && operation && operation < OP_CONDITION; i++)
-		operation = execution_decode(execution, place + (place_t)i * INSTRUCTION_SIZE)
-				    .operation;
-	return operation == OP_CALL;
+	for (int i = 0; i < CANARY_DISTANCE && next.operation && runs_straight_on(&next); i++) {
+		next = execution_decode(execution, place);
+		place += next.size;
+	}
+	return next.operation == OP_CALL;
 }
 
 static bool compares_stack_with_guard(const struct execution *execution, int condition)
@@ -161,9 +162,9 @@ static bool compares_stack_with_guard(const struct execution *execution, int con
 		int writer = execution_writer(execution, comparison, left & -left);
 		const struct instruction *load = &execution->moments[MAX(writer, 0)].instruction;
 
-		if (writer == NO_MOMENT || load->operation != OP_LOAD || load->size != 8)
+		if (writer == NO_MOMENT || load->operation != OP_LOAD || load->item_size != 8)
 			return false;
-		on_stack += load->base >= REG_NUMBER_FP ? 1 : -1;
+		on_stack += is_stack_register(load->base) ? 1 : -1;
 	}
 	return comparison != NO_MOMENT && execution->moments[comparison].instruction.reads &&
 	       !on_stack;

@@ -26,17 +26,17 @@ void shares_destroy(struct shares *shares)
 	table_destroy(&shares->group);
 }
 
-static void support(struct support *support, const struct history_row *row)
+static void support(struct support *support, const struct history *history)
 {
-	if (support->last == row)
+	if (support->last == history)
 		return;
-	support->weight += row->row.count;
-	support->seen += row->seen;
-	support->last = row;
+	support->weight += history->count;
+	support->seen += history->seen;
+	support->last = history;
 }
 
 void shares_count(struct table *table, const struct execution *execution,
-		  const struct history_row *row)
+		  const struct history *history)
 {
 	for (int i = 0; i < execution->count; i++) {
 		const struct moment *moment = &execution->moments[i];
@@ -47,8 +47,8 @@ void shares_count(struct table *table, const struct execution *execution,
 		    (table->used == table->capacity && !table_find(table, &moment->place)))
 			continue;
 		condition = table_count(table, &moment->place, 1);
-		support(&condition->reach, row);
-		support(&condition->ways[moment->is_taken], row);
+		support(&condition->reach, history);
+		support(&condition->ways[moment->is_taken], history);
 	}
 }
 

@@ -12,36 +12,69 @@ enum arrival {
 
 struct tracking {
 	struct holders holders;
-	struct holders callers[HISTORY_MAX_STEPS];
+	struct holders *callers;
 	int depth;
 	bool was_stored;
 	bool was_used; /* in the hook's own function */
 };
 
+int value_init(struct value *value, const struct execution *execution)
+{
+	value->before = reallocarray(NULL, execution->max_moments, sizeof(struct holders));
+	value->callers = reallocarray(NULL, execution->max_steps, sizeof(struct holders));
+	return value->before && value->callers ? 0 : -ENOMEM;
+}
+
+void value_destroy(struct value *value)
+{
+	free(value->before);
+	free(value->callers);
+}
+
 /* A function saves and restores its caller's registers without caring what they hold. */
 static bool is_spill(const struct instruction *store)
 {
-	return store->operation == OP_STORE && store->base == REG_NUMBER_SP && store->size == 8 &&
-	       !(store->reads & ~(REGS_CALLEE_SAVED | REG(30)));
+	return store->operation == OP_STORE && store->base == REG_NUMBER_SP &&
+	       store->item_size == 8 &&
+	       !(store->reads & ~(REGS_CALLEE_SAVED | REG(REG_NUMBER_LINK)));
+}
+
+static int32_t offset_of(const struct instruction *access, int item)
+{
+	return access->value + item * access->item_size;
+}
+
+static bool has_same_base(const struct holders *holders, const struct instruction *access)
+{
+	return holders->in_memory && holders->base == access->base && access->base != NO_REGISTER;
 }
 
 static bool is_at(const struct holders *holders, const struct instruction *access, int item)
 {
-	return holders->in_memory && holders->base == access->base &&
-	       holders->offset == access->value + item * access->size &&
-	       (!item || REG(access->data[item]));
+	return has_same_base(holders, access) && item < access->nr_items &&
+	       holders->offset == offset_of(access, item);
+}
+
+/* Whether the value's place in memory can no longer be told by its base. */
+static bool moves_address(const struct holders *holders, const struct instruction *instruction)
+{
+	return holders->in_memory &&
+	       (REG(holders->base) & instruction->writes ||
+		(instruction->moves_base && instruction->base == holders->base));
 }
 
 static void step_store(struct holders *holders, const struct instruction *store)
 {
-	for (int item = 0; item < 2; item++) {
-		if (REG(store->data[item]) & holders->registers) {
-			holders->in_memory = true;
-			holders->base = store->base;
-			holders->offset = store->value + item * store->size;
-		} else if (is_at(holders, store, item)) {
-			holders->in_memory = false;
-		}
+	if (has_same_base(holders, store) && store->value < holders->offset + holders->size &&
+	    holders->offset < offset_of(store, store->nr_items))
+		holders->in_memory = false;
+	for (int item = 0; item < store->nr_items; item++) {
+		if (!(REG(store->data[item]) & holders->registers))
+			continue;
+		holders->in_memory = true;
+		holders->base = store->base;
+		holders->size = MIN(store->item_size, sizeof(int32_t));
+		holders->offset = offset_of(store, item);
 	}
 }
 
@@ -69,6 +102,8 @@ void holders_step(struct holders *holders, const struct instruction *instruction
 	if (instruction->operation == OP_STORE)
 		step_store(holders, instruction);
 	holders->registers = (holders->registers & ~writes) | gained;
+	if (moves_address(holders, instruction))
+		holders->base = NO_REGISTER;
 	holders->derived = (holders->derived & ~writes) | (is_derived ? writes : 0);
 }
 
@@ -76,6 +111,8 @@ void holders_skip_call(struct holders *holders)
 {
 	holders->registers &= REGS_CALLEE_SAVED;
 	holders->derived &= REGS_CALLEE_SAVED;
+	if (REG(holders->base) & ~REGS_CALLEE_SAVED)
+		holders->base = NO_REGISTER;
 }
 
 static void step_return(struct tracking *tracking)
@@ -101,7 +138,7 @@ static void step(struct tracking *tracking, const struct moment *moment)
 	tracking->was_stored |= tracking->holders.in_memory;
 	if (moment->depth_change > 0) {
 		/* The callee may well write to what is not on the caller's stack. */
-		tracking->holders.in_memory &= tracking->holders.base >= REG_NUMBER_FP;
+		tracking->holders.in_memory &= is_stack_register(tracking->holders.base);
 		tracking->callers[tracking->depth++] = tracking->holders;
 		tracking->holders.in_memory = false;
 	} else if (moment->depth_change < 0) {
@@ -128,6 +165,7 @@ static void track(struct value *value, const struct execution *execution, struct
 		  int first)
 {
 	tracking->depth = tracking->was_stored = tracking->was_used = 0;
+	tracking->callers = value->callers;
 	value->selection = NO_MOMENT;
 	for (int i = first; i <= value->end; i++) {
 		observe(value, tracking, execution, i);
@@ -201,6 +239,8 @@ static bool step_back(struct holders *holders, const struct instruction *instruc
 {
 	int item = !(REG(instruction->data[0]) & holders->registers);
 
+	if (moves_address(holders, instruction))
+		return false;
 	if (instruction->operation == OP_STORE &&
 	    (is_at(holders, instruction, 0) || is_at(holders, instruction, 1)))
 		*holders = (struct holders){
@@ -210,11 +250,11 @@ static bool step_back(struct holders *holders, const struct instruction *instruc
 		return instruction->operation != OP_UNKNOWN;
 	else if (instruction->operation == OP_COPY)
 		holders->registers = instruction->reads;
-	else if (instruction->operation == OP_LOAD && instruction->base >= REG_NUMBER_FP)
-		*holders =
-			(struct holders){ .in_memory = true,
-					  .base = instruction->base,
-					  .offset = instruction->value + item * instruction->size };
+	else if (instruction->operation == OP_LOAD && is_stack_register(instruction->base))
+		*holders = (struct holders){ .in_memory = true,
+					     .base = instruction->base,
+					     .size = sizeof(int32_t),
+					     .offset = offset_of(instruction, item) };
 	else
 		return false;
 	return true;

@@ -5,11 +5,6 @@
 #include "base/text.h"
 #include "elf/program.h"
 
-/* Stack pointers, as DWARF numbers them. */
-#define DWARF_SP_X86_64 7
-#define DWARF_SP_I386	4
-#define DWARF_SP_ARM64	31
-
 /* .eh_frame_hdr, in the one encoding that linkers write. Its numbers count from its start. */
 struct frame_index {
 	uint8_t encodings[4];
@@ -28,53 +23,35 @@ struct frame_entry {
 	uint32_t size;
 };
 
-struct code_bytes program_bytes(const struct program *program, uint64_t address)
+struct code program_bytes(const struct program *program, uint64_t address)
 {
-	struct code_bytes file = { program->file->bytes, program->file->size, 0 };
+	struct code file = { program->file->bytes, program->file->size, 0 };
 	GElf_Phdr segment;
 
 	for (int i = 0; gelf_getphdr(program->file->elf, i, &segment); i++) {
 		uint64_t skipped = address - segment.p_vaddr;
-		struct code_bytes rest = code_from(file, segment.p_offset + skipped);
+		struct code rest = code_from(file, segment.p_offset + skipped);
 
 		if (segment.p_type == PT_LOAD && skipped < segment.p_filesz)
-			return (struct code_bytes){ rest.bytes,
-						    MIN(rest.size, segment.p_filesz - skipped),
-						    address };
+			return (struct code){ rest.bytes,
+					      MIN(rest.size, segment.p_filesz - skipped), address };
 	}
-	return (struct code_bytes){};
+	return (struct code){};
 }
 
-int program_decode(const struct program *program, struct code_bytes code,
-		   struct instruction *instruction)
+static struct code exactly(const struct program *program, uint64_t address, uint64_t size)
 {
-	uint16_t machine = program->file->header.e_machine;
-
-	if (machine == EM_X86_64 || machine == EM_386)
-		return x86_instruction(code, machine == EM_X86_64, instruction);
-	return machine == EM_AARCH64 ? arm64_instruction(code, instruction) : -EILSEQ;
-}
-
-uint8_t program_word_size(const struct program *program)
-{
-	if (program->file->header.e_machine == EM_AARCH64)
-		return 0;
-	return program->file->header.e_machine == EM_386 ? sizeof(uint32_t) : sizeof(uint64_t);
-}
-
-static struct code_bytes exactly(const struct program *program, uint64_t address, uint64_t size)
-{
-	struct code_bytes code = program_bytes(program, address);
+	struct code code = program_bytes(program, address);
 
 	code.size = code.size < size ? 0 : size;
 	return code;
 }
 
-static struct code_bytes find_frame_index(const struct program *program)
+static struct code find_frame_index(const struct program *program)
 {
 	static const uint8_t usual[] = { 1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
 					 DW_EH_PE_datarel | DW_EH_PE_sdata4 };
-	struct code_bytes found = {};
+	struct code found = {};
 	GElf_Phdr segment;
 
 	for (int i = 0; gelf_getphdr(program->file->elf, i, &segment); i++)
@@ -87,9 +64,9 @@ static struct code_bytes find_frame_index(const struct program *program)
 }
 
 /* libdw gives the rule at an address, but not the extent of the function. */
-static struct code_bytes function_by_frames(const struct program *program, uint64_t address)
+static struct code function_by_frames(const struct program *program, uint64_t address)
 {
-	struct code_bytes table = find_frame_index(program), code = {}, stored;
+	struct code table = find_frame_index(program), code = {}, stored;
 	const struct frame_index *index = (const void *)table.bytes;
 	struct frame_entry entry;
 	size_t below;
@@ -125,10 +102,10 @@ static bool is_in_plt(const struct program *program, uint64_t address)
 	return false;
 }
 
-struct code_bytes program_function(const struct program *program, uint64_t address)
+struct code program_function(const struct program *program, uint64_t address)
 {
 	const struct elf_symbol *symbol = elf_symbols_at(program->symbols, address);
-	struct code_bytes code = {};
+	struct code code = {};
 
 	if (is_in_plt(program, address))
 		return code;
@@ -140,7 +117,7 @@ struct code_bytes program_function(const struct program *program, uint64_t addre
 	return code;
 }
 
-struct code_bytes program_cold_part(const struct program *program, uint64_t address)
+struct code program_cold_part(const struct program *program, uint64_t address)
 {
 	const struct elf_symbols *symbols = program->symbols;
 	size_t below = count_up_to(symbols->all.items, symbols->all.count, address, address);
@@ -153,15 +130,12 @@ struct code_bytes program_cold_part(const struct program *program, uint64_t addr
 		if (!elf_symbols_named(symbols, name, 0, 1, &cold))
 			return program_function(program, cold);
 	}
-	return (struct code_bytes){};
+	return (struct code){};
 }
 
 bool program_has_frame_at(const struct program *program, uint64_t address)
 {
-	static const uint8_t stack_pointers[] = {
-		[0] = DWARF_SP_ARM64, [4] = DWARF_SP_I386, [8] = DWARF_SP_X86_64
-	};
-	uint8_t word_size = program_word_size(program);
+
 	Dwarf_Frame *frame __cleanup(free) = NULL;
 	Dwarf_Op *rule;
 	size_t count;
@@ -169,5 +143,6 @@ bool program_has_frame_at(const struct program *program, uint64_t address)
 	if (dwarf_cfi_addrframe(program->frames, address, &frame) ||
 	    dwarf_frame_cfa(frame, &rule, &count) || count != 1 || rule->atom != DW_OP_bregx)
 		return false;
-	return rule->number != stack_pointers[word_size] || rule->number2 != word_size;
+	return rule->number != program->set->dwarf_stack_pointer ||
+	       rule->number2 != program->set->return_address_size;
 }

@@ -9,35 +9,20 @@
 struct program {
 	const struct elf_file *file;
 	const struct elf_symbols *symbols; /* indexed */
-	Dwarf_CFI *frames;		   /* or NULL */
+	const struct instruction_set *set;
+	Dwarf_CFI *frames; /* or NULL */
 };
 
 /* What is loaded at @address, to the end of its segment. The size is 0 if nothing is. */
-struct code_bytes program_bytes(const struct program *program, uint64_t address);
-int program_decode(const struct program *program, struct code_bytes code,
-		   struct instruction *instruction);
-/* Of a return address on the stack, or 0 where that is in a register. */
-uint8_t program_word_size(const struct program *program);
+struct code program_bytes(const struct program *program, uint64_t address);
 
 /* The function that holds @address, by its symbol or its unwind entry. No PLT entry is one. */
-struct code_bytes program_function(const struct program *program, uint64_t address);
+struct code program_function(const struct program *program, uint64_t address);
 /* The part of the function at @address that the compiler has moved away as rarely run. */
-struct code_bytes program_cold_part(const struct program *program, uint64_t address);
+struct code program_cold_part(const struct program *program, uint64_t address);
 
 /* Whether the unwind tables say that the function has a frame there, and so cannot be leaving. */
 bool program_has_frame_at(const struct program *program, uint64_t address);
-
-static inline bool code_holds(struct code_bytes code, uint64_t address)
-{
-	return address - code.address < code.size;
-}
-
-static inline struct code_bytes code_from(struct code_bytes code, uint64_t address)
-{
-	size_t skipped = MIN(address - code.address, code.size);
-
-	return (struct code_bytes){ code.bytes + skipped, code.size - skipped, address };
-}
 
 /*
  * Finds the instructions that can run between a function's entry and its return, without those of
@@ -53,7 +38,7 @@ static inline struct code_bytes code_from(struct code_bytes code, uint64_t addre
 
 /* The function itself, or one that it jumps to. */
 struct part {
-	struct code_bytes code;
+	struct code code;
 	uint8_t *bytes; /* BYTE_* */
 	bool is_opaque; /* it does not decode */
 	bool has_switch;

@@ -2,7 +2,7 @@
 /* The parser's loop. It leaves when idle, which gives back its memory and lets go of its files. */
 #include "base/text.h"
 #include "elf/requests.h"
-#include "machine_code.h"
+#include "isa/isa.h"
 #include "parser/sandbox.h"
 
 /* The files of one object, and what has been read from them so far. */
@@ -129,10 +129,12 @@ static int read_code(struct slot *slot, const struct parser_request *request,
 		     struct parser_reply *reply)
 {
 	const struct elf_file *main = slot->files[ROLE_MAIN];
+	const struct instruction_set *set = instruction_set_of(main->header.e_machine);
 	uint64_t address, offset = request->offset;
 
-	if (main->header.e_machine != EM_AARCH64)
+	if (!set || !set->has_data_flow)
 		return -ENOEXEC;
+	reply->elf_machine = set->elf_machine;
 	if ((request->is_module || request->text[0]) &&
 	    (read_symbols(slot, true) || find_address(slot, request, &address) ||
 	     elf_file_offset(main, address, &offset)))
@@ -172,12 +174,14 @@ static int find(const struct slot *slot, const struct parser_request *request,
 static int find_sites(struct slot *slot, const struct parser_request *request,
 		      struct parser_reply *reply)
 {
-	struct program program = { slot->files[ROLE_MAIN], &slot->symbols, NULL };
+	const struct elf_file *main = slot->files[ROLE_MAIN];
+	struct program program = { main, &slot->symbols, instruction_set_of(main->header.e_machine),
+				   NULL };
 	uint64_t address;
 	int err = read_symbols(slot, false) ?: find_address(slot, request, &address);
 
-	if (err)
-		return err;
+	if (err || !program.set)
+		return err ?: -EILSEQ;
 	program.frames = dwarf_getcfi_elf(program.file->elf);
 	err = sites_find(&program, request, address, reply);
 	dwarf_cfi_end(program.frames);

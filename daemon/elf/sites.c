@@ -11,7 +11,7 @@
 struct choice {
 	const struct program *program;
 	struct walk walk;
-	struct code_bytes cold;
+	struct code cold;
 	size_t count;
 	struct probe_site *sites;
 	char *departure; /* where the first one leads */
@@ -29,7 +29,7 @@ static int add_site(struct choice *choice, uint64_t address, struct probe_site s
 	if (choice->count == FUNCTION_MAX_SITES)
 		return -E2BIG;
 	site.file_offset = offset;
-	site.word_size = program_word_size(choice->program);
+	site.word_size = choice->program->set->return_address_size;
 	choice->sites[choice->count++] = site;
 	return 0;
 }
@@ -59,12 +59,12 @@ static bool is_followed(struct choice *choice, uint64_t address)
 /* A table at a fixed address is a switch's if it leads into the function. */
 static bool is_switch_table(struct choice *choice, const struct part *part, uint64_t address)
 {
-	struct code_bytes table = program_bytes(choice->program, address);
+	struct code table = program_bytes(choice->program, address);
 	uint64_t first = 0;
 
 	if (!address || table.size < sizeof(first))
 		return false;
-	memcpy(&first, table.bytes, program_word_size(choice->program));
+	memcpy(&first, table.bytes, choice->program->set->return_address_size);
 	return (code_holds(part->code, first) && first != part->code.address) ||
 	       code_holds(choice->cold, first);
 }
@@ -94,17 +94,16 @@ static int add_exit(struct choice *choice, const struct part *part, uint64_t add
 				   .is_shared = part != choice->walk.parts,
 				   .operand.base = NO_REGISTER };
 
-	if (instruction->flow == FLOW_INDIRECT)
+	if (instruction->operation == OP_INDIRECT)
 		return add_indirect(choice, part, address, instruction, site);
-	if (instruction->flow == FLOW_RETURN) {
+	if (instruction->operation == OP_RETURN) {
 		site.role = SITE_RETURN;
 		return instruction->refuses_probe ? -EOPNOTSUPP : add_site(choice, address, site);
 	}
-	if ((instruction->flow != FLOW_JUMP && instruction->flow != FLOW_BRANCH) ||
-	    is_followed(choice, instruction->target))
+	if (!has_target(instruction) || is_followed(choice, instruction->target))
 		return 0;
 	name_departure(choice, instruction->target);
-	if (instruction->flow == FLOW_JUMP)
+	if (instruction->operation == OP_JUMP)
 		return add_site(choice, address, site);
 	/* Whether a branch was taken shows only where it arrives. */
 	site.is_shared = true;
@@ -121,7 +120,7 @@ static int add_exits(struct choice *choice, const struct part *part)
 
 		if (!(part->bytes[at] & BYTE_STARTS) || part->bytes[at] & BYTE_IS_DATA)
 			continue;
-		err = program_decode(choice->program, code_from(part->code, address), &instruction);
+		err = choice->program->set->decode(code_from(part->code, address), &instruction);
 		err = err ?: add_exit(choice, part, address, &instruction);
 		if (err)
 			return err;
@@ -168,36 +167,36 @@ static int choose_returns(struct choice *choice, uint64_t address, bool is_go)
 }
 
 /* Whether the code at @address makes one call, and then starts @function again. */
-static bool restarts(const struct program *program, struct code_bytes function, uint64_t address)
+static bool restarts(const struct program *program, struct code function, uint64_t address)
 {
 	struct instruction next = {};
 	int nr_calls = 0;
 
-	for (int i = 0;
-	     i < GO_GROWTH_MAX_INSTRUCTIONS && (next.flow == FLOW_ON || next.flow == FLOW_CALL);
+	for (int i = 0; i < GO_GROWTH_MAX_INSTRUCTIONS &&
+			(runs_straight_on(&next) || next.operation == OP_CALL);
 	     i++) {
-		if (program_decode(program, code_from(function, address), &next))
+		if (program->set->decode(code_from(function, address), &next))
 			return false;
-		nr_calls += next.flow == FLOW_CALL;
+		nr_calls += next.operation == OP_CALL;
 		address += next.size;
 	}
-	return nr_calls == 1 && next.flow == FLOW_JUMP && next.target == function.address;
+	return nr_calls == 1 && next.operation == OP_JUMP && next.target == function.address;
 }
 
 /* A Go function starts again once its stack has grown, so a probe before that check can fire twice. */
 static uint64_t skip_stack_check(const struct program *program, uint64_t address)
 {
-	struct code_bytes function = program_function(program, address);
+	struct code function = program_function(program, address);
 	uint64_t checked = address;
 	struct instruction next;
 
 	for (int i = 0; i < GO_CHECK_MAX_INSTRUCTIONS; i++) {
-		if (program_decode(program, code_from(function, address), &next) ||
-		    (next.flow != FLOW_ON &&
-		     !(next.flow == FLOW_BRANCH && restarts(program, function, next.target))))
+		if (program->set->decode(code_from(function, address), &next) ||
+		    (!runs_straight_on(&next) &&
+		     !(next.operation == OP_CONDITION && restarts(program, function, next.target))))
 			break;
 		address += next.size;
-		if (next.flow == FLOW_BRANCH)
+		if (next.operation == OP_CONDITION)
 			checked = address;
 	}
 	return checked;

@@ -31,14 +31,15 @@ static void mark(struct part *part, uint64_t address, size_t size, uint8_t flag)
 
 static void note(struct part *part, uint64_t address, const struct instruction *instruction)
 {
-	enum flow flow = instruction->flow;
+	enum operation operation = instruction->operation;
 
 	mark(part, address, 1, BYTE_STARTS);
 	mark(part, address + 1, instruction->size - 1, BYTE_CONTINUES);
 	mark(part, instruction->refers_to, instruction->literal_size, BYTE_IS_DATA);
-	part->has_switch |= flow == FLOW_INDIRECT || flow == FLOW_SWITCH;
-	part->is_reentered |= flow == FLOW_CALL || ((flow == FLOW_JUMP || flow == FLOW_BRANCH) &&
-						    !code_holds(part->code, instruction->target));
+	part->has_switch |= operation == OP_INDIRECT || operation == OP_SWITCH;
+	part->is_reentered |=
+		operation == OP_CALL ||
+		(has_target(instruction) && !code_holds(part->code, instruction->target));
 	part->is_referred_to |= !instruction->literal_size &&
 				instruction->refers_to != part->code.address &&
 				code_holds(part->code, instruction->refers_to);
@@ -51,16 +52,15 @@ static int run_straight(struct walk *walk, struct part *part, uint64_t address)
 	for (; code_holds(part->code, address); address += instruction.size) {
 		if (part->bytes[address - part->code.address] & (BYTE_STARTS | BYTE_IS_DATA))
 			break;
-		part->is_opaque |= !!program_decode(walk->program, code_from(part->code, address),
-						    &instruction);
+		part->is_opaque |=
+			!!walk->program->set->decode(code_from(part->code, address), &instruction);
 		if (part->is_opaque)
 			break;
 		note(part, address, &instruction);
-		if ((instruction.flow == FLOW_JUMP || instruction.flow == FLOW_BRANCH) &&
-		    array_push(&walk->pending, instruction.target))
+		if (has_target(&instruction) && array_push(&walk->pending, instruction.target))
 			return -ENOMEM;
-		if (instruction.flow != FLOW_ON && instruction.flow != FLOW_CALL &&
-		    instruction.flow != FLOW_BRANCH)
+		if (!runs_straight_on(&instruction) && instruction.operation != OP_CALL &&
+		    instruction.operation != OP_CONDITION)
 			break;
 	}
 	return 0;

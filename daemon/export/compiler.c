@@ -175,7 +175,7 @@ static int check_triggers(const struct report *report, struct error *warning, st
 			return error_set(
 				error, -ENODATA,
 				"a compiler's profile needs branch records, and the source is callstack; `brbed doctor` says why, and the format pprof takes call stacks");
-		if (trigger->kind != TRIGGER_SAMPLE && trigger->kind != TRIGGER_RECORDING)
+		if (!trigger->kind->is_sampled)
 			biased = trigger->name;
 	}
 	if (biased)

@@ -10,16 +10,19 @@
 
 #define MULTIARCH "x86_64-linux-gnu"
 
-#define REG(name)	   offsetof(struct pt_regs, name)
-#define FUNCTION_ARGUMENTS REG(rdi), REG(rsi), REG(rdx), REG(rcx), REG(r8), REG(r9)
-#define SYSCALL_ARGUMENTS  REG(rdi), REG(rsi), REG(rdx), REG(r10), REG(r8), REG(r9)
-#define GO_ARGUMENTS \
-	REG(rax), REG(rbx), REG(rcx), REG(rdi), REG(rsi), REG(r8), REG(r9), REG(r10), REG(r11)
-#define RESULT_REGISTER REG(rax)
-#define SP_REGISTER	REG(rsp)
+#define REGS_AT(name) offsetof(struct pt_regs, name)
+#define FUNCTION_ARGUMENTS \
+	REGS_AT(rdi), REGS_AT(rsi), REGS_AT(rdx), REGS_AT(rcx), REGS_AT(r8), REGS_AT(r9)
+#define SYSCALL_ARGUMENTS \
+	REGS_AT(rdi), REGS_AT(rsi), REGS_AT(rdx), REGS_AT(r10), REGS_AT(r8), REGS_AT(r9)
+#define GO_ARGUMENTS                                                                       \
+	REGS_AT(rax), REGS_AT(rbx), REGS_AT(rcx), REGS_AT(rdi), REGS_AT(rsi), REGS_AT(r8), \
+		REGS_AT(r9), REGS_AT(r10), REGS_AT(r11)
+#define RESULT_REGISTER REGS_AT(rax)
+#define SP_REGISTER	REGS_AT(rsp)
 /* There is none: the return address is on the stack. */
 #define LINK_REGISTER SP_REGISTER
-#define PC_REGISTER   REG(rip)
+#define PC_REGISTER   REGS_AT(rip)
 
 /* In the kernel's struct pt_regs, and in its struct task_struct: TS_COMPAT. */
 #define SYSCALL_NUMBER_MEMBER "orig_ax"
@@ -30,14 +33,15 @@
 
 #define MULTIARCH "aarch64-linux-gnu"
 
-#define REG(n)		   offsetof(struct user_pt_regs, regs[n])
-#define SYSCALL_ARGUMENTS  REG(0), REG(1), REG(2), REG(3), REG(4), REG(5)
-#define FUNCTION_ARGUMENTS SYSCALL_ARGUMENTS, REG(6), REG(7)
-#define GO_ARGUMENTS \
-	FUNCTION_ARGUMENTS, REG(8), REG(9), REG(10), REG(11), REG(12), REG(13), REG(14), REG(15)
-#define RESULT_REGISTER	      REG(0)
+#define REGS_AT(n)	   offsetof(struct user_pt_regs, regs[n])
+#define SYSCALL_ARGUMENTS  REGS_AT(0), REGS_AT(1), REGS_AT(2), REGS_AT(3), REGS_AT(4), REGS_AT(5)
+#define FUNCTION_ARGUMENTS SYSCALL_ARGUMENTS, REGS_AT(6), REGS_AT(7)
+#define GO_ARGUMENTS                                                                       \
+	FUNCTION_ARGUMENTS, REGS_AT(8), REGS_AT(9), REGS_AT(10), REGS_AT(11), REGS_AT(12), \
+		REGS_AT(13), REGS_AT(14), REGS_AT(15)
+#define RESULT_REGISTER	      REGS_AT(0)
 #define SP_REGISTER	      offsetof(struct user_pt_regs, sp)
-#define LINK_REGISTER	      REG(30)
+#define LINK_REGISTER	      REGS_AT(30)
 #define PC_REGISTER	      offsetof(struct user_pt_regs, pc)
 
 /* In the kernel's struct pt_regs, and in its struct task_struct: _TIF_32BIT. */

@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Decodes A64, by the encoding index of the Arm Architecture Reference Manual (chapter C4). */
+#include <elf.h>
+#include <endian.h>
 #include <stdbool.h>
 
-#include "isa/arm64.h"
+#include "isa/isa.h"
 
-#define ZERO_REGISTER 31
+#define INSTRUCTION_SIZE 4
+#define ZERO_REGISTER	 31
+#define DWARF_SP	 31
 
 static uint32_t bits(uint32_t word, int high, int low)
 {
@@ -42,7 +46,7 @@ static uint32_t third(uint32_t word)
 static struct instruction make(enum operation operation, uint32_t writes, uint32_t reads,
 			       int32_t value)
 {
-	return (struct instruction){ reads, writes, value, .operation = operation };
+	return (struct instruction){ operation, .reads = reads, .writes = writes, .value = value };
 }
 
 /* ADDS and SUBS, or ANDS and BICS. */
@@ -71,6 +75,9 @@ static struct instruction decode_immediate(uint32_t word)
 		return make(OP_COMPUTE, first(word), 0, 0);
 	case 2:
 	case 4:
+		if (bits(word, 4, 0) == REG_NUMBER_SP && !flags_set(word, class == 4))
+			return (struct instruction){ OP_COMPUTE, .reads = second(word),
+						     .base = REG_NUMBER_SP, .moves_base = true };
 		return make(OP_COMPUTE, first(word) | flags_set(word, class == 4), second(word), 0);
 	case 5:
 		return decode_move_wide(word);
@@ -116,7 +123,13 @@ static struct instruction decode_indirect(uint32_t word)
 	/* Bit 24 only adds a modifier for pointer authentication. */
 	uint32_t kind = bits(word, 23, 21);
 
-	return make(kind == 1 ? OP_CALL : kind == 2 ? OP_RETURN : OP_LEAVE, 0, 0, 0);
+	return (struct instruction){
+		.operation = kind == 1 ? OP_CALL :
+			     kind == 2 ? OP_RETURN :
+					 OP_INDIRECT,
+		.refuses_probe = bits(word, 11, 11), /* it authenticates */
+		.operand = { .base = bits(word, 9, 5), .index = NO_REGISTER },
+	};
 }
 
 static struct instruction decode_branch(uint32_t word)
@@ -133,7 +146,7 @@ static struct instruction decode_branch(uint32_t word)
 	if (matches(word, 0x7e000000, 0x36000000)) /* TBZ, TBNZ */
 		return make(OP_CONDITION, 0, first(word),
 			    signed_bits(word, 18, 5) * INSTRUCTION_SIZE);
-	if (matches(word, 0xfe000000, 0xd6000000))
+	if (matches(word, 0xfe1ff000, 0xd61f0000))
 		return decode_indirect(word);
 	if (matches(word, 0xffe00000, 0xd4000000)) /* SVC, HVC, SMC */
 		return make(OP_COMPUTE, REG_RESULT, 0, 0);
@@ -154,24 +167,47 @@ static struct instruction transfer(uint32_t word, bool is_load, uint32_t size, i
 		.writes = is_load ? data : 0,
 		.value = offset,
 		.base = bits(word, 9, 5),
-		.size = size,
+		.nr_items = 1,
+		.item_size = size,
 		.data = { bits(word, 4, 0), other },
 	};
+}
+
+/* Two bits of a load or a store say whether it adds its offset to the base, and when. */
+static struct instruction indexed(struct instruction access, uint32_t mode)
+{
+	access.moves_base = mode & 1;
+	access.value = mode == 1 ? 0 : access.value;
+	return access;
+}
+
+static struct instruction decode_pair(uint32_t word)
+{
+	int32_t size = word >> 31 ? 8 : 4;
+	struct instruction pair = transfer(word, bits(word, 22, 22), size,
+					   signed_bits(word, 21, 15) * size, bits(word, 14, 10));
+
+	pair.nr_items = 2;
+	return indexed(pair, bits(word, 24, 23));
 }
 
 static struct instruction decode_single(uint32_t word)
 {
 	uint32_t size = 1 << bits(word, 31, 30), kind = bits(word, 23, 22);
+	struct instruction access =
+		transfer(word, kind, size, signed_bits(word, 20, 12), ZERO_REGISTER);
 
 	if (bits(word, 21, 21) && !bits(word, 24, 24) && bits(word, 11, 10) != 2)
 		return make(OP_COMPUTE, first(word), 0, 0); /* atomic, or authenticated */
 	if (size == 8 && kind == 2)
 		return make(OP_COMPUTE, 0, 0, 0); /* a prefetch */
 	if (bits(word, 24, 24))
-		return transfer(word, kind, size, bits(word, 21, 10) * size, ZERO_REGISTER);
-	/* An offset in a register could be any, and is given one that no constant can be. */
-	return transfer(word, kind, size,
-			bits(word, 21, 21) ? INT16_MIN : signed_bits(word, 20, 12), ZERO_REGISTER);
+		access.value = bits(word, 21, 10) * size;
+	else if (bits(word, 21, 21))
+		access.base = NO_REGISTER; /* the offset is in a register */
+	else
+		return indexed(access, bits(word, 11, 10));
+	return access;
 }
 
 /* The exclusive, ordered and compare-and-swap forms. */
@@ -188,7 +224,6 @@ static struct instruction decode_ordered(uint32_t word)
 
 static struct instruction decode_memory(uint32_t word)
 {
-	uint32_t pair_size = word >> 31 ? 8 : 4;
 
 	if (bits(word, 26, 26)) /* vector registers */
 		return make(OP_COMPUTE, 0, 0, 0);
@@ -196,8 +231,7 @@ static struct instruction decode_memory(uint32_t word)
 	case 0:
 		return decode_ordered(word);
 	case 2:
-		return transfer(word, bits(word, 22, 22), pair_size,
-				signed_bits(word, 21, 15) * (int32_t)pair_size, bits(word, 14, 10));
+		return decode_pair(word);
 	case 3:
 		return decode_single(word);
 	default:
@@ -205,7 +239,7 @@ static struct instruction decode_memory(uint32_t word)
 	}
 }
 
-struct instruction arm64_decode(uint32_t word)
+static struct instruction decode_word(uint32_t word)
 {
 	if (matches(word, 0x1c000000, 0x10000000))
 		return decode_immediate(word);
@@ -221,3 +255,40 @@ struct instruction arm64_decode(uint32_t word)
 		return make(OP_COMPUTE, REG_FLAGS, 0, 0);
 	return make(word >> 16 ? OP_COMPUTE : OP_STOP, 0, 0, 0);
 }
+
+static void decode_reference(uint32_t word, uint64_t address, struct instruction *instruction)
+{
+	/* By the top two bits, for a general register and for a vector one. */
+	static const uint8_t literal_sizes[2][4] = { { 4, 8, 4, 0 }, { 4, 8, 16, 0 } };
+	bool is_literal = matches(word, 0x3b000000, 0x18000000);
+
+	if (is_literal || matches(word, 0x9f000000, 0x10000000)) /* ADR */
+		instruction->refers_to =
+			address + (int64_t)signed_bits(word, 23, 5) * INSTRUCTION_SIZE;
+	if (is_literal)
+		instruction->literal_size = literal_sizes[bits(word, 26, 26)][word >> 30];
+}
+
+static int decode(struct code code, struct instruction *instruction)
+{
+	uint32_t word;
+
+	if (code.size < sizeof(word))
+		return -EILSEQ;
+	memcpy(&word, code.bytes, sizeof(word));
+	word = le32toh(word);
+	*instruction = decode_word(word);
+	instruction->size = INSTRUCTION_SIZE;
+	if (has_target(instruction))
+		instruction->target = code.address + instruction->value;
+	decode_reference(word, code.address, instruction);
+	return 0;
+}
+
+const struct instruction_set arm64_set = {
+	.elf_machine = EM_AARCH64,
+	.alignment = INSTRUCTION_SIZE,
+	.dwarf_stack_pointer = DWARF_SP,
+	.has_data_flow = true,
+	.decode = decode,
+};

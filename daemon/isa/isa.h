@@ -1,41 +1,114 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What one machine instruction does to the flow of control. */
+/*
+ * Instruction sets. An instruction is decoded as far as it takes to put probes on a function's ways
+ * out, and to follow a small constant through the code.
+ */
 #ifndef BRBED_ISA_ISA_H
 #define BRBED_ISA_ISA_H
 
 #include "base/base.h"
 #include "probe_site.h"
 
-enum flow {
-	FLOW_ON,
-	FLOW_CALL,
-	FLOW_BRANCH,   /* to @target, or on */
-	FLOW_JUMP,     /* to @target */
-	FLOW_INDIRECT, /* by @operand */
-	FLOW_SWITCH,   /* an indirect jump that the compiler has marked as a switch's */
-	FLOW_RETURN,
-	FLOW_STOP,
+/*
+ * Every decoder numbers the registers by their jobs, as arm64 does: 0 has a function's result, a
+ * callee saves 19 to 29, and the last three numbers are these. A set of registers has a bit for
+ * each, with the flags in place of the stack pointer.
+ */
+#define REG_NUMBER_FP	  29
+#define REG_NUMBER_LINK	  30
+#define REG_NUMBER_SP	  31
+#define REG(number)	  ((number) < REG_NUMBER_SP ? 1U << (number) : 0)
+#define REG_FLAGS	  (1U << REG_NUMBER_SP)
+#define REG_RESULT	  REG(0)
+#define REGS_CALLEE_SAVED 0x3ff80000U
+
+/* The code runs straight through those before OP_CONDITION. */
+enum operation {
+	OP_UNKNOWN,   /* the code is not at hand */
+	OP_COMPUTE,   /* anything else, which makes `writes` out of `reads` */
+	OP_CONSTANT,  /* `value` */
+	OP_INSERT,    /* puts the upper half of `value` into a register, and keeps the lower */
+	OP_COPY,      /* of at least the low 32 bits */
+	OP_SELECT,    /* one of `reads`, by the flags */
+	OP_LOAD,      /* `data`, at `value` bytes from register `base` */
+	OP_STORE,     /* the same */
+	OP_CONDITION, /* may jump to `target` */
+	OP_JUMP,      /* to `target` */
+	OP_INDIRECT,  /* jumps to where `operand`, or an exception, says */
+	OP_CALL,
+	OP_RETURN,
+	OP_STOP,   /* a breakpoint, as for BUG() and WARN() */
+	OP_SWITCH, /* an indirect jump that the compiler has marked as a switch's */
 };
 
 struct instruction {
+	uint8_t operation;
 	uint8_t size;
-	enum flow flow;
+	bool refuses_probe;
+	uint8_t literal_size; /* of what it reads at @refers_to, if that is known to be all of it */
 	uint64_t target;
+	uint64_t refers_to; /* an address that it reads or computes from its own, or 0 */
 	struct jump_operand
 		operand; /* with no base if it reads one pointer, or a table at @target */
-	bool refuses_probe;
-	uint64_t refers_to;   /* an address that it reads or computes from its own, or 0 */
-	uint8_t literal_size; /* of what it reads there, if that is known to be all of the data */
+
+	/* The rest is only for a set that has_data_flow. */
+	uint32_t reads;
+	uint32_t writes;
+	int32_t value;
+	uint8_t base;	  /* NO_REGISTER if the address is no constant distance from one */
+	bool moves_base;  /* which `writes` does not say */
+	uint8_t nr_items; /* that are loaded or stored */
+	uint8_t item_size;
+	uint8_t data[2]; /* register numbers; REG() of one is 0 if it stands for zero */
 };
 
-struct code_bytes {
+/* Bytes of code, which it does not own. */
+struct code {
 	const uint8_t *bytes;
 	size_t size;
 	uint64_t address;
 };
 
-/* Each decodes the start of @code, or returns -EILSEQ. */
-int arm64_instruction(struct code_bytes code, struct instruction *instruction);
-int x86_instruction(struct code_bytes code, bool is_64_bit, struct instruction *instruction);
+static inline bool code_holds(struct code code, uint64_t address)
+{
+	return address - code.address < code.size;
+}
+
+static inline struct code code_from(struct code code, uint64_t address)
+{
+	size_t skipped = MIN(address - code.address, code.size);
+
+	return (struct code){ code.bytes + skipped, code.size - skipped, address };
+}
+
+struct instruction_set {
+	uint16_t elf_machine;
+	uint8_t alignment;	     /* of an instruction */
+	uint8_t return_address_size; /* on the stack; 0 where a register has it */
+	uint8_t dwarf_stack_pointer;
+	bool has_data_flow;
+	/* Decodes the start of @code, or returns -EILSEQ. */
+	int (*decode)(struct code code, struct instruction *instruction);
+};
+
+extern const struct instruction_set arm64_set, x86_64_set, i386_set;
+
+/* NULL if there is no decoder. */
+const struct instruction_set *instruction_set_of(uint16_t elf_machine);
+
+static inline bool runs_straight_on(const struct instruction *instruction)
+{
+	return instruction->operation < OP_CONDITION;
+}
+
+static inline bool has_target(const struct instruction *instruction)
+{
+	return instruction->operation == OP_CONDITION || instruction->operation == OP_JUMP;
+}
+
+static inline bool is_stack_register(uint8_t number)
+{
+	return number == REG_NUMBER_FP || number == REG_NUMBER_SP;
+}
 
 #endif /* BRBED_ISA_ISA_H */

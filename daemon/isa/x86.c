@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The flow of control in x86 code. A probe goes only on code that this machine runs. */
+#include <elf.h>
+
 #include "isa/isa.h"
 
 #ifdef __x86_64__
@@ -35,23 +37,24 @@ static void decode_indirect(const ZydisDecodedOperand *operand, struct instructi
 		instruction->target = operand->mem.disp.value;
 }
 
-static enum flow flow_of(const ZydisDecodedInstruction *decoded, const ZydisDecodedOperand *first)
+static enum operation operation_of(const ZydisDecodedInstruction *decoded,
+				   const ZydisDecodedOperand *first)
 {
 	if (decoded->mnemonic == ZYDIS_MNEMONIC_JMP && first->type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
-		return FLOW_JUMP;
+		return OP_JUMP;
 	if (decoded->mnemonic == ZYDIS_MNEMONIC_JMP)
-		return decoded->attributes & ZYDIS_ATTRIB_HAS_NOTRACK ? FLOW_SWITCH : FLOW_INDIRECT;
+		return decoded->attributes & ZYDIS_ATTRIB_HAS_NOTRACK ? OP_SWITCH : OP_INDIRECT;
 	if (decoded->mnemonic == ZYDIS_MNEMONIC_RET)
-		return FLOW_RETURN;
+		return OP_RETURN;
 	if (decoded->mnemonic == ZYDIS_MNEMONIC_CALL)
-		return FLOW_CALL;
+		return OP_CALL;
 	if (decoded->mnemonic == ZYDIS_MNEMONIC_UD2 || decoded->mnemonic == ZYDIS_MNEMONIC_HLT ||
 	    decoded->mnemonic == ZYDIS_MNEMONIC_INT3)
-		return FLOW_STOP;
-	return decoded->raw.imm[0].is_relative ? FLOW_BRANCH : FLOW_ON;
+		return OP_STOP;
+	return decoded->raw.imm[0].is_relative ? OP_CONDITION : OP_COMPUTE;
 }
 
-int x86_instruction(struct code_bytes code, bool is_64_bit, struct instruction *instruction)
+static int decode(struct code code, bool is_64_bit, struct instruction *instruction)
 {
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 	uint64_t next = code.address;
@@ -65,11 +68,11 @@ int x86_instruction(struct code_bytes code, bool is_64_bit, struct instruction *
 		    ZydisDecoderDecodeFull(&decoder, code.bytes, code.size, &decoded, operands)))
 		return -EILSEQ;
 	next += decoded.length;
-	*instruction =
-		(struct instruction){ .size = decoded.length, .flow = flow_of(&decoded, operands) };
-	if (instruction->flow == FLOW_JUMP || instruction->flow == FLOW_BRANCH)
+	*instruction = (struct instruction){ .size = decoded.length,
+					     .operation = operation_of(&decoded, operands) };
+	if (has_target(instruction))
 		instruction->target = next + decoded.raw.imm[0].value.s;
-	if (instruction->flow == FLOW_INDIRECT)
+	if (instruction->operation == OP_INDIRECT)
 		decode_indirect(operands, instruction);
 	for (size_t i = 0; i < decoded.operand_count_visible; i++)
 		if (operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY &&
@@ -80,10 +83,36 @@ int x86_instruction(struct code_bytes code, bool is_64_bit, struct instruction *
 
 #else
 
-int x86_instruction(struct code_bytes code __maybe_unused, bool is_64_bit __maybe_unused,
-		    struct instruction *instruction __maybe_unused)
+static int decode(struct code code __maybe_unused, bool is_64_bit __maybe_unused,
+		  struct instruction *instruction __maybe_unused)
 {
 	return -EILSEQ;
 }
 
 #endif
+
+static int decode_64(struct code code, struct instruction *instruction)
+{
+	return decode(code, true, instruction);
+}
+
+static int decode_32(struct code code, struct instruction *instruction)
+{
+	return decode(code, false, instruction);
+}
+
+const struct instruction_set x86_64_set = {
+	.elf_machine = EM_X86_64,
+	.alignment = 1,
+	.return_address_size = sizeof(uint64_t),
+	.dwarf_stack_pointer = 7,
+	.decode = decode_64,
+};
+
+const struct instruction_set i386_set = {
+	.elf_machine = EM_386,
+	.alignment = 1,
+	.return_address_size = sizeof(uint32_t),
+	.dwarf_stack_pointer = 4,
+	.decode = decode_32,
+};

@@ -83,11 +83,11 @@ static bool null_target_is_real(enum branch_type type)
 __attribute__((noinline)) static bool
 locate_apart(struct locator *locator, const struct branch_record *record, struct branch *branch)
 {
-	bool has_target = record->to || null_target_is_real(record_type(record));
+	bool shows_target = record->to || null_target_is_real(record_type(record));
 
 	if (!record->from && !record->to)
 		return false;
-	branch->to = has_target ? locate(locator, record->to) : PLACE_HIDDEN;
+	branch->to = shows_target ? locate(locator, record->to) : PLACE_HIDDEN;
 	branch->from = record->from ? locate(locator, record->from) : PLACE_HIDDEN;
 	return true;
 }
@@ -194,26 +194,22 @@ static void locate_frames(struct locator *locator, uint32_t wanted, const struct
 			snapshot->frames[snapshot->nr_frames++] = locate(locator, raw->frames[i]);
 }
 
-/* Whether a call stack's innermost frame is the function that holds the hook. */
 static bool starts_in_holder(const struct normalise_rules *rules)
 {
-	if (rules->kind == TRIGGER_UPROBE)
-		return true;
-	return (rules->wanted & PERF_SAMPLE_BRANCH_KERNEL) &&
-	       (rules->kind == TRIGGER_TRACEPOINT || rules->kind == TRIGGER_FENTRY ||
-		rules->kind == TRIGGER_FEXIT || rules->kind == TRIGGER_KPROBE);
+	return rules->kind->starts_in_holder &&
+	       (rules->kind->in_user_code || rules->wanted & PERF_SAMPLE_BRANCH_KERNEL);
 }
 
 bool normalise(struct normaliser *normaliser, const struct normalise_rules *rules,
 	       const struct raw_snapshot *raw, struct snapshot *snapshot)
 {
 	struct locator locator = { normaliser->mappings, raw->pid, .time_ns = raw->time_ns };
-	bool live = rules->kind != TRIGGER_RECORDING;
+	bool live = !rules->kind->is_recorded;
 	uint64_t stale = 0;
 	bool has_data, has_exceptions;
 
 	/* A sample's stack has its true length; only the helper's is padded. */
-	if (rules->source == SOURCE_LBR && rules->kind != TRIGGER_SAMPLE)
+	if (rules->source == SOURCE_LBR && !rules->kind->is_sampled)
 		stale = ~lbr_fresh_records(normaliser->lbr_state, raw,
 					   filter_is_contiguous(rules->recorded));
 	snapshot->hook = PLACE_HIDDEN;
@@ -230,7 +226,7 @@ bool normalise(struct normaliser *normaliser, const struct normalise_rules *rule
 	}
 	if (rules->source == SOURCE_CALLSTACK && snapshot->nr_frames && starts_in_holder(rules))
 		snapshot->hook = snapshot->frames[0];
-	if (rules->kind == TRIGGER_URETPROBE)
+	if (is_at_user_return(rules->kind))
 		snapshot->hook = locate(&locator, raw->ip);
 	if (!wants_all(rules->wanted))
 		filter_branches(rules->wanted, raw->records, snapshot);

@@ -9,7 +9,7 @@
 
 struct normalise_rules {
 	enum source source;
-	enum trigger_kind kind;
+	const struct trigger_kind *kind;
 	uint32_t recorded; /* the recorder's PERF_SAMPLE_BRANCH_* filter; 0 if it had none */
 	uint32_t wanted;   /* the trigger's own, which may be narrower; 0 keeps everything */
 	bool arm64;

@@ -208,16 +208,16 @@ void trim_branches(struct probe_code *probe_code, const struct normalise_rules *
 		mark_callees(&trim);
 	if (contiguous && trim.touched & CODE_TRAP_HANDLER)
 		mark_trap_handlers(&trim);
-	if (trigger_is_uprobe(rules->kind))
+	if (rules->kind->in_user_code)
 		mark_uprobe_delivery(&trim, raw);
 
 	newest_run = mark_newest_run(&trim);
-	if (newest_run && contiguous && rules->kind == TRIGGER_TRACEPOINT)
+	if (newest_run && contiguous && rules->kind->has_inlined_code)
 		newest_run = mark_inlined_tracepoint(&trim, newest_run);
 
-	if (newest_run && contiguous && rules->kind != TRIGGER_SAMPLE)
+	if (newest_run && contiguous && !rules->kind->is_sampled)
 		snapshot->hook = trim.branches[newest_run - 1].from;
-	else if (trim.count && rules->kind == TRIGGER_UPROBE)
+	else if (trim.count && rules->kind->in_user_code && !rules->kind->at_return)
 		snapshot->hook = trim.branches[0].to;
 	remove_marked(&trim, snapshot);
 }

@@ -35,6 +35,7 @@ struct probe_sites {
 	struct probe_site all[];
 };
 
+#define CODE_MAX_BYTES	   4096
 #define PARSER_NR_SLOTS	   64 /* objects whose files are open at once */
 #define PARSER_IDLE_MS	   30000
 #define PARSER_MAX_FRAMES  64
@@ -69,7 +70,7 @@ enum request_kind {
 	/* Replies with struct file_extent in place of texts: the parts that naming reads. */
 	REQUEST_EXTENTS,
 	REQUEST_DEMANGLE,
-	/* Replies with up to CODE_MAX_BYTES from the offset on, in place of texts. Only for arm64. */
+	/* Replies with the machine and, in place of texts, up to CODE_MAX_BYTES from the offset on. */
 	REQUEST_CODE,
 };
 
@@ -131,6 +132,7 @@ struct parser_reply {
 			uint32_t convention;
 		} function;
 		char departure[DEPARTURE_MAX_TEXT];
+		uint16_t elf_machine;
 	};
 	char text[PARSER_REPLY_BYTES];
 };

@@ -102,7 +102,8 @@ int stream_new(const struct pipeline *pipeline, const struct trigger *trigger, e
 		.paths_are_stacks = source == SOURCE_CALLSTACK,
 		.keep_stacks = source != SOURCE_CALLSTACK && trigger->stack,
 		.count_runs = pipeline->options.count_runs,
-		.keep_histories = source != SOURCE_CALLSTACK && trigger->by[0],
+		.history_steps =
+			source != SOURCE_CALLSTACK && trigger->by[0] ? RECORD_MAX_BRANCHES : 0,
 	};
 
 	if (!stream)
@@ -168,7 +169,7 @@ void pipeline_feed(struct pipeline *pipeline, struct stream *stream, const struc
 	if (path && stream->examples)
 		examples_add(stream->examples, pipeline->mappings,
 			     &(struct counted_hit){ raw, &snapshot, path,
-						    stream->trigger.kind != TRIGGER_RECORDING });
+						    !stream->trigger.kind->is_recorded });
 }
 
 void stream_name_group(const struct stream *stream, const struct objects *objects,

@@ -5,6 +5,9 @@
 
 #include "pipeline/pipeline.h"
 
+/* That of a recorded event, until brbed's own notes give it another. */
+extern const struct trigger_kind recording_kind;
+
 struct recording_options {
 	const char *path; /* "-" is stdin */
 	uint32_t branches;

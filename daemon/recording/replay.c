@@ -34,6 +34,12 @@ struct replay {
 	struct branch_record aligned[SNAPSHOT_MAX_BRANCHES];
 };
 
+const struct trigger_kind recording_kind = {
+	.names = { "recording" },
+	.is_sampled = true,
+	.is_recorded = true,
+};
+
 static bool is_own(const struct replay *replay)
 {
 	return replay->header->notes.prologue;
@@ -176,8 +182,7 @@ static void name_trigger(const struct pipeline *pipeline, struct trigger *trigge
 
 static int add_stream(struct replay *replay, size_t index, size_t memory, struct error *error)
 {
-	struct trigger trigger = { .kind = TRIGGER_RECORDING,
-				   .branches = replay->options->branches };
+	struct trigger trigger = { .kind = &recording_kind, .branches = replay->options->branches };
 	struct event *event = replay->header->events.all[index];
 	uint64_t filter = event->attr.branch_sample_type;
 	struct pipeline *pipeline = replay->pipeline;

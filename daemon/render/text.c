@@ -246,14 +246,13 @@ void text_report(FILE *out, const struct report *report, const struct view *view
 {
 	for (size_t i = 0; i < report->nr_triggers; i++) {
 		struct text_output output = { out, view, &report->triggers[i] };
-		enum trigger_kind kind = output.trigger->trigger.kind;
 
 		if (i)
 			fputs("\n\n", out);
 		print_heading(&output);
 		text_print_contrast(&output);
 		print_groups(&output);
-		if (kind == TRIGGER_SAMPLE || kind == TRIGGER_RECORDING)
+		if (output.trigger->trigger.kind->is_sampled)
 			print_edges(&output);
 		print_paths(&output);
 		print_hits(&output);

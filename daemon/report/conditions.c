@@ -9,13 +9,13 @@
 /* More than a kernel has errnos and drop reasons. */
 #define MAX_RANKED_GROUPS 512
 
-static const struct machine_code *code_at(void *context, place_t place)
+static const struct instruction_set *read_code(void *context, place_t place, struct code *code)
 {
 	const struct builder *builder = context;
 
 	if (builder->stream->source == SOURCE_LBR)
 		return NULL;
-	return symboliser_code(builder->request->pipeline->symboliser, place);
+	return symboliser_code(builder->request->pipeline->symboliser, place, code);
 }
 
 static place_t function_at(void *context, place_t place)
@@ -78,18 +78,28 @@ static struct contrast_setting setting_of(struct builder *builder)
 			     (!strcmp(trigger->by, "ret") || !strcmp(trigger->by, "ret.long")),
 		.is_unbroken = filter_is_contiguous(builder->stream->recorded) &&
 			       filter_is_contiguous(trigger->branches),
-		.code_at = code_at,
-		.function_at = function_at,
-		.context = builder,
+		.code = { read_code, function_at, builder },
 	};
+}
+
+/* For the caller to free, or NULL. */
+static struct history *list_histories(const struct table *table)
+{
+	struct history *histories = calloc(table->used, sizeof(*histories));
+
+	for (uint32_t i = 0; histories && i < table->used; i++)
+		histories[i] = histories_get(table, i);
+	return histories;
 }
 
 void build_contrast(struct builder *builder)
 {
 	const struct table *groups = &builder->tally->groups;
 	const struct contrast_setting setting = setting_of(builder);
+	struct history *histories __cleanup(free) = list_histories(&builder->tally->histories);
 	struct contrast *contrast __cleanup(contrast_free) =
-		contrast_new(&builder->tally->histories, &setting);
+		histories ? contrast_new(histories, builder->tally->histories.used, &setting) :
+			    NULL;
 	const void **sorted __cleanup(free) = sorted_rows(groups);
 	size_t count = MIN(groups->used, MAX_RANKED_GROUPS);
 	struct report_trigger *out = builder->out;

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Pieces of an object's machine code, and lines of its source. */
-#include <endian.h>
 #include <limits.h>
 
 #include "base/text.h"
@@ -10,28 +9,33 @@
 #define SOURCE_MAX_BYTES (16 << 20) /* of one file */
 #define SOURCE_MAX_LINE	 200
 
-static const struct machine_code *keep_code(struct names *names, struct name_key key,
-					    const char *bytes, size_t size)
-{
-	struct machine_code *code = names_add(names, key, sizeof(*code) + size);
+struct kept_code {
+	const struct instruction_set *set; /* NULL if there is none to be had */
+	size_t size;
+	uint8_t bytes[];
+};
 
-	if (!code)
-		return NULL;
-	code->start = key.place;
-	code->nr_words = size / sizeof(code->words[0]);
-	memcpy(code->words, bytes, size);
-	for (uint32_t i = 0; i < code->nr_words; i++)
-		code->words[i] = le32toh(code->words[i]);
-	return code;
+static const struct kept_code *keep_code(struct names *names, struct name_key key,
+					 const struct parser_reply *reply, size_t limit)
+{
+	size_t size = reply->err ? 0 : MIN(reply->text_size, limit);
+	struct kept_code *kept = names_add(names, key, sizeof(*kept) + size);
+
+	if (!kept || !size)
+		return kept;
+	*kept = (struct kept_code){ instruction_set_of(reply->elf_machine), size };
+	memcpy(kept->bytes, reply->text, size);
+	return kept;
 }
 
-const struct machine_code *symboliser_code(struct symboliser *symboliser, place_t place)
+const struct instruction_set *symboliser_code(struct symboliser *symboliser, place_t place,
+					      struct code *code)
 {
 	const struct object *object = objects_get(symboliser->finder.objects, place_object(place));
 	uint64_t start = place_offset(place), limit = CODE_MAX_BYTES;
 	const struct symbol *symbol = NULL;
 	const struct parser_reply *reply;
-	const struct machine_code *code;
+	const struct kept_code *kept;
 	struct name_key key;
 
 	if (!has_files(object) || objects_is_spoiled(symboliser->finder.objects, object->id))
@@ -45,12 +49,14 @@ const struct machine_code *symboliser_code(struct symboliser *symboliser, place_
 		limit = MIN(limit, symbol->offset + symbol->size - start);
 
 	key = name_key(symboliser, place_make(place_object(place), start), NAME_CODE);
-	code = names_find(symboliser->names, key);
-	reply = code ? NULL : ask_about(symboliser, REQUEST_CODE, object, symbol, start);
+	kept = names_find(symboliser->names, key);
+	reply = kept ? NULL : ask_about(symboliser, REQUEST_CODE, object, symbol, start);
 	if (reply)
-		code = keep_code(symboliser->names, key, reply->text,
-				 reply->err ? 0 : MIN(reply->text_size, limit));
-	return code && code->nr_words ? code : NULL;
+		kept = keep_code(symboliser->names, key, reply, limit);
+	if (!kept)
+		return NULL;
+	*code = (struct code){ kept->bytes, kept->size, key.place };
+	return kept->set;
 }
 
 /* Copies line @number with each stretch of white space as one space. */

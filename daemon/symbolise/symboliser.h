@@ -3,7 +3,7 @@
 #ifndef BRBED_SYMBOLISE_SYMBOLISER_H
 #define BRBED_SYMBOLISE_SYMBOLISER_H
 
-#include "machine_code.h"
+#include "isa/isa.h"
 #include "objects/objects.h"
 #include "parser/protocol.h"
 
@@ -55,8 +55,12 @@ uint64_t symboliser_tidy(struct symboliser *symboliser);
 const struct place_name *symboliser_name(struct symboliser *symboliser, place_t place,
 					 bool is_return);
 
-/* These two live as names do. A piece of the code that holds @place; NULL unless it is arm64's. */
-const struct machine_code *symboliser_code(struct symboliser *symboliser, place_t place);
+/*
+ * These two live as names do. Gives a piece of the code that holds @place, as its file has it, and
+ * returns its instruction set; or NULL.
+ */
+const struct instruction_set *symboliser_code(struct symboliser *symboliser, place_t place,
+					      struct code *code);
 /* The text of @name's innermost line, or NULL if its source is not at hand. */
 const char *symboliser_source_line(struct symboliser *symboliser, const struct place_name *name);
 

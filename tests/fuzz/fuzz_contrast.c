@@ -18,16 +18,18 @@ struct input {
 		uint8_t hook;
 		struct {
 			uint8_t from, to, type;
-		} steps[HISTORY_MAX_STEPS];
+		} steps[RECORD_MAX_BRANCHES];
 	} histories[NR_HISTORIES];
 	uint8_t options;
 	int8_t value;
 	uint32_t words[NR_WORDS];
 };
 
-static const struct machine_code *code_at(void *code, place_t place __maybe_unused)
+static const struct instruction_set *read_code(void *words, place_t place __maybe_unused,
+					       struct code *code)
 {
-	return code;
+	*code = (struct code){ words, NR_WORDS * sizeof(uint32_t), START };
+	return words ? &arm64_set : NULL;
 }
 
 static place_t function_at(void *context __maybe_unused, place_t place)
@@ -47,7 +49,7 @@ static void add_history(struct table *table, const struct input *input, int numb
 	static struct snapshot snapshot;
 
 	snapshot.hook = START + 4UL * history->hook;
-	snapshot.nr_branches = history->length % (HISTORY_MAX_STEPS + 1);
+	snapshot.nr_branches = history->length % (RECORD_MAX_BRANCHES + 1);
 	for (uint32_t i = 0; i < snapshot.nr_branches; i++)
 		snapshot.branches[i] = (struct branch){
 			.from = START + 4UL * history->steps[i].from,
@@ -58,13 +60,15 @@ static void add_history(struct table *table, const struct input *input, int numb
 	histories_add(table, &snapshot, &group);
 }
 
-static void rank(const struct table *histories, const struct input *input, void *code)
+static void rank(const struct history *histories, size_t count, struct input *input)
 {
-	struct contrast_setting setting = {
-		input->options & 1, (input->options & 3) == 3,	     true, code_at,
-		function_at,	    input->options & 4 ? NULL : code
-	};
-	struct contrast *contrast __cleanup(contrast_free) = contrast_new(histories, &setting);
+	struct contrast_setting setting = { input->options & 1,
+					    (input->options & 3) == 3,
+					    true,
+					    { read_code, function_at,
+					      input->options & 4 ? NULL : input->words } };
+	struct contrast *contrast __cleanup(contrast_free) =
+		contrast_new(histories, count, &setting);
 	struct ranked_condition ranked[CONTRAST_MAX_ROWS];
 	struct group group = group_of(input, 1);
 
@@ -82,16 +86,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct table histories;
 	struct input input = {};
-	struct machine_code *code __cleanup(free) = malloc(sizeof(*code) + sizeof(input.words));
-	int err = histories_init(&histories, 0);
+	struct history all[NR_HISTORIES];
+	int err = histories_init(&histories, RECORD_MAX_BRANCHES, 0);
 
-	assert(code && !err);
+	assert(!err);
 	memcpy(&input, data, MIN(size, sizeof(input)));
-	*code = (struct machine_code){ START, NR_WORDS };
-	memcpy(code->words, input.words, sizeof(input.words));
+
 	for (int i = 0; i < NR_HISTORIES; i++)
 		add_history(&histories, &input, i);
-	rank(&histories, &input, code);
+	for (uint32_t i = 0; i < histories.used; i++)
+		all[i] = histories_get(&histories, i);
+	rank(all, histories.used, &input);
 	table_destroy(&histories);
 	return 0;
 }

@@ -6,6 +6,7 @@
 #include <ctype.h>
 
 #include "base/text.h"
+#include "privileged/kinds/kinds.h"
 #include "privileged/resolve/filter.h"
 #include "fuzz.h"
 
@@ -146,7 +147,11 @@ static void check_test(const struct comparison *comparison, const struct test *t
 static void check_meaning(const char *text, const struct where *where)
 {
 	static struct kernel kernel = { .modules_loaded = true };
-	const struct hook hook = { .kind = TRIGGER_FEXIT, .name = "function" };
+	const struct hook hook = {
+		.kind = &fexit_kind,
+		.name = "function",
+		.btf_id = kernel_find_type(&kernel, "function", BTF_KIND_FUNC).id
+	};
 	struct trigger trigger = {};
 	struct error error = {};
 	struct filter filter;

@@ -9,26 +9,19 @@
 #include "http/access.h"
 #include "http/exchange.h"
 #include "perf/branches.h"
-#include "publish/recall.h"
+
+#include "recording/recording.h"
 #include "fuzz.h"
 
 #define CODE 0x400000
 
 static struct publisher publisher = PUBLISHER_INIT;
 
-static void *serve_desk(void *unused __maybe_unused)
-{
-	for (;;) {
-		desk_serve(&publisher.shelf.desk, publisher_recall, &publisher);
-		usleep(50);
-	}
-}
-
 /* A recording, with a past as a live trigger has, so that every route can answer. */
 static void add_stream(struct pipeline *pipeline)
 {
 	const struct branch_record record = { .from = CODE, .to = CODE + 8, .type = PERF_BR_COND };
-	const struct trigger trigger = { .name = "t", .kind = TRIGGER_RECORDING, .depth = 8 };
+	const struct trigger trigger = { .name = "t", .kind = &recording_kind, .depth = 8 };
 	struct stream *stream;
 	struct error error;
 	struct mark now;
@@ -49,13 +42,11 @@ static void start(void)
 	const struct server_config server = { .memory_limit = 16 << 20,
 					      .expose = EXPOSE_ADDRESSES | EXPOSE_PROCESSES };
 	struct error error;
-	pthread_t thread;
 
 	assert(!publisher_open(&publisher, &server, &(struct symboliser_options){}, false, &error));
 	add_stream(publisher.pipeline);
 	publisher.settings.history = 3600;
 	assert(!publisher_start(&publisher, &error));
-	assert(!pthread_create(&thread, NULL, serve_desk, NULL));
 }
 
 static void split(char *url, struct request *request)
@@ -82,11 +73,11 @@ static void assert_json(const struct body *body)
 static void answer(struct exchange *exchange)
 {
 	const struct query *query = &exchange->query;
-	struct visitor visitor = { .desk = &publisher.shelf.desk };
 
+	exchange->query.connections.name = "connections";
 	assert(query->view.limit <= 100000);
 	assert(query->window <= 30 * 86400 && query->baseline <= 30 * 86400);
-	exchange_answer(exchange, &publisher.shelf.latest, &visitor);
+	exchange_answer(exchange, &publisher);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -106,7 +97,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (exchange->status == HTTP_OK)
 		answer(exchange);
 	if (exchange->status != HTTP_OK) {
-		assert(exchange->status / 100 == 4 || exchange->query.route == ROUTE_HEALTH);
+		assert(exchange->status / 100 == 4 || !strcmp(request.path, "/healthz"));
 		assert(exchange->reply.problem.text[0] && !exchange_explain(exchange, "title"));
 	}
 	if (strstr(exchange->reply.content_type, "json"))

@@ -5,6 +5,7 @@
 
 #include "export/export.h"
 #include "recording/recording.h"
+#include "report/build.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -42,8 +43,9 @@ uint64_t symboliser_tidy(struct symboliser *symboliser __maybe_unused)
 	return NS_PER_SEC;
 }
 
-const struct machine_code *symboliser_code(struct symboliser *symboliser __maybe_unused,
-					   place_t place __maybe_unused)
+const struct instruction_set *symboliser_code(struct symboliser *symboliser __maybe_unused,
+					      place_t place __maybe_unused,
+					      struct code *code __maybe_unused)
 {
 	return NULL;
 }

@@ -87,6 +87,7 @@ static struct normaliser *fresh_normaliser(uint32_t cpu)
 	static struct normaliser *normaliser;
 	static struct pipeline tables;
 	const struct normalise_rules rules = { .source = SOURCE_LBR,
+					       .kind = &tracepoint_kind,
 					       .recorded = PERF_SAMPLE_BRANCH_COND };
 	struct branch_record records[RECORD_MAX_BRANCHES];
 	struct raw_snapshot raw = { .cpu = cpu,
@@ -105,11 +106,20 @@ static struct normaliser *fresh_normaliser(uint32_t cpu)
 	return normaliser;
 }
 
+static const struct trigger_kind *kind_of(size_t number)
+{
+	size_t count = 1;
+
+	while (trigger_kinds[count])
+		count++;
+	return trigger_kinds[number % count];
+}
+
 static void check_normalise(const struct setup *setup, const struct raw_snapshot *raw)
 {
 	const struct normalise_rules rules = {
 		.source = setup->source % SOURCE_RECORDING,
-		.kind = setup->kind % TRIGGER_RECORDING,
+		.kind = kind_of(setup->kind),
 		.recorded = setup->recorded,
 		.wanted = setup->wanted,
 		.arm64 = setup->source % SOURCE_RECORDING == SOURCE_BRBE,

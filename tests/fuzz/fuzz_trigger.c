@@ -4,20 +4,21 @@
 
 #include "config/config.h"
 #include "config/spelling.h"
+#include "privileged/kinds/kinds.h"
 #include "fuzz.h"
 
 #define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_.:-"
 
 static void check_parts(const struct trigger *trigger, const char *text)
 {
-	bool needs_scope = trigger->kind == TRIGGER_TRACEPOINT || trigger->kind == TRIGGER_UPROBE ||
-			   trigger->kind == TRIGGER_URETPROBE;
+	bool needs_scope = trigger->kind == &tracepoint_kind || trigger->kind == &uprobe_kind ||
+			   trigger->kind == &uretprobe_kind;
 
 	assert(!strcmp(trigger->on, text));
 	assert(trigger->target[0] && strcasestr(text, trigger->target));
 	assert(strstr(text, trigger->scope));
 	assert(trigger->scope[0] || !needs_scope);
-	assert(trigger->kind == TRIGGER_SAMPLE ? trigger->period >= 1000 : !trigger->period);
+	assert(trigger->kind == &sample_kind ? trigger->period >= 1000 : !trigger->period);
 }
 
 static void check_name(const struct trigger *trigger)
@@ -32,12 +33,12 @@ static void check_name(const struct trigger *trigger)
 /* The spaces keep a part's own colons apart from those between the parts. */
 static void check_round_trip(const struct trigger *trigger)
 {
-	const char *kind = trigger_kind_name(trigger->kind);
+	const char *kind = trigger->kind->names[0];
 	char text[2 * TRIGGER_MAX_TEXT];
 	struct trigger again = {};
 	struct error error;
 
-	if (trigger->kind == TRIGGER_SAMPLE)
+	if (trigger->kind == &sample_kind)
 		snprintf(text, sizeof(text), "sample:%s:%" PRIu64, trigger->target,
 			 trigger->period);
 	else

@@ -10,6 +10,7 @@
 #include "config/config.h"
 #include "config/spelling.h"
 #include "config/where.h"
+#include "privileged/kinds/kinds.h"
 
 #define CLEAN_FILE                                                                          \
 	"[server]\nmax_series = 50\nmemory_limit = 64M\nhistory = 2h\nsource = callstack\n" \
@@ -123,19 +124,19 @@ TEST(triggers_are_spelled_as_for_perf_and_bpftrace)
 {
 	static const struct {
 		char *text;
-		enum trigger_kind kind;
+		const struct trigger_kind *kind;
 		const char *scope, *target, *name;
 		uint32_t privileges;
 	} cases[] = {
-		{ "skb:kfree_skb", TRIGGER_TRACEPOINT, "skb", "kfree_skb", "skb:kfree_skb", 2 },
-		{ "Tracepoint:sched:*", TRIGGER_TRACEPOINT, "sched", "*", "Tracepoint:sched:_", 2 },
-		{ "fexit:inet_create", TRIGGER_FEXIT, "", "inet_create", "fexit:inet_create", 2 },
-		{ "kfunc:kvm:vcpu_load", TRIGGER_FENTRY, "kvm", "vcpu_load", "kfunc:kvm:vcpu_load",
+		{ "skb:kfree_skb", &tracepoint_kind, "skb", "kfree_skb", "skb:kfree_skb", 2 },
+		{ "Tracepoint:sched:*", &tracepoint_kind, "sched", "*", "Tracepoint:sched:_", 2 },
+		{ "fexit:inet_create", &fexit_kind, "", "inet_create", "fexit:inet_create", 2 },
+		{ "kfunc:kvm:vcpu_load", &fentry_kind, "kvm", "vcpu_load", "kfunc:kvm:vcpu_load",
 		  2 },
-		{ "kr:f.isra.0", TRIGGER_KRETPROBE, "", "f.isra.0", "kr:f.isra.0", 2 },
-		{ "uprobe:/a:b/caf\xc3\xa9:ns::f", TRIGGER_UPROBE, "/a:b/caf\xc3\xa9", "ns::f",
+		{ "kr:f.isra.0", &kretprobe_kind, "", "f.isra.0", "kr:f.isra.0", 2 },
+		{ "uprobe:/a:b/caf\xc3\xa9:ns::f", &uprobe_kind, "/a:b/caf\xc3\xa9", "ns::f",
 		  "uprobe:_a:b_caf_:ns::f", 1 },
-		{ "sample:cycles:100003", TRIGGER_SAMPLE, "", "cycles", "sample:cycles:100003", 3 },
+		{ "sample:cycles:100003", &sample_kind, "", "cycles", "sample:cycles:100003", 3 },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
@@ -144,7 +145,7 @@ TEST(triggers_are_spelled_as_for_perf_and_bpftrace)
 		struct error error;
 
 		assert_int_equal(config_load(&input, &config, &error), 0);
-		assert_int_equal(config->triggers[0].kind, cases[i].kind);
+		assert_ptr_equal(config->triggers[0].kind, cases[i].kind);
 		assert_string_equal(config->triggers[0].scope, cases[i].scope);
 		assert_string_equal(config->triggers[0].target, cases[i].target);
 		assert_string_equal(config->triggers[0].name, cases[i].name);

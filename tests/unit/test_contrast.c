@@ -35,8 +35,8 @@ static void free_nothing(struct group_namer *namer __maybe_unused)
 static struct toy start(void)
 {
 	static struct group_namer namer = { name_number, free_nothing };
-	struct toy toy = toy_start(SOURCE_LBR, TRIGGER_SAMPLE, ANY_KERNEL);
-	struct tally_shape shape = { .depth = 1, .keep_histories = true };
+	struct toy toy = toy_start(SOURCE_LBR, &sample_kind, ANY_KERNEL);
+	struct tally_shape shape = { .depth = 1, .history_steps = RECORD_MAX_BRANCHES };
 
 	tally_free(toy.stream->tally);
 	toy.stream->tally = tally_new(&shape, 1 << 20);

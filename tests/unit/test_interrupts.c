@@ -2,7 +2,7 @@
 /* Interrupts among a path's branches. Every list of records is newest first. */
 #include "toy_kernel.h"
 
-#include "aggregate/tally.h"
+#include "report/periods.h"
 
 #define NEWEST	      RECORD(CALL, AT(RECEIVE, 0x90), AT(DROP, 0))
 #define MIDDLE	      RECORD(RET, AT(LOOKUP, 0x50), AT(RECEIVE, 0x80))
@@ -17,8 +17,8 @@
 
 static struct toy start(void)
 {
-	struct toy toy = toy_start(SOURCE_BRBE, TRIGGER_SAMPLE, ANY_KERNEL);
-	struct tally_shape shape = { .depth = 3, .keep_histories = true };
+	struct toy toy = toy_start(SOURCE_BRBE, &sample_kind, ANY_KERNEL);
+	struct tally_shape shape = { .depth = 3, .history_steps = RECORD_MAX_BRANCHES };
 
 	tally_free(toy.stream->tally);
 	toy.stream->tally = tally_new(&shape, 1 << 20);
@@ -111,6 +111,40 @@ TEST(an_exception_that_returns_elsewhere_is_part_of_the_path)
 	ASSERT_ONLY_PATH(&toy, NEWEST, RESUME(AT(RECEIVE, 0x88)), STRIKE(AT(LOOKUP, 0x44)));
 }
 
+/* As the daemon does a few times a second. */
+static void seal(struct stream *stream)
+{
+	struct mark now = { .ns = stream->past->sealed.ns + NS_PER_SEC };
+
+	memcpy(now.hits, stream->hits, sizeof(now.hits));
+	assert_int_equal(tally_mend(stream->tally, stream->total), 0);
+	tally_merge(stream->total, stream->tally);
+	assert_int_equal(past_add(stream->past, stream->tally, &now, UINT64_MAX), 0);
+}
+
+TEST(totals_and_windows_agree_on_a_cut_path_that_came_first)
+{
+	struct toy toy __cleanup(toy_end) = start();
+	struct report *window __cleanup(report_free) = NULL;
+	struct stream *stream = toy.stream;
+
+	stream->total = tally_new(&stream->tally->shape, 1 << 20);
+	stream->past = past_new(0);
+	FEED(&toy, NEWEST, RESUME(AT(RECEIVE, 0x88)), HANDLER);
+	seal(stream);
+	FEED(&toy, NEWEST, MIDDLE, OLDEST);
+	seal(stream);
+	ASSERT_ONLY_PATH(&toy, NEWEST, MIDDLE, OLDEST);
+	assert_int_equal(report_window(toy.pipeline, &stream, 1, 60, &window), 0);
+	assert_int_equal(window->triggers->nr_paths, 1);
+	assert_int_equal(window->triggers->paths->id, toy.report->triggers->paths->id);
+
+	/* Having been asked for must not settle it: now it fits two. */
+	FEED(&toy, NEWEST, MIDDLE, OTHER_OLDEST);
+	seal(stream);
+	assert_int_equal(toy_report(&toy)->nr_paths, 3);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -121,6 +155,7 @@ int main(void)
 		cmocka_unit_test(an_interrupt_that_struck_a_probe_cuts_the_path_too),
 		cmocka_unit_test(a_hit_in_a_handler_does_not_depend_on_what_was_interrupted),
 		cmocka_unit_test(an_exception_that_returns_elsewhere_is_part_of_the_path),
+		cmocka_unit_test(totals_and_windows_agree_on_a_cut_path_that_came_first),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "host/access.h"
 #include "maps/rings.h"
 #include "privileged/monitor/answers.h"
 #include "worker/worker.h"

@@ -18,7 +18,7 @@
 
 TEST(a_tracepoints_varying_code_does_not_split_a_path)
 {
-	struct toy toy __cleanup(toy_end) = toy_start(SOURCE_BRBE, TRIGGER_TRACEPOINT, ANY_KERNEL);
+	struct toy toy __cleanup(toy_end) = toy_start(SOURCE_BRBE, &tracepoint_kind, ANY_KERNEL);
 
 	FEED(&toy, THROUGH_TRACEPOINT, STATIC_KEY, TO_THE_DROP);
 	FEED(&toy, THROUGH_TRACEPOINT, RECORD(COND, AT(DROP, 0x410), AT(DROP, 0x420)), STATIC_KEY,
@@ -32,7 +32,7 @@ TEST(a_tracepoints_varying_code_does_not_split_a_path)
 
 TEST(a_thunk_on_the_way_into_the_probe_goes_with_it)
 {
-	struct toy toy __cleanup(toy_end) = toy_start(SOURCE_BRBE, TRIGGER_TRACEPOINT, ANY_KERNEL);
+	struct toy toy __cleanup(toy_end) = toy_start(SOURCE_BRBE, &tracepoint_kind, ANY_KERNEL);
 
 	FEED(&toy, INTO_HELPER, RECORD(IND_CALL, AT(BPF_TRACE, 0x30), AT(PROGRAM, 0)),
 	     RECORD(RET, AT(THUNK, 0x10), AT(BPF_TRACE, 0)),
@@ -43,7 +43,7 @@ TEST(a_thunk_on_the_way_into_the_probe_goes_with_it)
 
 TEST(a_jump_before_the_holder_was_called_is_not_the_tracepoints)
 {
-	struct toy toy __cleanup(toy_end) = toy_start(SOURCE_BRBE, TRIGGER_TRACEPOINT, ANY_KERNEL);
+	struct toy toy __cleanup(toy_end) = toy_start(SOURCE_BRBE, &tracepoint_kind, ANY_KERNEL);
 
 	FEED(&toy, THROUGH_TRACEPOINT, TO_THE_DROP, STATIC_KEY);
 	ASSERT_ONLY_PATH(&toy, TO_THE_DROP, STATIC_KEY);
@@ -51,7 +51,7 @@ TEST(a_jump_before_the_holder_was_called_is_not_the_tracepoints)
 
 TEST(at_fexit_the_function_stays_and_the_trampolines_runs_go)
 {
-	struct toy toy __cleanup(toy_end) = toy_start(SOURCE_BRBE, TRIGGER_FEXIT, ANY_KERNEL);
+	struct toy toy __cleanup(toy_end) = toy_start(SOURCE_BRBE, &fexit_kind, ANY_KERNEL);
 
 	FEED(&toy, INTO_HELPER, RECORD(IND_CALL, AT(TRAMPOLINE, 0x90), AT(PROGRAM, 0)),
 	     RECORD(RET, AT(SPIN_LOCK, 0x20), AT(TRAMPOLINE, 0x84)),
@@ -72,7 +72,7 @@ TEST(at_fexit_the_function_stays_and_the_trampolines_runs_go)
 
 TEST(a_function_longer_than_the_recorder_is_not_taken_for_the_trampolines)
 {
-	struct toy toy __cleanup(toy_end) = toy_start(SOURCE_BRBE, TRIGGER_FEXIT, ANY_KERNEL);
+	struct toy toy __cleanup(toy_end) = toy_start(SOURCE_BRBE, &fexit_kind, ANY_KERNEL);
 
 	FEED(&toy, INTO_HELPER, RECORD(IND_CALL, AT(TRAMPOLINE, 0x90), AT(PROGRAM, 0)),
 	     RECORD(RET, AT(DROP, 0x50), AT(TRAMPOLINE, 0x60)), TO_THE_DROP);
@@ -81,7 +81,7 @@ TEST(a_function_longer_than_the_recorder_is_not_taken_for_the_trampolines)
 
 TEST(a_kprobe_is_trimmed_back_to_its_trap)
 {
-	struct toy toy __cleanup(toy_end) = toy_start(SOURCE_BRBE, TRIGGER_KPROBE, ANY_KERNEL);
+	struct toy toy __cleanup(toy_end) = toy_start(SOURCE_BRBE, &kprobe_kind, ANY_KERNEL);
 
 	FEED(&toy, INTO_HELPER, RECORD(IND_CALL, AT(BRK_HANDLER, 0x20), AT(PROGRAM, 0)),
 	     RECORD(CALL, AT(VECTORS, 0x2c0), AT(BRK_HANDLER, 0)),
@@ -103,7 +103,7 @@ TEST(a_kprobe_is_trimmed_back_to_its_trap)
 
 TEST(a_kretprobes_own_traps_at_the_end_of_the_records_are_no_interrupt)
 {
-	struct toy toy __cleanup(toy_end) = toy_start(SOURCE_BRBE, TRIGGER_KRETPROBE, ANY_KERNEL);
+	struct toy toy __cleanup(toy_end) = toy_start(SOURCE_BRBE, &kretprobe_kind, ANY_KERNEL);
 
 	FEED(&toy, FROM_THE_ENTRY_PROBE);
 	FEED(&toy, FROM_THE_ENTRY_PROBE, RECORD(CALL, AT(VECTORS, 0x2c0), AT(BRK_HANDLER, 0)),
@@ -116,7 +116,7 @@ TEST(a_kretprobes_own_traps_at_the_end_of_the_records_are_no_interrupt)
 
 TEST(other_bpf_programs_are_code_like_any_other)
 {
-	struct toy toy __cleanup(toy_end) = toy_start(SOURCE_BRBE, TRIGGER_TRACEPOINT, ANY_KERNEL);
+	struct toy toy __cleanup(toy_end) = toy_start(SOURCE_BRBE, &tracepoint_kind, ANY_KERNEL);
 
 	FEED(&toy, THROUGH_TRACEPOINT, STATIC_KEY, TO_THE_DROP,
 	     RECORD(RET, AT(XDP, 0x20), AT(RECEIVE, 0x44)));
@@ -126,7 +126,7 @@ TEST(other_bpf_programs_are_code_like_any_other)
 TEST(with_returns_alone_only_the_probes_own_go)
 {
 	struct toy toy __cleanup(toy_end) =
-		toy_start(SOURCE_BRBE, TRIGGER_TRACEPOINT,
+		toy_start(SOURCE_BRBE, &tracepoint_kind,
 			  PERF_SAMPLE_BRANCH_ANY_RETURN | PERF_SAMPLE_BRANCH_KERNEL);
 
 	FEED(&toy, RECORD(RET, AT(RCU_LOCK, 0x20), AT(TRACE_RUN, 0x14)),
@@ -138,7 +138,7 @@ TEST(with_returns_alone_only_the_probes_own_go)
 
 TEST(a_snapshot_of_probe_branches_alone_is_captured_but_has_no_path)
 {
-	struct toy toy __cleanup(toy_end) = toy_start(SOURCE_BRBE, TRIGGER_TRACEPOINT, ANY_KERNEL);
+	struct toy toy __cleanup(toy_end) = toy_start(SOURCE_BRBE, &tracepoint_kind, ANY_KERNEL);
 
 	FEED(&toy, THROUGH_TRACEPOINT);
 	assert_int_equal(toy_report(&toy)->hits[OUTCOME_CAPTURED], 1);
@@ -149,7 +149,7 @@ TEST(a_snapshot_of_probe_branches_alone_is_captured_but_has_no_path)
 TEST(a_zero_is_a_hidden_end_or_a_null_pointer_by_the_type)
 {
 	struct toy toy __cleanup(toy_end) =
-		toy_start(SOURCE_BRBE, TRIGGER_SAMPLE, ANY_KERNEL | PERF_SAMPLE_BRANCH_USER);
+		toy_start(SOURCE_BRBE, &sample_kind, ANY_KERNEL | PERF_SAMPLE_BRANCH_USER);
 	const struct report_branch *branches;
 
 	FEED(&toy, RECORD(IND_CALL, AT(DROP, 0x10), 0), RECORD(SYSCALL, 0, AT(VECTORS, 0x400)),
@@ -165,7 +165,7 @@ TEST(a_zero_is_a_hidden_end_or_a_null_pointer_by_the_type)
 
 TEST(a_kernel_trigger_sees_no_user_address_that_another_had_recorded)
 {
-	struct toy toy __cleanup(toy_end) = toy_start(SOURCE_BRBE, TRIGGER_SAMPLE, ANY_KERNEL);
+	struct toy toy __cleanup(toy_end) = toy_start(SOURCE_BRBE, &sample_kind, ANY_KERNEL);
 	const struct report_path *path;
 
 	FEED(&toy, RECORD(SYSCALL, USER_CODE + 0x20, AT(VECTORS, 0x400)),

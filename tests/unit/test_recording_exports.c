@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Which rows of a report go into a compiler's profile, and what the user is told. */
 #include "export/export.h"
+#include "privileged/kinds/kinds.h"
+#include "recording/recording.h"
 #include "unit.h"
 
 #define PLACE(id, path, address)                                                           \
@@ -23,7 +25,8 @@ struct result {
 	int err;
 };
 
-static struct result run(export_fn export, enum trigger_kind kind, struct export_options options)
+static struct result run(export_fn export, const struct trigger_kind *kind,
+			 struct export_options options)
 {
 	struct report_edge edges[] = {
 		{ { &bottom, &top, BRANCH_COND }, "one", 50, 3, 0, 0 },
@@ -56,8 +59,8 @@ static struct result run(export_fn export, enum trigger_kind kind, struct export
 
 TEST(pairs_are_summed_and_exceptions_left_out)
 {
-	struct result bolt = run(export_bolt, TRIGGER_SAMPLE, (struct export_options){});
-	struct result profgen = run(export_profgen, TRIGGER_SAMPLE, (struct export_options){});
+	struct result bolt = run(export_bolt, &sample_kind, (struct export_options){});
+	struct result profgen = run(export_profgen, &sample_kind, (struct export_options){});
 
 	assert_string_equal(bolt.text,
 			    "B X:0 1000 8 0\nB 1040 X:0 6 0\nB 1040 1000 70 4\nF 1000 1040 55\n");
@@ -68,11 +71,11 @@ TEST(pairs_are_summed_and_exceptions_left_out)
 TEST(a_group_can_be_chosen)
 {
 	struct result result =
-		run(export_bolt, TRIGGER_SAMPLE, (struct export_options){ .group = "two" });
+		run(export_bolt, &sample_kind, (struct export_options){ .group = "two" });
 
 	assert_string_equal(result.text, "B 1040 1000 20 1\nF 1000 1040 15\n");
 	assert_string_equal(result.warning.text, "");
-	result = run(export_pprof, TRIGGER_SAMPLE, (struct export_options){ .group = "three" });
+	result = run(export_pprof, &sample_kind, (struct export_options){ .group = "three" });
 	assert_int_equal(result.err, -ENODATA);
 	assert_contains(result.error.text, "for the group three");
 }
@@ -80,15 +83,21 @@ TEST(a_group_can_be_chosen)
 TEST(a_full_path_beats_a_busier_namesake)
 {
 	struct result result =
-		run(export_bolt, TRIGGER_SAMPLE, (struct export_options){ .binary = "/b/program" });
+		run(export_bolt, &sample_kind, (struct export_options){ .binary = "/b/program" });
 
 	assert_string_equal(result.text, "B 2000 2000 2 0\n");
 }
 
 TEST(only_samples_and_recordings_have_no_bias)
 {
-	for (int kind = 0; kind <= TRIGGER_RECORDING; kind++) {
-		bool biased = kind != TRIGGER_SAMPLE && kind != TRIGGER_RECORDING;
+	const struct trigger_kind *const kinds[] = {
+		&sample_kind, &recording_kind, &tracepoint_kind, &fentry_kind,	 &fexit_kind,
+		&kprobe_kind, &kretprobe_kind, &uprobe_kind,	 &uretprobe_kind
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+		const struct trigger_kind *kind = kinds[i];
+		bool biased = i >= 2;
 		struct result bolt = run(export_bolt, kind, (struct export_options){});
 		struct result profgen = run(export_profgen, kind, (struct export_options){});
 		struct result pprof = run(export_pprof, kind, (struct export_options){});

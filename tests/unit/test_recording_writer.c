@@ -7,7 +7,9 @@
 #include "config/spelling.h"
 #include "export/export.h"
 #include "perf/branches.h"
+#include "privileged/kinds/kinds.h"
 #include "recording/recording.h"
+#include "report/build.h"
 #include "unit.h"
 
 #define TEXT	   0xffff800080000000
@@ -173,7 +175,7 @@ static void a_trace_is_read_back_trimmed_named_and_counted(void **state)
 
 	assert_string_equal(trigger->trigger.name, "drops");
 	assert_string_equal(trigger->trigger.on, "skb:kfree_skb");
-	assert_int_equal(trigger->trigger.kind, TRIGGER_TRACEPOINT);
+	assert_ptr_equal(trigger->trigger.kind, &tracepoint_kind);
 	assert_int_equal(trigger->trigger.depth, 3);
 	assert_memory_equal(trigger->hits, hits, sizeof(hits));
 	assert_int_equal(trigger->totals.branches, 6);
@@ -333,6 +335,16 @@ static void a_failed_write_is_reported_and_keeps_the_old_file(void **state)
 	assert_int_equal(status.st_size, strlen("precious"));
 }
 
+static void a_trap_on_arm64_is_read_back_as_one(void **state)
+{
+	struct fixture *f = *state;
+
+	start(f, "sample:cycles:1000", EVERYWHERE, SOURCE_BRBE);
+	/* BRBE gives a trap the type of an interrupt. This is the vector of synchronous exceptions. */
+	feed(f, PID, 1, BRANCH(CALLER + 4, HOLDER + 0x200, IRQ));
+	assert_int_equal(finish_and_load(f)->paths[0].branches[0].type, BRANCH_TRAP);
+}
+
 #define WITH_FIXTURE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -346,6 +358,7 @@ int main(void)
 		WITH_FIXTURE(call_stacks_stay_call_stacks),
 		WITH_FIXTURE(a_killed_trace_leaves_a_draft_that_can_be_read),
 		WITH_FIXTURE(a_failed_write_is_reported_and_keeps_the_old_file),
+		WITH_FIXTURE(a_trap_on_arm64_is_read_back_as_one),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -30,7 +30,7 @@ static char *render(struct toy *toy, const struct view *view, bool as_json)
 /* docs/api.md gives this vector, with the xxhsum command that computes it. */
 TEST(a_paths_id_is_the_documented_hash)
 {
-	struct toy toy __cleanup(toy_end) = toy_start(SOURCE_BRBE, TRIGGER_SAMPLE, ANY_KERNEL);
+	struct toy toy __cleanup(toy_end) = toy_start(SOURCE_BRBE, &sample_kind, ANY_KERNEL);
 	const struct branch_record records[] = { RECORD(CALL, TEXT + 0x90, TEXT + 0x10000),
 						 RECORD(SYSCALL, 0, TEXT + 0x400) };
 
@@ -40,7 +40,7 @@ TEST(a_paths_id_is_the_documented_hash)
 
 TEST(text_is_oldest_first_with_calls_indented_and_loops_folded)
 {
-	struct toy toy __cleanup(toy_end) = toy_start(SOURCE_BRBE, TRIGGER_FENTRY, ANY_KERNEL);
+	struct toy toy __cleanup(toy_end) = toy_start(SOURCE_BRBE, &fentry_kind, ANY_KERNEL);
 	const struct branch_record records[] = {
 		RECORD(CALL, AT(RECEIVE, 0x90), AT(DROP, 0)),
 		RECORD(RET, AT(LOOKUP, 0x18), AT(RECEIVE, 0x24)),
@@ -72,7 +72,7 @@ TEST(text_is_oldest_first_with_calls_indented_and_loops_folded)
 
 TEST(json_leaves_out_what_is_unknown_and_keeps_large_counts_whole)
 {
-	struct toy toy __cleanup(toy_end) = toy_start(SOURCE_BRBE, TRIGGER_SAMPLE, ANY_KERNEL);
+	struct toy toy __cleanup(toy_end) = toy_start(SOURCE_BRBE, &sample_kind, ANY_KERNEL);
 	struct branch_record records[] = { CHECK, AGAIN, CHECK, RECORD(SYSCALL, 0, TEXT + 0x400) };
 	char *text __cleanup(free) = NULL;
 	cJSON *document, *edges;
@@ -110,6 +110,17 @@ static void add_window(struct series *series, uint64_t id, uint64_t count, uint6
 			 0);
 }
 
+static char *printed(const struct series *series)
+{
+	char *text;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+
+	series_print(out, series, false);
+	fclose(out);
+	return text;
+}
+
 TEST(an_idle_series_makes_room_and_a_live_one_never_falls)
 {
 	struct series *series __cleanup(series_free) = series_new(2);
@@ -120,7 +131,7 @@ TEST(an_idle_series_makes_room_and_a_live_one_never_falls)
 	add_window(series, 3, 5, 1);
 	add_window(series, 2, 1, SERIES_IDLE_NS - 1);
 	add_window(series, 3, 7, SERIES_IDLE_NS);
-	text = series_text(series).bytes;
+	text = printed(series);
 	assert_string_equal(
 		text,
 		"brbed_path_hits_total{trigger=\"t\",group=\"\",path=\"0000000000000002\",site=\"s\"} 21\n"
@@ -140,7 +151,7 @@ TEST(a_flood_of_paths_leaves_room_for_a_more_frequent_one)
 		/* One hit at a time, so its hits must be remembered while it has no series. */
 		for (uint64_t i = 0; i < 10 * hits_each; i++)
 			add_window(series, 0xfeedfeed, 1, 0);
-		text = series_text(series).bytes;
+		text = printed(series);
 		assert_contains(text, "feedfeed");
 	}
 }

@@ -121,7 +121,7 @@ static void add_history(struct tally *tally, uint64_t group, place_t newest, pla
 
 TEST(a_copy_is_whole_if_it_fits_and_else_keeps_the_frequent_rows)
 {
-	struct tally_shape shape = { .depth = 2, .keep_histories = true };
+	struct tally_shape shape = { .depth = 2, .history_steps = RECORD_MAX_BRANCHES };
 	struct tally *tally = tally_new(&shape, 16 << 20), *copy;
 	uint64_t counted = 0, highest = 0;
 
@@ -151,7 +151,7 @@ TEST(a_copy_is_whole_if_it_fits_and_else_keeps_the_frequent_rows)
 
 TEST(a_flood_of_unique_histories_keeps_its_shares_and_spares_a_rare_group)
 {
-	struct tally_shape shape = { .depth = 1, .keep_histories = true };
+	struct tally_shape shape = { .depth = 1, .history_steps = RECORD_MAX_BRANCHES };
 	struct tally *tally = tally_new(&shape, 16 << 20);
 	uint64_t counts[3] = {}, nr_rare = 0;
 
@@ -162,12 +162,12 @@ TEST(a_flood_of_unique_histories_keeps_its_shares_and_spares_a_rare_group)
 		add_history(tally, 0, i % 2 ? 1 : i % 10 < 6 ? 2 : 3, i % 2 ? 1 : i + 2);
 	}
 	for (uint32_t i = 0; i < tally->histories.used; i++) {
-		const struct history_row *row = table_row(&tally->histories, i);
+		struct history history = histories_get(&tally->histories, i);
 
-		if (row->history.group.word[0])
-			nr_rare += row->seen;
+		if (history.group.word[0])
+			nr_rare += history.seen;
 		else
-			counts[row->history.from[0] - 1] += row->row.count;
+			counts[history.from[0] - 1] += history.count;
 	}
 	assert_int_equal(nr_rare, 5);
 	assert_int_equal(counts[0] + counts[1] + counts[2], 200000);

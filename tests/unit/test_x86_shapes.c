@@ -51,7 +51,7 @@ static void read_records(struct cpu *cpu, const struct branch_record *records, s
 
 static void check_comes_out_right(const struct cpu *cpu, bool with_types)
 {
-	struct toy toy __cleanup(toy_end) = toy_start(SOURCE_LBR, TRIGGER_TRACEPOINT, ANY_KERNEL);
+	struct toy toy __cleanup(toy_end) = toy_start(SOURCE_LBR, &tracepoint_kind, ANY_KERNEL);
 	const struct report_trigger *report;
 
 	toy_feed(&toy, cpu->entries, cpu->depth);
@@ -121,7 +121,7 @@ TEST(amds_wrong_path_records_are_dropped)
 
 TEST(a_helper_with_nothing_to_give_makes_an_empty_hit)
 {
-	struct toy toy __cleanup(toy_end) = toy_start(SOURCE_LBR, TRIGGER_TRACEPOINT, ANY_KERNEL);
+	struct toy toy __cleanup(toy_end) = toy_start(SOURCE_LBR, &tracepoint_kind, ANY_KERNEL);
 	struct cpu cpu = { .depth = 32 };
 
 	toy_feed(&toy, cpu.entries, cpu.depth);
@@ -131,9 +131,8 @@ TEST(a_helper_with_nothing_to_give_makes_an_empty_hit)
 
 TEST(with_a_filter_a_stale_tail_shows_by_not_changing)
 {
-	struct toy toy __cleanup(toy_end) =
-		toy_start(SOURCE_LBR, TRIGGER_TRACEPOINT,
-			  PERF_SAMPLE_BRANCH_COND | PERF_SAMPLE_BRANCH_KERNEL);
+	struct toy toy __cleanup(toy_end) = toy_start(
+		SOURCE_LBR, &tracepoint_kind, PERF_SAMPLE_BRANCH_COND | PERF_SAMPLE_BRANCH_KERNEL);
 	const struct branch_record conditions[] = { real[1], real[3] };
 	struct cpu cpu = { .depth = 16 };
 

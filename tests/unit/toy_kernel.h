@@ -6,6 +6,7 @@
 #include "unit.h"
 
 #include "perf/branches.h"
+#include "privileged/kinds/kinds.h"
 #include "report/build.h"
 
 #define TEXT	      0xffffffff81000000ULL
@@ -76,7 +77,8 @@ static inline void toy_map_kernel(struct pipeline *pipeline)
 	assert_int_equal(mappings_add(pipeline->mappings, PID_KERNEL, 0, &text), 0);
 }
 
-static inline struct toy toy_start(enum source source, enum trigger_kind kind, uint32_t branches)
+static inline struct toy toy_start(enum source source, const struct trigger_kind *kind,
+				   uint32_t branches)
 {
 	struct trigger trigger = { .name = "t", .kind = kind, .depth = 64, .branches = branches };
 	struct pipeline_options options = {};

@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "config/budget.h"
 #include "privileged/attach/internal.h"
-#include "privileged/kinds/uprobe.h"
 
 #define REFRESH_INTERVAL_NS (2 * NS_PER_SEC)
 /* A hit takes microseconds. The rest is for a task that is preempted in the middle of one. */
@@ -171,7 +170,7 @@ static bool detach_if_rewritten(struct setup *setup, struct binding *binding)
 		struct probe *probe = setup_find_probe(setup, &binding->hooks.hooks[i]);
 
 		if (probe)
-			uprobes_close(take_ptr(probe->uprobes));
+			uprobes_close(take_ptr(probe->link.uprobes));
 	}
 	error_format(&binding->facts->failure, FILE_WAS_REWRITTEN);
 	binding->is_rewritten = true;
@@ -228,10 +227,10 @@ bool attacher_keep_probes(struct attacher *attacher, const char *program)
 		struct probe *probe = attacher->setup.probes[i];
 		int err;
 
-		if (!uprobes_are_confined(probe->uprobes))
+		if (!uprobes_are_confined(probe->link.uprobes))
 			continue;
 		is_confined = true;
-		err = is_due ? uprobes_widen(probe->uprobes) : 0;
+		err = is_due ? uprobes_widen(probe->link.uprobes) : 0;
 		if (err)
 			log_warning("cannot probe %s in set-user-ID programs: %s", probe->hook.name,
 				    strerror(-err));

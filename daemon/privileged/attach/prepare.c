@@ -10,7 +10,6 @@
 #include "config/config.h"
 #include "perf/branches.h"
 #include "privileged/attach/internal.h"
-#include "privileged/kinds/uprobe.h"
 
 struct change {
 	struct attacher *attacher;
@@ -18,7 +17,7 @@ struct change {
 	enum tolerance tolerance;
 	const struct setup *old;
 	struct setup next;
-	struct symboliser *symboliser; /* made for the first uprobe */
+
 	struct error *error;
 	int last_failure; /* of a trigger, if one was tolerated */
 };
@@ -69,7 +68,7 @@ static int guard_against_leaks(struct change *change)
 static int choose_source(struct change *change, const struct trigger *trigger, enum source *source)
 {
 	enum recorder_level needed =
-		trigger->kind == TRIGGER_SAMPLE ? RECORDER_SAMPLES : RECORDER_SNAPSHOTS;
+		trigger->kind->is_sampled ? RECORDER_SAMPLES : RECORDER_SNAPSHOTS;
 	struct attacher *attacher = change->attacher;
 
 	*source = SOURCE_CALLSTACK;
@@ -126,14 +125,9 @@ static int resolve_binding(struct change *change, struct binding *binding)
 {
 	const struct trigger *trigger = &binding->trigger;
 	struct attacher *attacher = change->attacher;
-	int err = 0;
+	int err = binding_resolve(binding, &attacher->kernel, &attacher->symbols, trigger,
+				  change->error);
 
-	if (!change->symboliser && trigger_is_uprobe(trigger->kind))
-		err = symboliser_new(NULL, &attacher->symbols, &change->symboliser, change->error);
-	if (err)
-		return err;
-	err = binding_resolve(binding, &attacher->kernel, change->symboliser, trigger,
-			      change->error);
 	if (!err && binding_learn_words(binding, &attacher->kernel))
 		err = error_no_memory(change->error);
 	/* Whatever was found or missed, it may not be the whole truth. */
@@ -143,8 +137,7 @@ static int resolve_binding(struct change *change, struct binding *binding)
 	if (err)
 		return fail_binding(change, binding, err);
 	binding->flags = tag_flags(binding);
-	user_hooks_explain_missed(&binding->hooks, binding->facts->why_missed,
-				  sizeof(binding->facts->why_missed));
+	memcpy(binding->facts->why_missed, binding->hooks.why_missed, TRIGGER_MAX_TEXT);
 	return 0;
 }
 
@@ -218,7 +211,7 @@ static int arm_recorder(struct change *change)
 		const struct trigger *trigger = recording_trigger(next->bindings[i]);
 
 		next->recorder_filter |= trigger ? trigger->branches : 0;
-		needed |= trigger && trigger->kind != TRIGGER_SAMPLE;
+		needed |= trigger && !trigger->kind->is_sampled;
 	}
 	if (!needed)
 		return 0;
@@ -292,9 +285,9 @@ static int drop_hook(struct change *change, struct binding *binding, const struc
 		binding->bound[i].usable &= !hook_equal(&binding->hooks.hooks[i], hook);
 		left += binding->bound[i].usable;
 	}
-	if (err == -ENOENT && hook->kind == TRIGGER_TRACEPOINT && binding->hooks.count == 1)
-		hook_no_such_tracepoint(&change->attacher->kernel, &binding->trigger,
-					change->error);
+	if (err == -ENOENT && hook->kind->ops->explain_missing && binding->hooks.count == 1)
+		hook->kind->ops->explain_missing(&change->attacher->kernel, &binding->trigger,
+						 change->error);
 	if (!left)
 		return fail_binding(change, binding, err);
 	if (err != -ENOENT && err != -EOPNOTSUPP) {
@@ -427,7 +420,7 @@ int attacher_prepare(struct attacher *attacher, const struct config *config,
 	if (recorder_may_have_changed(&attacher->support))
 		attacher->examined = false;
 	err = prepare(&change);
-	symboliser_free(change.symboliser);
+
 	kernel_destroy(&attacher->kernel);
 	attacher->next = change.next;
 	if (err) {

@@ -5,6 +5,23 @@
 #include "base/text.h"
 #include "privileged/attach/probe.h"
 
+int hook_attach(const struct attach_request *request, struct hook_link *link, struct error *error)
+{
+	int err = request->hook->kind->ops->attach(request, link, error);
+
+	if (err)
+		hook_link_close(link);
+	return err;
+}
+
+void hook_link_close(struct hook_link *link)
+{
+	close_cleanup(&link->fd);
+	cpu_events_close(link->samples);
+	uprobes_close(link->uprobes);
+	*link = (struct hook_link){ .fd = -1 };
+}
+
 struct probe *probe_new(const struct hook *hook)
 {
 	struct probe *probe = calloc(1, sizeof(*probe));
@@ -22,7 +39,7 @@ void probe_free(struct probe *probe)
 	if (!probe)
 		return;
 	hook_link_close(&probe->link);
-	uprobes_close(probe->uprobes);
+
 	close_cleanup(&probe->program_fd);
 	free(probe);
 }
@@ -71,7 +88,8 @@ static int attach_in_module(struct probe *probe, struct error *error)
 		hook.name[0] = '\0';
 		text_append(hook.name, sizeof(hook.name), "%s:%s", hook.scope, probe->hook.name);
 	}
-	return attach(&hook, probe->program_fd, 0, &probe->link, error);
+	return hook_attach(&(struct attach_request){ &hook, .program_fd = probe->program_fd },
+			   &probe->link, error);
 }
 
 void probe_refresh(struct probe *probe)
@@ -99,13 +117,13 @@ int probe_attach(struct probe *probe, struct programs *programs, struct uprobe_e
 	probe->program_fd = programs_load(programs, &probe->plan, error);
 	if (probe->program_fd < 0)
 		return probe->program_fd;
-	if (probe->hook.sites)
-		return uprobes_attach(&probe->hook, probe->program_fd, events, &probe->uprobes,
-				      error);
+
 	if (probe->hook.module_load)
 		return attach_in_module(probe, error);
-	return attach(&probe->hook, probe->program_fd, branches ? first->trigger.branches : 0,
-		      &probe->link, error);
+	return hook_attach(&(struct attach_request){ &probe->hook, probe->program_fd,
+						     branches ? first->trigger.branches : 0,
+						     events },
+			   &probe->link, error);
 }
 
 uint64_t probe_new_misses(struct probe *probe)

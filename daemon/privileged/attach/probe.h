@@ -3,10 +3,29 @@
 #ifndef BRBED_ATTACH_PROBE_H
 #define BRBED_ATTACH_PROBE_H
 
-#include "privileged/attach/link.h"
+#include "privileged/attach/cpu_events.h"
 #include "privileged/attach/programs.h"
 #include "privileged/attach/uprobes.h"
 #include "privileged/resolve/binding.h"
+
+struct attach_request {
+	const struct hook *hook;
+	int program_fd;
+	uint32_t branches; /* the filter that samples should record with, or 0 for none */
+	struct uprobe_events *events; /* as for uprobes_attach() */
+};
+
+/* It lasts until hook_link_close(), or until this process ends: nothing is pinned. */
+struct hook_link {
+	int fd;			    /* a link or a perf event, or negative */
+	struct cpu_events *samples; /* or NULL */
+	struct uprobes *uprobes;    /* or NULL */
+};
+
+/* @link must be closed, as a zeroed one with an @fd of -1 is. A failure leaves it so. */
+int hook_attach(const struct attach_request *request, struct hook_link *link, struct error *error);
+void hook_link_close(struct hook_link *link);
+DEFINE_DESTROY(struct hook_link, hook_link_close)
 
 struct probe {
 	struct hook hook;
@@ -14,7 +33,7 @@ struct probe {
 	struct binding *bindings[RECORD_MAX_TAGS]; /* in the order of the plan's tags */
 	int program_fd;
 	struct hook_link link;
-	struct uprobes *uprobes; /* in place of the link */
+
 	uint64_t misses_seen;
 	uint64_t module_load; /* that the link was made in, where the hook has one */
 };

@@ -135,7 +135,7 @@ static struct bpf_code choose_body(const struct programs *programs, const struct
 {
 	if (!plan->takes_branches)
 		return body_of(programs->skeleton->progs.brbed_stack);
-	if (plan->hook->kind == TRIGGER_SAMPLE)
+	if (plan->hook->kind->is_sampled)
 		return body_of(programs->skeleton->progs.brbed_sample);
 	return body_of(programs->skeleton->progs.brbed_snapshot);
 }
@@ -199,26 +199,13 @@ static int create_syscall_table(const struct program_plan *plan, int *fd)
 	return needed ? create_table("brbed_syscalls", table, sizeof(table), fd) : 0;
 }
 
-static enum bpf_prog_type program_type(const struct hook *hook)
-{
-	if (hook->btf_id)
-		return BPF_PROG_TYPE_TRACING;
-	if (hook->kind == TRIGGER_TRACEPOINT)
-		return BPF_PROG_TYPE_RAW_TRACEPOINT;
-	return hook->kind == TRIGGER_SAMPLE ? BPF_PROG_TYPE_PERF_EVENT : BPF_PROG_TYPE_KPROBE;
-}
-
 static enum bpf_attach_type attach_type(const struct program_plan *plan)
 {
 	const struct hook *hook = plan->hook;
 
 	if (plan->is_multi_uprobe)
 		return ATTACH_UPROBE_MULTI;
-	if (!hook->btf_id)
-		return 0;
-	if (hook->kind == TRIGGER_TRACEPOINT)
-		return BPF_TRACE_RAW_TP;
-	return hook->kind == TRIGGER_FENTRY ? BPF_TRACE_FENTRY : BPF_TRACE_FEXIT;
+	return hook->btf_id ? hook->kind->ops->typed_attach_type : 0;
 }
 
 /* The reason is the last line of the verifier's log, but for its statistics. */
@@ -246,8 +233,8 @@ static int load_code(const struct program_plan *plan, const struct assembler *as
 	if (!log)
 		return error_no_memory(error);
 	/* normalise/probe_code.c knows brbed's programs by this name. */
-	fd = bpf_prog_load(program_type(hook), "brbed_hook", "GPL", as->insns.items,
-			   as->insns.count, &options);
+	fd = bpf_prog_load(hook->btf_id ? BPF_PROG_TYPE_TRACING : hook->kind->ops->program_type,
+			   "brbed_hook", "GPL", as->insns.items, as->insns.count, &options);
 	if (fd >= 0)
 		return fd;
 	if (fd == -EPERM && hook->btf_id && !*verifier_reason(log) && host_may_trace())
@@ -271,7 +258,7 @@ int programs_load(struct programs *programs, const struct program_plan *plan, st
 	struct assembler as = {};
 	int err = create_syscall_table(plan, &parts.syscalls_fd);
 
-	if (!err && hook->kind == TRIGGER_URETPROBE)
+	if (!err && is_at_user_return(hook->kind))
 		err = add_judge(programs, hook->sites, &parts);
 	if (err)
 		return host_explain_bpf(err, "create a BPF map", error);

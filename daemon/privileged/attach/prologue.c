@@ -15,8 +15,8 @@
  * A uretprobe's program does branch first. Its trap has erased the kernel's history by then anyway.
  */
 #include "host/arch.h"
-#include "privileged/attach/gates.h"
 #include "privileged/attach/prologue.h"
+#include "state.h"
 
 /* Registers that hold one thing throughout. R0 to R2 are for the step at hand. */
 #define PASSES	 R3 /* 1 while the trigger at hand has passed every test */
@@ -126,15 +126,15 @@ static void compare_text(struct prologue *prologue, const struct test *test)
 	}
 }
 
-static bool is_at_user_return(const struct prologue *prologue)
+static bool judges_sites(const struct prologue *prologue)
 {
-	return prologue->plan->hook->kind == TRIGGER_URETPROBE;
+	return is_at_user_return(prologue->plan->hook->kind);
 }
 
 /* A call that departs has no result yet, so it is missed whatever that would have been. */
 static void pass_if_departing(struct prologue *prologue)
 {
-	if (!is_at_user_return(prologue))
+	if (!judges_sites(prologue))
 		return;
 	emit_load(prologue->as, 8, R1, FRAME, LOCAL(departs));
 	emit_op(prologue->as, BPF_OR, R0, R1);
@@ -215,7 +215,7 @@ static void find_task_and_cpu(struct prologue *prologue)
 	emit_op(as, BPF_ADD, CPU, R0);
 }
 
-/* The handover that attach/prologue.h describes. */
+/* The handover that prologue.h describes. */
 static void pass_gate(struct prologue *prologue)
 {
 	int16_t owner = gate_offset(prologue, offsetof(struct cpu_gate, owner));
@@ -229,7 +229,7 @@ static void pass_gate(struct prologue *prologue)
 				 plan->gate * sizeof(uint64_t));
 	emit_load(as, 8, R0, R0, 0);
 	emit_store(as, CPU, owner, R0);
-	if (successor_runs_later(plan->hook->kind))
+	if (plan->hook->kind->ops->runs_oldest_first)
 		emit_jump_if(as, R0, BPF_JNE, plan->id, &prologue->done);
 }
 
@@ -378,7 +378,7 @@ static void leave(struct assembler *as)
 /* Leaves where there is no snapshot to take, though a trigger wants one. */
 static void check_obstacles(struct prologue *prologue)
 {
-	if (is_at_user_return(prologue)) {
+	if (judges_sites(prologue)) {
 		emit_load(prologue->as, 8, R0, FRAME, LOCAL(departs));
 		emit_jump_if(prologue->as, R0, BPF_JNE, 0, &prologue->missed);
 	}
@@ -407,10 +407,10 @@ static void write_addresses(struct prologue *prologue)
 	struct assembler *as = prologue->as;
 
 	emit_op_imm(as, BPF_MOV, R0, 0);
-	if (is_at_user_return(prologue))
+	if (judges_sites(prologue))
 		emit_load(as, 8, R0, FRAME, LOCAL(visit.return_address));
 	emit_store(as, R3, offsetof(struct scratch, return_address), R0);
-	if (prologue->plan->hook->kind == TRIGGER_SAMPLE || is_at_user_return(prologue))
+	if (prologue->plan->hook->kind->is_sampled || judges_sites(prologue))
 		emit_load(as, 8, R0, CONTEXT, PC_REGISTER);
 	emit_store(as, R3, offsetof(struct scratch, header.ip), R0);
 }
@@ -472,7 +472,7 @@ int prologue_assemble(const struct program_context *context, const struct progra
 
 	find_task_and_cpu(&prologue);
 	pass_gate(&prologue);
-	if (is_at_user_return(&prologue))
+	if (judges_sites(&prologue))
 		judge_site(&prologue);
 	choose_by_syscall(&prologue);
 	decide_all(&prologue);

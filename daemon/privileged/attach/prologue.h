@@ -19,6 +19,16 @@ struct bpf_code {
 	size_t count;
 };
 
+/*
+ * Gates decide which program handles a hook's hits.
+ *
+ * The kernel cannot replace a tracing program in one step. So a reload attaches the successor
+ * beside the old program, and for a while each hit runs both. Flipping one flag between them would
+ * count a hit twice, or never, if it were caught between the two. Instead each CPU has its own
+ * owner, and only the owning program changes it, while it is handling a hit: it alone knows on
+ * which side of that hit the successor stands.
+ */
+
 struct program_plan {
 	const struct hook *hook;
 	bool takes_branches; /* or else call stacks alone */

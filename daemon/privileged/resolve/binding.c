@@ -18,9 +18,8 @@ static int compile_hook(struct binding *binding, struct kernel *kernel,
 	int err = filter_compile(kernel, trigger, hook, hook_syscalls(&binding->hooks, hook),
 				 &binding->bound[index].filter, &by, error);
 
-	if (err == -EINVAL && hook->kind == TRIGGER_TRACEPOINT &&
-	    !hook_tracepoint_is_known(kernel, hook))
-		return hook_no_such_tracepoint(kernel, trigger, error);
+	if (err == -EINVAL)
+		return hook_check_known(kernel, trigger, hook, error) ?: err;
 	if (err)
 		return err;
 	if (is_first)
@@ -32,10 +31,12 @@ static int compile_hook(struct binding *binding, struct kernel *kernel,
 	return 0;
 }
 
-int binding_resolve(struct binding *binding, struct kernel *kernel, struct symboliser *symboliser,
-		    const struct trigger *trigger, struct error *error)
+int binding_resolve(struct binding *binding, struct kernel *kernel,
+		    const struct symboliser_options *symbols, const struct trigger *trigger,
+		    struct error *error)
 {
-	int failure = 0, err = hooks_find(kernel, symboliser, trigger, &binding->hooks, error);
+	struct hook_search search = { kernel, symbols, trigger, &binding->hooks, .error = error };
+	int failure = 0, err = trigger->kind->ops->find(&search);
 	size_t usable = 0;
 
 	if (err)

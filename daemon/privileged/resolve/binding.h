@@ -55,8 +55,9 @@ static inline bool binding_has_failed(const struct binding *binding)
 }
 
 /* Attaches nothing. @binding starts zeroed, and wants binding_destroy() even after a failure. */
-int binding_resolve(struct binding *binding, struct kernel *kernel, struct symboliser *symboliser,
-		    const struct trigger *trigger, struct error *error);
+int binding_resolve(struct binding *binding, struct kernel *kernel,
+		    const struct symboliser_options *symbols, const struct trigger *trigger,
+		    struct error *error);
 /* Makes facts->words those of the `by` field. */
 int binding_learn_words(struct binding *binding, struct kernel *kernel);
 void binding_destroy(struct binding *binding);

@@ -6,6 +6,7 @@
 #include "privileged/resolve/hook.h"
 
 #define OPERAND_MAX_LOADS 4
+#define SLOT_SIZE	  8 /* of an argument in a program's context */
 #define MAX_FIELDS	  48
 #define FIELD_MAX_NAME	  64
 
@@ -67,5 +68,23 @@ int field_find(struct kernel *kernel, const struct fields *fields, const char *n
 /* Follows a path of members, such as "cred.uid.val", from the current task. */
 int operand_of_task(struct kernel *kernel, const char *path, struct operand *operand,
 		    struct error *error);
+
+/* The rest are for a kind's add_fields(). */
+
+/* An int at @offset of the program's context. */
+struct operand operand_in_context(int16_t offset);
+/* Adds to @operand the loads that reach the member at @path of what it points to. */
+int operand_follow(struct type_ref type, const char *path, struct operand *operand);
+/* With no @type, it is an untyped register. */
+struct field *fields_add(struct fields *fields, const char *name, struct type_ref type,
+			 struct operand operand);
+/* Without a @name, it is called after its @position. */
+void fields_add_argument(struct fields *fields, const char *name, int position,
+			 struct type_ref type, struct operand operand);
+/* The parameters of @function from number @first on, and its result, as far as the hook has them. */
+void fields_add_prototype(struct fields *fields, const struct hook *hook, struct type_ref function,
+			  int first);
+/* The same for a function whose types are unknown. */
+void fields_add_registers(struct fields *fields, const struct hook *hook);
 
 #endif /* BRBED_RESOLVE_FIELDS_H */

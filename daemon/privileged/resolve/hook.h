@@ -3,8 +3,10 @@
 #ifndef BRBED_RESOLVE_HOOK_H
 #define BRBED_RESOLVE_HOOK_H
 
+#include <linux/bpf.h>
 #include <sys/stat.h>
 
+#include "base/text.h"
 #include "host/kernel.h"
 #include "symbolise/symboliser.h"
 #include "trigger.h"
@@ -20,7 +22,7 @@ struct probed_file {
 };
 
 struct hook {
-	enum trigger_kind kind;
+	const struct trigger_kind *kind;
 	char name[TRIGGER_MAX_WORD];  /* a raw tracepoint, a function, or a sampled event */
 	char scope[TRIGGER_MAX_TEXT]; /* a module, a uprobe's file, or a sample's trigger */
 	uint64_t address;	      /* a kprobe's address, a uprobe's offset, a sample's period */
@@ -48,11 +50,55 @@ struct hook_list {
 	struct hook *hooks;
 	struct probed_file *file;	   /* or NULL */
 	struct syscall_choice syscalls[2]; /* for sys_enter and for sys_exit */
+	char why_missed[TRIGGER_MAX_TEXT]; /* a cause of their own for missed hits, or empty */
 };
 
-/* Returns -ENOENT where this kernel or that file has nothing of the name. */
-int hooks_find(struct kernel *kernel, struct symboliser *symboliser, const struct trigger *trigger,
-	       struct hook_list *list, struct error *error);
+/* A search for the hooks that a trigger names. */
+struct hook_search {
+	struct kernel *kernel;
+	const struct symboliser_options *symbols;
+	const struct trigger *trigger;
+	struct hook_list *list; /* to find them */
+	/* To list them, each as PREFIX:NAME. */
+	void (*show)(struct hook_search *search, const char *prefix, const char *name,
+		     const struct hook *hook, const struct syscall_choice *syscalls);
+	struct error *error;
+	struct nearest nearest;
+};
+
+struct attach_request;
+struct fields;
+struct hook_link;
+
+/* How the hooks of one kind of trigger are found and attached. */
+struct hook_ops {
+	/* Fills search->list. -ENOENT if this kernel or that file has nothing of the name. */
+	int (*find)(struct hook_search *search);
+	/* Shows all that match, however many. */
+	int (*list)(struct hook_search *search);
+	/* Adds the hook's arguments and its result. NULL if there are none. */
+	void (*add_fields)(struct kernel *kernel, const struct hook *hook,
+			   const struct syscall_choice *syscalls, struct fields *fields);
+	/* For a kind whose find() takes a name on trust; else NULL. The second returns -ENOENT. */
+	bool (*is_known)(struct kernel *kernel, const struct hook *hook);
+	int (*explain_missing)(struct kernel *kernel, const struct trigger *trigger,
+			       struct error *error);
+
+	enum bpf_prog_type program_type;	/* unless the hook has a btf_id */
+	enum bpf_attach_type typed_attach_type; /* if it has */
+	bool runs_oldest_first;			/* of the programs on one hook */
+	/* -ENOENT or -EOPNOTSUPP if the fault lies with this hook, and not with the others. */
+	int (*attach)(const struct attach_request *request, struct hook_link *link,
+		      struct error *error);
+};
+
+struct hook hook_named(const struct trigger_kind *kind, const char *scope, const char *name);
+/* Says that the kernel has no such @what, and what search->nearest found. Returns -ENOENT. */
+int hook_not_found(struct hook_search *search, const char *what, const char *cure);
+/* Fails if the hook was taken on trust, and the kernel has not heard of it. */
+int hook_check_known(struct kernel *kernel, const struct trigger *trigger, const struct hook *hook,
+		     struct error *error);
+
 /* Does nothing if the list has it already. */
 int hook_list_add(struct hook_list *list, const struct hook *hook, struct error *error);
 void hook_list_destroy(struct hook_list *list);
@@ -63,14 +109,8 @@ const struct syscall_choice *hook_syscalls(const struct hook_list *list, const s
 
 bool hook_equal(const struct hook *a, const struct hook *b);
 
-/* Whether the kernel function @name, of @module or of "", is one that @trigger names. */
-bool function_matches(const struct trigger *trigger, const char *module, const char *name);
-
-/* Whether BTF or tracefs has heard of the tracepoint. */
-bool hook_tracepoint_is_known(struct kernel *kernel, struct hook *hook);
-
-/* Explains that the tracepoint of @trigger does not exist. Returns -ENOENT. */
-int hook_no_such_tracepoint(struct kernel *kernel, const struct trigger *trigger,
-			    struct error *error);
+/* Whether @status is of the same file, with the same contents. */
+bool probed_file_is(const struct probed_file *file, const struct stat *status);
+bool probed_file_was_rewritten(const struct probed_file *file);
 
 #endif /* BRBED_RESOLVE_HOOK_H */

@@ -15,6 +15,7 @@
 #include "capture/reader.h"
 #include "config/budget.h"
 #include "perf/branches.h"
+#include "privileged/kinds/kinds.h"
 #include "stock.h"
 
 #include "push.skel.h"
@@ -73,7 +74,7 @@ static int ring_fd(const struct bench *bench)
 
 static double run_tables(struct bench *bench)
 {
-	struct trigger trigger = { .kind = TRIGGER_TRACEPOINT,
+	struct trigger trigger = { .kind = &tracepoint_kind,
 				   .depth = TRIGGER_DEFAULT_DEPTH,
 				   .branches = PERF_SAMPLE_BRANCH_ANY | BRANCHES_PRIVILEGES };
 	struct watcher *watcher = NULL;

@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Errors, and the queue between threads. */
+#include "unit.h"
+
+#include "base/threads.h"
+
+static const char *name_that_sets_errno(void)
+{
+	errno = ENOMEM;
+	return "file";
+}
+
+TEST(an_error_keeps_the_errno_from_before_its_text_was_made)
+{
+	struct error error;
+
+	errno = ENOENT;
+	assert_int_equal(error_set(&error, -errno, "%s", name_that_sets_errno()), -ENOENT);
+}
+
+TEST(a_queue_keeps_its_order_and_holds_an_item_once)
+{
+	struct queue_item items[3] = {};
+	struct queue queue;
+
+	queue_init(&queue);
+	queue_put(&queue, &items[1]);
+	queue_put(&queue, &items[2]);
+	queue_put(&queue, &items[1]);
+	queue_put_first(&queue, &items[0]);
+	for (size_t i = 0; i < ARRAY_SIZE(items); i++)
+		assert_ptr_equal(queue_take(&queue, NO_WAIT), &items[i]);
+	assert_null(queue_take(&queue, monotonic_ns() + NS_PER_MS));
+}
+
+static void *take_all(void *queue)
+{
+	while (queue_take(queue, NO_DEADLINE))
+		continue;
+	return NULL;
+}
+
+TEST(a_closed_queue_is_emptied_and_then_ends_the_wait)
+{
+	struct queue_item item = {};
+	struct thread thread = {};
+	struct queue queue;
+	struct error error;
+
+	queue_init(&queue);
+	assert_int_equal(thread_start(&thread, take_all, &queue, &error), 0);
+	queue_put(&queue, &item);
+	queue_close(&queue);
+	thread_join(&thread);
+	assert_false(item.is_queued);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(an_error_keeps_the_errno_from_before_its_text_was_made),
+		cmocka_unit_test(a_queue_keeps_its_order_and_holds_an_item_once),
+		cmocka_unit_test(a_closed_queue_is_emptied_and_then_ends_the_wait),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
