@@ -4,7 +4,7 @@
 #include "base/table.h"
 
 /* What all look-ups for one snapshot share. Copies, since counting could alias the originals. */
-struct search {
+struct edge_search {
 	struct table_view view;
 	struct group group;
 	uint64_t group_hash;
@@ -47,7 +47,7 @@ static inline bool has_key(const struct edge_row *row, struct group group, struc
 }
 
 static inline __attribute__((always_inline)) struct edge_row *
-row_of(struct table *table, struct search *search, struct step step, uint64_t hash)
+row_of(struct table *table, struct edge_search *search, struct step step, uint64_t hash)
 {
 	struct edge_row *row;
 
@@ -59,9 +59,9 @@ row_of(struct table *table, struct search *search, struct step step, uint64_t ha
 	return row;
 }
 
-static inline struct search search_in(const struct table *table, const struct group *group)
+static inline struct edge_search search_in(const struct table *table, const struct group *group)
 {
-	return (struct search){ table_view(table, sizeof(struct edge_row)), *group,
+	return (struct edge_search){ table_view(table, sizeof(struct edge_row)), *group,
 				hash_group(group) };
 }
 
@@ -71,7 +71,7 @@ static inline struct step edge_step(const struct branch *branch)
 }
 
 /* Asks for all the slots and then for all the rows, so that their cache misses overlap. */
-static void look_ahead(const struct search *search, const struct snapshot *snapshot,
+static void look_ahead(const struct edge_search *search, const struct snapshot *snapshot,
 		       uint64_t *restrict hashes)
 {
 	for (uint32_t i = 0; i < snapshot->nr_branches; i++) {
@@ -86,7 +86,7 @@ void edges_add(struct table *edges, struct totals *totals, const struct snapshot
 	       const struct group *group)
 {
 	const struct branch *branch = snapshot->branches, *end = branch + snapshot->nr_branches;
-	struct search search = search_in(edges, group);
+	struct edge_search search = search_in(edges, group);
 	uint64_t hashes[SNAPSHOT_MAX_BRANCHES];
 
 	look_ahead(&search, snapshot, hashes);
@@ -108,7 +108,7 @@ void edges_add(struct table *edges, struct totals *totals, const struct snapshot
 void runs_add(struct table *runs, const struct snapshot *snapshot, const struct group *group)
 {
 	const struct branch *branch = snapshot->branches, *end = branch + snapshot->nr_branches;
-	struct search search = search_in(runs, group);
+	struct edge_search search = search_in(runs, group);
 
 	for (; branch < end; branch++) {
 		struct step run;

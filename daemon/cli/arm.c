@@ -65,7 +65,7 @@ int run_arm(const struct arguments *arguments, struct error *error)
 {
 	struct cpu_events *events __cleanup(cpu_events_close) = NULL;
 	struct hook_link link __cleanup(hook_link_close) = { .fd = -1 };
-	struct process process __cleanup(process_end_child) = {};
+	struct command_process process __cleanup(process_end_child) = {};
 	struct config *config __cleanup(free) = NULL;
 	int err = config_load(&arguments->config, &config, error);
 

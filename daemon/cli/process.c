@@ -14,9 +14,9 @@
 #define GRACE_NS	 NS_PER_SEC
 #define POLL_NS		 (20 * NS_PER_MS)
 
-void process_init(struct process *process)
+void process_init(struct command_process *process)
 {
-	*process = (struct process){};
+	*process = (struct command_process){};
 	sigemptyset(&process->awaited);
 	sigaddset(&process->awaited, SIGINT);
 	sigaddset(&process->awaited, SIGTERM);
@@ -30,7 +30,7 @@ void process_init(struct process *process)
 }
 
 /* Returns only if it fails. */
-static int become_command(const struct process *process, const struct child_options *options)
+static int become_command(const struct command_process *process, const struct child_options *options)
 {
 	int err = options->before_exec ? options->before_exec(options->context) : 0;
 
@@ -44,7 +44,7 @@ static int become_command(const struct process *process, const struct child_opti
 	return -errno;
 }
 
-int process_spawn(struct process *process, const struct child_options *options, struct error *error)
+int process_spawn(struct command_process *process, const struct child_options *options, struct error *error)
 {
 	int failure[2], err = 0;
 	pid_t child;
@@ -74,7 +74,7 @@ int process_spawn(struct process *process, const struct child_options *options, 
 }
 
 /* Returns whether the command has just ended. Its orphans are reaped as init would reap them. */
-static bool reap(struct process *process)
+static bool reap(struct command_process *process)
 {
 	bool has_ended = false;
 	int status;
@@ -91,7 +91,7 @@ static bool reap(struct process *process)
 	return has_ended;
 }
 
-int process_wait(struct process *process, uint64_t timeout_ns)
+int process_wait(struct command_process *process, uint64_t timeout_ns)
 {
 	struct timespec timeout = timespec_of(timeout_ns);
 	int signal = sigtimedwait(&process->awaited, NULL, &timeout);
@@ -101,7 +101,7 @@ int process_wait(struct process *process, uint64_t timeout_ns)
 	return signal == WAKE_SIGNAL ? 0 : MAX(signal, 0);
 }
 
-void process_wait_for_end(struct process *process, uint64_t duration_ns, uint64_t interval_ns,
+void process_wait_for_end(struct command_process *process, uint64_t duration_ns, uint64_t interval_ns,
 			  void (*tick)(void *context), void *context)
 {
 	uint64_t now_ns = monotonic_ns(), end_ns = duration_ns ? now_ns + duration_ns : UINT64_MAX;
@@ -116,7 +116,7 @@ void process_wait_for_end(struct process *process, uint64_t duration_ns, uint64_
 		log_info("%s ended with status %d", process->child_name, process->child_status);
 }
 
-void process_release_signals(struct process *process)
+void process_release_signals(struct command_process *process)
 {
 	/* One request to stop can come twice: timeout(1) signals its child, and then the group. */
 	while (process_wait(process, 0))
@@ -125,7 +125,7 @@ void process_release_signals(struct process *process)
 }
 
 /* Returns whether any is still running. @leader is the command, which may have made its own group. */
-static bool signal_group(struct process *process, pid_t leader, int signal)
+static bool signal_group(struct command_process *process, pid_t leader, int signal)
 {
 	size_t count = descendants_signal(leader, signal);
 
@@ -135,7 +135,7 @@ static bool signal_group(struct process *process, pid_t leader, int signal)
 }
 
 /* Returns whether they ended in time. SIGKILL is sent again, for those that were just forking. */
-static bool end_group(struct process *process, pid_t leader, int signal)
+static bool end_group(struct command_process *process, pid_t leader, int signal)
 {
 	uint64_t deadline_ns = monotonic_ns() + GRACE_NS;
 
@@ -149,7 +149,7 @@ static bool end_group(struct process *process, pid_t leader, int signal)
 	return false;
 }
 
-void process_end_child(struct process *process)
+void process_end_child(struct command_process *process)
 {
 	pid_t leader = process->child;
 

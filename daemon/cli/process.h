@@ -8,7 +8,7 @@
 
 #include "base/base.h"
 
-struct process {
+struct command_process {
 	sigset_t awaited;
 	/* As brbed was started with them, and as a command should be. */
 	sigset_t original_mask;
@@ -19,7 +19,7 @@ struct process {
 };
 
 /* Holds signals back for process_wait(). Call it before any thread starts. */
-void process_init(struct process *process);
+void process_init(struct command_process *process);
 
 struct child_options {
 	char *const *argv;
@@ -28,31 +28,31 @@ struct child_options {
 	void *context;
 };
 
-int process_spawn(struct process *process, const struct child_options *options,
+int process_spawn(struct command_process *process, const struct child_options *options,
 		  struct error *error);
 
 /*
  * Returns SIGINT, SIGTERM or SIGHUP; SIGCHLD once the command has ended; or 0 on time-out and
  * after wake_main_thread().
  */
-int process_wait(struct process *process, uint64_t timeout_ns);
+int process_wait(struct command_process *process, uint64_t timeout_ns);
 
 /*
  * Waits for a signal, for the command's end or for @duration_ns, if that is not 0, and calls @tick
  * every @interval_ns meanwhile. A command that fails is mentioned, but is no failure of brbed's.
  */
-void process_wait_for_end(struct process *process, uint64_t duration_ns, uint64_t interval_ns,
+void process_wait_for_end(struct command_process *process, uint64_t duration_ns, uint64_t interval_ns,
 			  void (*tick)(void *context), void *context);
 
 /* Lets Ctrl-C mean again what it always does. */
-void process_release_signals(struct process *process);
+void process_release_signals(struct command_process *process);
 
 /*
  * If the command is still running, asks it to end, and after a second makes it. The same goes for
  * all that it has started and that has not left its process group.
  */
-void process_end_child(struct process *process);
-DEFINE_DESTROY(struct process, process_end_child)
+void process_end_child(struct command_process *process);
+DEFINE_DESTROY(struct command_process, process_end_child)
 
 /*
  * Sends @signal, which may be 0, to the descendants in this process's group or in @group. Returns

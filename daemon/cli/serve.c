@@ -15,7 +15,7 @@
 
 struct worker {
 	const struct arguments *arguments;
-	struct process process;
+	struct command_process process;
 	struct config *config;
 	struct listener *listener;
 	struct publisher publisher;

@@ -15,7 +15,7 @@
 
 struct trace {
 	const struct arguments *arguments;
-	struct process process;
+	struct command_process process;
 	struct config *config;
 	struct pipeline *pipeline;
 	struct capture *capture;

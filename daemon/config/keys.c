@@ -16,12 +16,12 @@
 #define HOUR		 3600
 #define MAX_DURATION	 (30 * 24 * HOUR)
 
-struct unit {
+struct quantity_unit {
 	const char *names[7];
 	uint64_t size;
 };
 
-static const struct unit byte_units[] = {
+static const struct quantity_unit byte_units[] = {
 	{ { "", "b" }, 1 },
 	{ { "k", "kb", "kib" }, 1 << 10 },
 	{ { "m", "mb", "mib" }, 1 << 20 },
@@ -29,7 +29,7 @@ static const struct unit byte_units[] = {
 	{},
 };
 
-static const struct unit time_units[] = {
+static const struct quantity_unit time_units[] = {
 	{ { "", "s", "sec", "second", "seconds" }, 1 },
 	{ { "m", "min", "minute", "minutes" }, 60 },
 	{ { "h", "hr", "hour", "hours" }, HOUR },
@@ -38,7 +38,7 @@ static const struct unit time_units[] = {
 };
 
 /* Returns the whole number of units in @text, or UINT64_MAX if it is none or is too large. */
-static uint64_t parse_quantity(const char *text, const struct unit *units)
+static uint64_t parse_quantity(const char *text, const struct quantity_unit *units)
 {
 	char *unit;
 	uint64_t number = strtoull(text, &unit, 10), result;

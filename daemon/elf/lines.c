@@ -18,7 +18,7 @@ struct scope {
 	uint32_t caller; /* one more than the index of the scope that it is inlined in, or 0 */
 };
 
-struct unit {
+struct dwarf_unit {
 	Dwarf_Die die;
 	bool is_read;
 	uint64_t discarded_end; /* below here, libdw mixes in the rows of discarded code */
@@ -27,11 +27,11 @@ struct unit {
 };
 
 struct lines {
-	ARRAY(struct unit) units;
+	ARRAY(struct dwarf_unit) units;
 	struct ranges code;
 };
 
-static int add_ranges(struct ranges *ranges, struct unit *unit, Dwarf_Die *die, uint32_t item)
+static int add_ranges(struct ranges *ranges, struct dwarf_unit *unit, Dwarf_Die *die, uint32_t item)
 {
 	Dwarf_Addr base, start, end;
 
@@ -48,7 +48,7 @@ static int add_ranges(struct ranges *ranges, struct unit *unit, Dwarf_Die *die, 
 int lines_new(Dwarf *dwarf, struct lines **result)
 {
 	struct lines *lines __cleanup(lines_free) = calloc(1, sizeof(*lines));
-	struct unit unit = {};
+	struct dwarf_unit unit = {};
 	Dwarf_CU *cursor = NULL;
 	uint8_t type;
 
@@ -87,7 +87,7 @@ static bool can_hold_code(int tag)
 	       tag == DW_TAG_union_type || tag == DW_TAG_try_block || tag == DW_TAG_catch_block;
 }
 
-static int read_scopes(struct unit *unit, Dwarf_Die *parent, uint32_t caller, int depth)
+static int read_scopes(struct dwarf_unit *unit, Dwarf_Die *parent, uint32_t caller, int depth)
 {
 	Dwarf_Die die;
 
@@ -136,7 +136,7 @@ static const char *function_name(Dwarf_Die *die, char name[PARSER_MAX_TEXT])
 }
 
 /* Some names are relative to where the compiler ran. */
-static const char *source_path(struct unit *unit, const char *file, char path[PARSER_MAX_TEXT])
+static const char *source_path(struct dwarf_unit *unit, const char *file, char path[PARSER_MAX_TEXT])
 {
 	const char *folder = text_attribute(&unit->die, DW_AT_comp_dir);
 
@@ -148,7 +148,7 @@ static const char *source_path(struct unit *unit, const char *file, char path[PA
 	return path;
 }
 
-static bool add_frame(struct parser_reply *reply, struct unit *unit, struct scope *scope,
+static bool add_frame(struct parser_reply *reply, struct dwarf_unit *unit, struct scope *scope,
 		      const char *file, uint32_t line)
 {
 	struct location *location = &reply->location;
@@ -162,7 +162,7 @@ static bool add_frame(struct parser_reply *reply, struct unit *unit, struct scop
 	return true;
 }
 
-static void add_callers(struct parser_reply *reply, struct unit *unit, struct scope *scope)
+static void add_callers(struct parser_reply *reply, struct dwarf_unit *unit, struct scope *scope)
 {
 	Dwarf_Files *files = NULL;
 
@@ -181,7 +181,7 @@ int lines_locate(struct lines *lines, uint64_t address, struct parser_reply *rep
 {
 	const struct range *range = ranges_find(&lines->code, address);
 	struct scope *scope;
-	struct unit *unit;
+	struct dwarf_unit *unit;
 	Dwarf_Line *row;
 	int line = 0;
 

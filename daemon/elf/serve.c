@@ -6,7 +6,7 @@
 #include "parser/sandbox.h"
 
 /* The files of one object, and what has been read from them so far. */
-struct slot {
+struct open_slot {
 	struct elf_file *files[NR_ROLES];
 	struct elf_symbols symbols;
 	bool has_symbols;
@@ -22,7 +22,7 @@ static void send_reply(const struct parser_reply *reply)
 		_exit(EXIT_FAILURE);
 }
 
-static void close_files(struct slot *slot, enum file_role from)
+static void close_files(struct open_slot *slot, enum file_role from)
 {
 	elf_symbols_destroy(&slot->symbols);
 	lines_free(take_ptr(slot->lines));
@@ -32,7 +32,7 @@ static void close_files(struct slot *slot, enum file_role from)
 		elf_file_close(take_ptr(slot->files[role]));
 }
 
-static int open_file(struct slot *slot, const struct parser_request *request, int fd,
+static int open_file(struct open_slot *slot, const struct parser_request *request, int fd,
 		     struct parser_reply *reply)
 {
 	int err;
@@ -44,12 +44,12 @@ static int open_file(struct slot *slot, const struct parser_request *request, in
 	return err;
 }
 
-static struct elf_file *richest_file(const struct slot *slot)
+static struct elf_file *richest_file(const struct open_slot *slot)
 {
 	return slot->files[ROLE_DEBUG] ?: slot->files[ROLE_MAIN];
 }
 
-static int read_symbols(struct slot *slot, bool is_kernel)
+static int read_symbols(struct open_slot *slot, bool is_kernel)
 {
 	const struct elf_file *main = slot->files[ROLE_MAIN];
 	struct elf_symbols *symbols = &slot->symbols;
@@ -69,7 +69,7 @@ static int read_symbols(struct slot *slot, bool is_kernel)
 	return err ?: elf_symbols_index(symbols, is_kernel);
 }
 
-static int read_lines(struct slot *slot)
+static int read_lines(struct open_slot *slot)
 {
 	Dwarf *dwarf = elf_file_dwarf(richest_file(slot)), *shared;
 
@@ -81,7 +81,7 @@ static int read_lines(struct slot *slot)
 	return lines_new(dwarf, &slot->lines);
 }
 
-static int find_address(struct slot *slot, const struct parser_request *request, uint64_t *address)
+static int find_address(struct open_slot *slot, const struct parser_request *request, uint64_t *address)
 {
 	const struct elf_file *main = slot->files[ROLE_MAIN];
 	uint64_t anchor = slot->kernel_anchor;
@@ -99,7 +99,7 @@ static int find_address(struct slot *slot, const struct parser_request *request,
 	return 0;
 }
 
-static int locate(struct slot *slot, const struct parser_request *request,
+static int locate(struct open_slot *slot, const struct parser_request *request,
 		  struct parser_reply *reply)
 {
 	const struct elf_symbol *symbol;
@@ -125,7 +125,7 @@ static int locate(struct slot *slot, const struct parser_request *request,
 	return err || !slot->lines ? err : lines_locate(slot->lines, address, reply);
 }
 
-static int read_code(struct slot *slot, const struct parser_request *request,
+static int read_code(struct open_slot *slot, const struct parser_request *request,
 		     struct parser_reply *reply)
 {
 	const struct elf_file *main = slot->files[ROLE_MAIN];
@@ -160,7 +160,7 @@ static void send_match(const struct user_function *function)
 	send_reply(&reply);
 }
 
-static int find(const struct slot *slot, const struct parser_request *request,
+static int find(const struct open_slot *slot, const struct parser_request *request,
 		struct parser_reply *reply)
 {
 	char hint[PARSER_MAX_TEXT];
@@ -171,7 +171,7 @@ static int find(const struct slot *slot, const struct parser_request *request,
 	return err;
 }
 
-static int find_sites(struct slot *slot, const struct parser_request *request,
+static int find_sites(struct open_slot *slot, const struct parser_request *request,
 		      struct parser_reply *reply)
 {
 	const struct elf_file *main = slot->files[ROLE_MAIN];
@@ -188,7 +188,7 @@ static int find_sites(struct slot *slot, const struct parser_request *request,
 	return err;
 }
 
-static int answer(struct slot *slot, struct parser_request *request, int fd,
+static int answer(struct open_slot *slot, struct parser_request *request, int fd,
 		  struct parser_reply *reply)
 {
 	switch (request->kind) {
@@ -219,7 +219,7 @@ static int answer(struct slot *slot, struct parser_request *request, int fd,
 
 int parser_serve(void)
 {
-	struct slot slots[PARSER_NR_SLOTS] = {};
+	struct open_slot slots[PARSER_NR_SLOTS] = {};
 	struct parser_request request;
 	struct parser_reply reply = {};
 	int fd;

@@ -10,13 +10,13 @@
 
 #define ARM64_BTI_C 0xd503245f
 
-struct slot {
+struct got_slot {
 	uint64_t address;
 	const char *name;
 };
 
-struct slots {
-	ARRAY(struct slot) all;
+struct got_slots {
+	ARRAY(struct got_slot) all;
 };
 
 struct stub {
@@ -72,7 +72,7 @@ static struct stub decode_arm64(const uint8_t *code, size_t left, uint64_t addre
 	};
 }
 
-static int read_relocations(struct slots *slots, Elf *elf, Elf_Scn *section, size_t table_index)
+static int read_relocations(struct got_slots *slots, Elf *elf, Elf_Scn *section, size_t table_index)
 {
 	Elf_Scn *table = elf_getscn(elf, table_index);
 	Elf_Data *relocations = elf_getdata(section, NULL), *symbols = elf_getdata(table, NULL);
@@ -83,7 +83,7 @@ static int read_relocations(struct slots *slots, Elf *elf, Elf_Scn *section, siz
 	if (!gelf_getshdr(table, &header) || header.sh_type != SHT_DYNSYM)
 		return 0;
 	for (int i = 0; gelf_getrela(relocations, i, &relocation); i++) {
-		struct slot slot = { .address = relocation.r_offset };
+		struct got_slot slot = { .address = relocation.r_offset };
 
 		if (!gelf_getsym(symbols, GELF_R_SYM(relocation.r_info), &symbol) ||
 		    !symbol.st_name)
@@ -97,12 +97,12 @@ static int read_relocations(struct slots *slots, Elf *elf, Elf_Scn *section, siz
 
 static int by_address(const void *left, const void *right)
 {
-	const struct slot *a = left, *b = right;
+	const struct got_slot *a = left, *b = right;
 
 	return COMPARE(a->address, b->address);
 }
 
-static int read_entries(struct elf_symbols *symbols, const struct slots *slots, int machine,
+static int read_entries(struct elf_symbols *symbols, const struct got_slots *slots, int machine,
 			Elf_Scn *section, const GElf_Shdr *header)
 {
 	Elf_Data *data = elf_getdata(section, NULL);
@@ -130,7 +130,7 @@ static int read_entries(struct elf_symbols *symbols, const struct slots *slots, 
 int elf_symbols_read_stubs(struct elf_symbols *symbols, const struct elf_file *file)
 {
 	int machine = file->header.e_machine, err = 0;
-	struct slots slots = {};
+	struct got_slots slots = {};
 	Elf_Scn *section = NULL;
 	GElf_Shdr header;
 	const char *name;

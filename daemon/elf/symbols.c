@@ -9,7 +9,7 @@
 
 #define VERSION_HIDDEN 0x8000
 
-struct table {
+struct symbol_table {
 	const struct elf_file *file;
 	Elf_Data *symbols;
 	Elf_Data *sections; /* for files with more than a symbol has room to number */
@@ -18,7 +18,7 @@ struct table {
 	size_t strings;
 };
 
-static const char *version_name(const struct table *table, unsigned int number)
+static const char *version_name(const struct symbol_table *table, unsigned int number)
 {
 	GElf_Verdef definition;
 	GElf_Verdaux first;
@@ -34,7 +34,7 @@ static const char *version_name(const struct table *table, unsigned int number)
 	return NULL;
 }
 
-static void read_version(const struct table *table, int index, struct elf_symbol *symbol)
+static void read_version(const struct symbol_table *table, int index, struct elf_symbol *symbol)
 {
 	const char *suffix = strchr(symbol->name, '@');
 	GElf_Versym version;
@@ -46,7 +46,7 @@ static void read_version(const struct table *table, int index, struct elf_symbol
 	}
 }
 
-static bool read_symbol(const struct table *table, const GElf_Sym *raw, size_t section_index,
+static bool read_symbol(const struct symbol_table *table, const GElf_Sym *raw, size_t section_index,
 			struct elf_symbol *symbol)
 {
 	const struct elf_file *file = table->file;
@@ -86,7 +86,7 @@ static Elf_Data *data_of(const struct elf_file *file, uint32_t type)
 
 int elf_symbols_read(struct elf_symbols *symbols, const struct elf_file *file, uint32_t type)
 {
-	struct table table = { .file = file };
+	struct symbol_table table = { .file = file };
 	GElf_Shdr header;
 	Elf32_Word far;
 	GElf_Sym raw;

@@ -20,7 +20,7 @@ struct pair {
 
 typedef ARRAY(struct pair) pairs_t;
 
-struct candidate {
+struct profiled_object {
 	const struct place_name *place; /* any one in the object */
 	uint64_t count;
 };
@@ -39,8 +39,8 @@ static void profile_cleanup(struct profile *profile)
 }
 
 /* An object named in full beats one of the same name in another folder, and then the busier wins. */
-static bool is_better(const struct export_options *options, const struct candidate *a,
-		      const struct candidate *b)
+static bool is_better(const struct export_options *options, const struct profiled_object *a,
+		      const struct profiled_object *b)
 {
 	bool a_exact = options->binary && !strcmp(options->binary, a->place->object);
 	bool b_exact = options->binary && !strcmp(options->binary, b->place->object);
@@ -48,7 +48,7 @@ static bool is_better(const struct export_options *options, const struct candida
 	return a_exact != b_exact ? a_exact : a->count > b->count;
 }
 
-typedef ARRAY(struct candidate) candidates_t;
+typedef ARRAY(struct profiled_object) candidates_t;
 
 static int count_candidates(const struct profile *profile, const struct report_trigger *trigger,
 			    candidates_t *candidates)
@@ -56,13 +56,13 @@ static int count_candidates(const struct profile *profile, const struct report_t
 	for (size_t i = 0; i < trigger->nr_edges; i++) {
 		const struct report_edge *edge = &trigger->edges[i];
 		const struct place_name *place = edge->branch.to;
-		struct candidate *candidate;
+		struct profiled_object *candidate;
 
 		if (!group_is_selected(profile->options, edge->group) ||
 		    !binary_is_selected(profile->options, place))
 			continue;
 		while (candidates->count <= place_object(place->place))
-			if (array_push(candidates, (struct candidate){}))
+			if (array_push(candidates, (struct profiled_object){}))
 				return -ENOMEM;
 		candidate = &candidates->items[place_object(place->place)];
 		candidate->place = place;
@@ -73,7 +73,7 @@ static int count_candidates(const struct profile *profile, const struct report_t
 
 static int choose_binary(struct profile *profile, struct error *warning, struct error *error)
 {
-	const struct candidate *best = NULL;
+	const struct profiled_object *best = NULL;
 	candidates_t candidates = {};
 	uint64_t total = 0;
 	int err = 0;
@@ -81,7 +81,7 @@ static int choose_binary(struct profile *profile, struct error *warning, struct 
 	for (size_t i = 0; i < profile->report->nr_triggers && !err; i++)
 		err = count_candidates(profile, &profile->report->triggers[i], &candidates);
 	for (size_t i = 0; i < candidates.count; i++) {
-		const struct candidate *candidate = &candidates.items[i];
+		const struct profiled_object *candidate = &candidates.items[i];
 
 		total += candidate->count;
 		if (candidate->count && (!best || is_better(profile->options, candidate, best)))

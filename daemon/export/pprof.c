@@ -39,7 +39,7 @@ struct pprof {
 };
 
 /* One row of the report. */
-struct sample {
+struct pprof_sample {
 	const struct report_trigger *trigger;
 	const char *group, *type;
 	const struct place_name *const *frames;
@@ -174,7 +174,7 @@ static uint64_t place_id(struct pprof *pprof, const struct place_name *name)
 	return place.id;
 }
 
-static void write_sample(struct pprof *pprof, struct sample *row)
+static void write_sample(struct pprof *pprof, struct pprof_sample *row)
 {
 	const char *const pairs[MAX_LABELS][2] = { { "trigger", row->trigger->trigger.name },
 						   { "group", row->group },
@@ -201,7 +201,7 @@ static void write_sample(struct pprof *pprof, struct sample *row)
 	emit(pprof, samples, &sample);
 }
 
-static bool is_selected(const struct export_options *options, const struct sample *row)
+static bool is_selected(const struct export_options *options, const struct pprof_sample *row)
 {
 	bool in_binary = !options->binary;
 
@@ -219,12 +219,12 @@ static size_t visit_rows(struct pprof *pprof, const struct report_trigger *trigg
 
 	for (size_t i = 0; i < (stacks ? trigger->nr_paths : trigger->nr_edges); i++) {
 		const struct place_name *ends[2];
-		struct sample row;
+		struct pprof_sample row;
 
 		if (stacks) {
 			const struct report_path *path = &trigger->paths[i];
 
-			row = (struct sample){ trigger,	       path->group,	NULL,
+			row = (struct pprof_sample){ trigger,	       path->group,	NULL,
 					       path->frames,   path->nr_frames, 1,
 					       { path->count } };
 		} else {
@@ -232,7 +232,7 @@ static size_t visit_rows(struct pprof *pprof, const struct report_trigger *trigg
 
 			ends[0] = edge->branch.to;
 			ends[1] = edge->branch.from;
-			row = (struct sample){
+			row = (struct pprof_sample){
 				trigger, edge->group, branch_type_name(edge->branch.type), ends,
 				2,	 2,	      { edge->count, edge->mispredicted }
 			};

@@ -13,7 +13,7 @@
 #define MIN_SWEEP_BYTES (64 * 1024)
 
 /* One allocation: this, the symbols, and then every string. */
-struct entry {
+struct object_entry {
 	struct object object;
 
 	XXH128_hash_t identity;
@@ -36,7 +36,7 @@ struct objects {
 	struct attachment *_Atomic attachment;
 	htab_t by_identity; /* the newest entry of each */
 	/* At full size, so that it never moves under a reader. Untouched pages cost nothing. */
-	struct entry *entries[OBJECTS_MAX];
+	struct object_entry *entries[OBJECTS_MAX];
 };
 
 static XXH128_hash_t hash_more(XXH128_hash_t hash, const void *bytes, size_t size)
@@ -72,7 +72,7 @@ static XXH128_hash_t identity_of(const struct object *object)
 
 static size_t entry_size(const struct object *object)
 {
-	size_t size = sizeof(struct entry) + strlen(object->name) + 1;
+	size_t size = sizeof(struct object_entry) + strlen(object->name) + 1;
 
 	if (object->path)
 		size += strlen(object->path) + 1;
@@ -89,7 +89,7 @@ static const char *store(char **cursor, const char *text)
 	return copy;
 }
 
-static void copy_object(struct entry *entry, const struct object *object)
+static void copy_object(struct object_entry *entry, const struct object *object)
 {
 	char *strings = (char *)&entry->symbols[object->nr_symbols];
 
@@ -123,7 +123,7 @@ static bool has_room(struct objects *objects, const struct object *object, size_
 	return true;
 }
 
-static void give_number(struct objects *objects, struct entry *entry, size_t size)
+static void give_number(struct objects *objects, struct object_entry *entry, size_t size)
 {
 	while (objects->entries[objects->first_free])
 		objects->first_free++;
@@ -138,20 +138,20 @@ static void give_number(struct objects *objects, struct entry *entry, size_t siz
 
 static hashval_t hash_entry(const void *entry)
 {
-	return ((const struct entry *)entry)->identity.low64;
+	return ((const struct object_entry *)entry)->identity.low64;
 }
 
 static int same_identity(const void *a, const void *b)
 {
-	return XXH128_isEqual(((const struct entry *)a)->identity,
-			      ((const struct entry *)b)->identity);
+	return XXH128_isEqual(((const struct object_entry *)a)->identity,
+			      ((const struct object_entry *)b)->identity);
 }
 
 int objects_add(struct objects *objects, const struct object *object)
 {
-	struct entry *entry __cleanup(free) = NULL;
-	const struct entry *known;
-	struct entry wanted;
+	struct object_entry *entry __cleanup(free) = NULL;
+	const struct object_entry *known;
+	struct object_entry wanted;
 
 	size_t size;
 
@@ -168,7 +168,7 @@ int objects_add(struct objects *objects, const struct object *object)
 	entry = malloc(size);
 	if (!entry)
 		return -ENOMEM;
-	*entry = (struct entry){ .identity = wanted.identity };
+	*entry = (struct object_entry){ .identity = wanted.identity };
 	copy_object(entry, object);
 	if (index_add(objects->by_identity, entry))
 		return -ENOMEM;
@@ -291,7 +291,7 @@ bool objects_want_sweep(const struct objects *objects)
 	       bytes > objects->passing_limit / 4 * 3;
 }
 
-static void remove_entry(struct objects *objects, struct entry *entry)
+static void remove_entry(struct objects *objects, struct object_entry *entry)
 {
 	size_t size = entry_size(&entry->object);
 
@@ -308,7 +308,7 @@ static void remove_entry(struct objects *objects, struct entry *entry)
 void objects_sweep(struct objects *objects, const struct object_marks *marks)
 {
 	for (uint32_t id = 0; id < objects->end; id++) {
-		struct entry *entry = objects->entries[id];
+		struct object_entry *entry = objects->entries[id];
 
 		if (entry && is_passing(&entry->object) && !entry->is_kept &&
 		    !object_is_marked(marks, id))

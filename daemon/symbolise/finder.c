@@ -16,7 +16,7 @@
 
 #define DEBUG_FOLDER "/usr/lib/debug"
 
-struct search {
+struct file_search {
 	const struct finder *finder;
 	struct object wanted; /* takes the main file's build ID, if it had none */
 	uint32_t slot;
@@ -57,13 +57,13 @@ char *module_name(const struct object *module, char *name, size_t size)
 	return name;
 }
 
-static void want_build_id(struct search *search, const struct build_id *id)
+static void want_build_id(struct file_search *search, const struct build_id *id)
 {
 	search->wanted.build_id_size = id->size;
 	memcpy(search->wanted.build_id, id->bytes, id->size);
 }
 
-static bool is_right(const struct search *search, const struct file_facts *facts)
+static bool is_right(const struct file_search *search, const struct file_facts *facts)
 {
 	if (search->role == ROLE_DEBUG && !facts->has_dwarf && search->wanted.kind != OBJECT_FILE)
 		return false;
@@ -75,7 +75,7 @@ static bool is_right(const struct search *search, const struct file_facts *facts
 }
 
 /* The links come from the file, so they may lead only to where debug files belong. */
-static void keep(struct search *search, const struct parser_reply *reply)
+static void keep(struct file_search *search, const struct parser_reply *reply)
 {
 	const char *debug_link = reply_next_text(reply, NULL);
 	const char *shared_link = reply_next_text(reply, debug_link);
@@ -97,7 +97,7 @@ static void keep(struct search *search, const struct parser_reply *reply)
 }
 
 /* Takes @fd, which may be an error. */
-static void offer(struct search *search, int fd)
+static void offer(struct file_search *search, int fd)
 {
 	struct parser *parser = search->finder->parser;
 	struct parser_request request = {
@@ -127,13 +127,13 @@ static void offer(struct search *search, int fd)
 	search->err = parser_ask(parser, &request, -1);
 }
 
-static bool goes_on(const struct search *search)
+static bool goes_on(const struct file_search *search)
 {
 	return !search->err && search->role < ROLE_SHARED;
 }
 
 /* Looks in the process's root, and then under --symfs or in our own root. */
-static void offer_path(struct search *search, const char *path)
+static void offer_path(struct file_search *search, const char *path)
 {
 	enum file_role role = search->role;
 	char full[PATH_MAX];
@@ -150,7 +150,7 @@ static void offer_path(struct search *search, const char *path)
 		search->hold_id = 0;
 }
 
-static void __printf(2, 3) try_path(struct search *search, const char *format, ...)
+static void __printf(2, 3) try_path(struct file_search *search, const char *format, ...)
 {
 	char path[PATH_MAX];
 	va_list args;
@@ -180,7 +180,7 @@ static char *build_id_path(const struct object *object, const char *folder, cons
 	return path;
 }
 
-static void try_build_id(struct search *search, const char *suffix)
+static void try_build_id(struct file_search *search, const char *suffix)
 {
 	char path[PATH_MAX];
 
@@ -189,7 +189,7 @@ static void try_build_id(struct search *search, const char *suffix)
 }
 
 /* Where perf record and perf archive put copies. */
-static void try_perf_cache(struct search *search)
+static void try_perf_cache(struct file_search *search)
 {
 	const char *file = search->wanted.kind == OBJECT_VDSO ? "/vdso" : "/elf";
 	char folder[PATH_MAX / 2], path[PATH_MAX];
@@ -203,7 +203,7 @@ static void try_perf_cache(struct search *search)
 	      host_access->open_regular(0, build_id_path(&search->wanted, folder, file, path)));
 }
 
-static void find_debug_file(struct search *search, const char *path)
+static void find_debug_file(struct file_search *search, const char *path)
 {
 	const char *name = search->debug_link, *slash = strrchr(path, '/');
 	int length = slash ? slash - path + 1 : 0;
@@ -220,7 +220,7 @@ static void find_debug_file(struct search *search, const char *path)
 	try_path(search, DEBUG_FOLDER "%s", path);
 }
 
-static void find_shared_file(struct search *search)
+static void find_shared_file(struct file_search *search)
 {
 	char path[PATH_MAX];
 
@@ -248,7 +248,7 @@ static const char *refusal_text(int refusal)
 	}
 }
 
-static void explain(const struct search *search, const char *path)
+static void explain(const struct file_search *search, const char *path)
 {
 	char printable[PATH_MAX];
 
@@ -259,7 +259,7 @@ static void explain(const struct search *search, const char *path)
 }
 
 /* Takes @held's descriptor. */
-static void offer_held(struct search *search, struct held_file held)
+static void offer_held(struct file_search *search, struct held_file held)
 {
 	bool trusts = search->trusts;
 
@@ -274,7 +274,7 @@ static void offer_held(struct search *search, struct held_file held)
 	search->is_copy = held.is_copy;
 }
 
-static void find_program(struct search *search)
+static void find_program(struct file_search *search)
 {
 	const struct finder *finder = search->finder;
 	const char *path = search->wanted.name;
@@ -305,7 +305,7 @@ static void find_program(struct search *search)
 			path);
 }
 
-static void find_vdso(struct search *search)
+static void find_vdso(struct file_search *search)
 {
 	if (search->wanted.build_id_size)
 		offer(search, open_vdso());
@@ -313,7 +313,7 @@ static void find_vdso(struct search *search)
 	try_build_id(search, ".debug");
 }
 
-static void find_kernel(struct search *search, const char *release)
+static void find_kernel(struct file_search *search, const char *release)
 {
 	const char *vmlinux = search->finder->options->vmlinux;
 
@@ -349,7 +349,7 @@ static bool is_module_file(const char *file, const char *module)
 	return !strcmp(name, module);
 }
 
-static void try_module_tree(struct search *search, const char *prefix, const char *release)
+static void try_module_tree(struct file_search *search, const char *prefix, const char *release)
 {
 	char folder[PATH_MAX], name[MODULE_MAX_NAME];
 	const FTSENT *entry;
@@ -366,7 +366,7 @@ static void try_module_tree(struct search *search, const char *prefix, const cha
 	fts_close(tree);
 }
 
-static void find_module(struct search *search, const char *release)
+static void find_module(struct file_search *search, const char *release)
 {
 	const char *path = search->wanted.path;
 	const char *suffix = path ? strstr(basename(path), ".ko") : NULL;
@@ -387,7 +387,7 @@ static void find_module(struct search *search, const char *release)
 int finder_open_object(const struct finder *finder, const struct object *object, uint32_t slot,
 		       bool quietly, uint64_t *hold_id)
 {
-	struct search search = {
+	struct file_search search = {
 		.finder = finder,
 		.wanted = *object,
 		.slot = slot,
@@ -415,7 +415,7 @@ int finder_open_path(const struct finder *finder, const char *path, uint32_t slo
 		     struct error *error)
 {
 	char *real __cleanup(free) = realpath(path, NULL);
-	struct search search = {
+	struct file_search search = {
 		.finder = finder,
 		.wanted.kind = OBJECT_FILE,
 		.slot = slot,

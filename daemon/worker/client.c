@@ -12,7 +12,7 @@ struct channel {
 	pthread_mutex_t lock;
 };
 
-struct body {
+struct answer_body {
 	void *bytes;
 	size_t size;
 	bool is_new; /* to be allocated, at whatever size arrives */
@@ -46,7 +46,7 @@ static int receive_body(int socket, size_t sent, void *bytes, size_t room)
 	return err;
 }
 
-static int exchange(int socket, const struct question *question, struct body *body,
+static int exchange(int socket, const struct question *question, struct answer_body *body,
 		    struct error *error)
 {
 	int fd __cleanup(close) = -ENOENT;
@@ -71,7 +71,7 @@ static int exchange(int socket, const struct question *question, struct body *bo
 	return fd == -ENOENT ? 0 : take_fd(&fd);
 }
 
-static int ask(const struct question *question, struct body *body, struct error *error)
+static int ask(const struct question *question, struct answer_body *body, struct error *error)
 {
 	struct channel *channel = take_channel();
 	struct error unwanted;
@@ -89,12 +89,12 @@ static int ask(const struct question *question, struct body *body, struct error 
 
 int monitor_ask(const struct question *question, void *body, size_t size, struct error *error)
 {
-	return ask(question, &(struct body){ .bytes = body, .size = size }, error);
+	return ask(question, &(struct answer_body){ .bytes = body, .size = size }, error);
 }
 
 ssize_t monitor_fetch_new(const struct question *question, void **bytes, struct error *error)
 {
-	struct body body = { .is_new = true };
+	struct answer_body body = { .is_new = true };
 	int err = ask(question, &body, error);
 
 	if (err < 0) {

@@ -8,7 +8,7 @@
 /* These use no state that changes under the lock, and may be slow, so they do not take it. */
 #define UNLOCKED 0
 
-static const struct entry {
+static const struct answer_rule {
 	const char *name;
 	answer_fn *answer;
 	unsigned int stages;
@@ -87,7 +87,7 @@ int answer_refuse(const struct question *question, const char *why, struct answe
 
 int answer_question(struct monitor *monitor, const struct question *question, struct answer *answer)
 {
-	const struct entry *entry;
+	const struct answer_rule *entry;
 	int err;
 
 	if (question->kind >= NR_QUESTION_KINDS ||

@@ -8,28 +8,28 @@
 #include "privileged/resolve/filter.h"
 
 /* The values that a field can hold, as a program sees them once widened to 64 bits. */
-struct range {
+struct value_range {
 	__int128 min;
 	__int128 max;
 };
 
-static struct range range_of(const struct operand *operand)
+static struct value_range range_of(const struct operand *operand)
 {
 	__int128 count = (__int128)1 << 8 * operand->size;
 
 	if (operand->is_signed && !operand->is_pointer)
-		return (struct range){ -count / 2, count / 2 - 1 };
+		return (struct value_range){ -count / 2, count / 2 - 1 };
 	/* So that `ret < 0` means of a pointer what IS_ERR() does. */
 	if (operand->is_pointer)
-		return (struct range){ -MAX_ERRNO, count - MAX_ERRNO - 1 };
-	return (struct range){ 0, count - 1 };
+		return (struct value_range){ -MAX_ERRNO, count - MAX_ERRNO - 1 };
+	return (struct value_range){ 0, count - 1 };
 }
 
 /* Takes 0xffffffff for an int's -1, and -1 for an unsigned's largest value, as C would. */
 static int fit_value(const struct field *field, const char *text, uint64_t bits, __int128 *value,
 		     struct error *error)
 {
-	struct range range = range_of(&field->operand);
+	struct value_range range = range_of(&field->operand);
 	__int128 count = range.max - range.min + 1;
 	bool is_negative =
 		*text == '-' || ((int64_t)bits < 0 && field->operand.size < sizeof(bits) &&
@@ -51,19 +51,19 @@ static int fit_value(const struct field *field, const char *text, uint64_t bits,
 			 field->name, field->type);
 }
 
-static struct range passing_values(struct range all, enum relation relation, __int128 value)
+static struct value_range passing_values(struct value_range all, enum relation relation, __int128 value)
 {
 	switch (relation) {
 	case RELATION_LESS:
-		return (struct range){ all.min, value - 1 };
+		return (struct value_range){ all.min, value - 1 };
 	case RELATION_LESS_EQUAL:
-		return (struct range){ all.min, value };
+		return (struct value_range){ all.min, value };
 	case RELATION_GREATER:
-		return (struct range){ value + 1, all.max };
+		return (struct value_range){ value + 1, all.max };
 	case RELATION_GREATER_EQUAL:
-		return (struct range){ value, all.max };
+		return (struct value_range){ value, all.max };
 	default:
-		return (struct range){ value, value };
+		return (struct value_range){ value, value };
 	}
 }
 
@@ -71,7 +71,7 @@ static int compile_number(struct kernel *kernel, const struct field *field,
 			  const struct comparison *comparison, struct test *test,
 			  struct error *error)
 {
-	struct range passing;
+	struct value_range passing;
 	__int128 value;
 	uint64_t bits;
 	int err = constant_parse(kernel, field, comparison->value, &bits, error);
