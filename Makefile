@@ -34,7 +34,7 @@ LIBRARIES := libbpf libelf libdw libcjson libmicrohttpd inih libxxhash libcap li
 BUILD_PACKAGES := gcc libc6-dev clang bpftool pkgconf libbpf-dev libelf-dev libdw-dev \
 	libcjson-dev libmicrohttpd-dev libinih-dev libxxhash-dev libcap-dev libseccomp-dev \
 	zlib1g-dev libzstd-dev libiberty-dev
-TEST_PACKAGES := libcmocka-dev python3-pytest curl openssl
+TEST_PACKAGES := libcmocka-dev python3-pytest python3-pytest-xdist curl openssl
 LINT_PACKAGES := clang-format clang-tidy shellcheck flake8
 
 CFLAGS ?= -O2 -g -fstack-protector-strong -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2
@@ -55,14 +55,26 @@ STANDALONE := $(patsubst %.c,$(BUILD)/%.o,$(wildcard bpf/standalone/*.bpf.c))
 GENERATED := $(SKELETONS)
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 HEADERS := $(wildcard include/*.h bpf/*.h daemon/*.h daemon/*/*.h tests/unit/*.h)
-TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(SOURCES) $(wildcard bpf/*.c bpf/*/*.c \
+TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(wildcard bpf/*.c bpf/*/*.c examples/*.c \
 	tests/unit/*.c tests/fuzz/*.c tests/live/programs/*.c tests/lab/workloads/*.c))
+LINT_TARGETS := lint-format lint-scripts lint-tidy $(if $(wildcard scripts/check-layers),lint-layers)
+
+# The live tests mostly wait, so there are more workers than CPUs.
+LIVE_WORKERS ?= 6
+ifdef RELEASE
+# An empty expression takes the place of pytest.ini's.
+export PYTEST_ADDOPTS += -m ''
+# The release's floods of processes and hits would disturb the tests beside them.
+LIVE_WORKERS := 0
+endif
 
 all: $(BUILD)/brbed $(STANDALONE)
 
-# Each may add to LIBRARIES, SOURCES, GENERATED and the lists of packages.
+# Each may add to LIBRARIES, SOURCES, GENERATED, TIDY_STAMPS, LINT_TARGETS and the lists of
+# packages.
 include $(wildcard daemon/*/*.mk kernel/*.mk tests/*/*.mk)
 
+TIDY_STAMPS += $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter-out $(BUILD)/%,$(SOURCES)))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 CHECKED_OBJECTS := $(patsubst %.c,$(BUILD)/checked/%.o,$(filter-out daemon/cli/main.c,$(SOURCES)))
 
@@ -157,22 +169,35 @@ test: test-deps
 	@$(PARALLEL_MAKE) all $(UNIT_TESTS)
 	@$(MAKE) --no-print-directory --keep-going test-unit test-live
 
+## make test-all    run all that CI runs, and the slow tests that a release needs
+test-all:
+	@RELEASE=1 .ci/run
+
 test-deps:
 	@scripts/need-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
 	@command -v promtool >/dev/null || scripts/unpack-package prometheus $(BUILD)/tools
 
 test-lab: test-deps
 
-test-unit: $(UNIT_TESTS)
-	@status=0; for test in $^; do $$test 2>&1 || status=1; done; exit $$status
+test-unit:
+	@$(PARALLEL_MAKE) --keep-going --output-sync $(UNIT_TESTS:=.run)
+
+$(UNIT_TESTS:=.run): %.run: %
+	@$< 2>&1
 
 test-live: all
-	BRBED_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -rs tests/live $(PYTEST_FLAGS)
+	BRBED_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -rs tests/live \
+		--numprocesses=$(LIVE_WORKERS) --dist=loadgroup $(PYTEST_FLAGS)
 
 ## make lint        run clang-format, clang-tidy, shellcheck and flake8
-lint:
+lint: lint-deps
+	@$(PARALLEL_MAKE) --keep-going $(LINT_TARGETS)
+
+lint-deps:
 	@scripts/need-packages $(BUILD_PACKAGES) libcmocka-dev $(LINT_PACKAGES)
-	@$(PARALLEL_MAKE) --keep-going lint-format lint-scripts $(TIDY_STAMPS)
+
+# What both the linters and the compilers read. Once it is there, they can run side by side.
+generated: $(GENERATED)
 
 LISTED = $(shell git ls-files --cached --others --exclude-standard $(1))
 
@@ -182,6 +207,11 @@ lint-format:
 lint-scripts:
 	@shellcheck $$(grep -lE '^#!/(usr/)?bin/(env )?(ba)?sh|^# shellcheck shell' $(call LISTED))
 	@flake8 $$(grep -lE '^#!/usr/bin/(env )?python' $(call LISTED)) $(call LISTED,'*.py')
+
+lint-layers:
+	@scripts/check-layers
+
+lint-tidy: $(TIDY_STAMPS)
 
 $(BUILD)/tidy/%.bpf.ok: %.bpf.c .clang-tidy $(HEADERS)
 	$(call say,TIDY)
@@ -195,8 +225,8 @@ $(BUILD)/tidy/%.ok: %.c .clang-tidy $(HEADERS) | $(GENERATED)
 clean:
 	rm -rf $(BUILD)
 
-.PHONY: all install uninstall help deps deb run lab test test-deps test-unit test-live lint \
-	lint-format lint-scripts clean FORCE
+.PHONY: all install uninstall help deps deb run lab test test-all test-deps test-unit \
+	test-live generated lint lint-deps lint-format lint-scripts lint-layers lint-tidy clean FORCE
 .DELETE_ON_ERROR:
 .SECONDARY:
 

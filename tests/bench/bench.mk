@@ -16,6 +16,7 @@ $(BUILD)/generated/push.skel.h: $(BENCH_BUILD)/push.bpf.o
 	$(Q)mkdir -p $(@D) && $(BPFTOOL) gen skeleton $< name push_bpf > $@
 
 $(BENCH_BUILD)/ring.o $(BUILD)/tidy/tests/bench/programs/ring.ok: $(BUILD)/generated/push.skel.h
+generated: $(BUILD)/generated/push.skel.h
 
 # The second expansion waits for the other folders' additions to SOURCES.
 .SECONDEXPANSION:

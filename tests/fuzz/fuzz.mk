@@ -29,7 +29,7 @@ $(BUILD)/fuzz/fuzz_%: $(BUILD)/fuzz/tests/fuzz/fuzz_%.o $(BUILD)/fuzz/libbrbed.a
 ## make test-fuzz   run each fuzzer briefly
 test-fuzz: test-deps
 	@$(PARALLEL_MAKE) $(FUZZERS)
-	$(FUZZ_PYTEST) tests/fuzz $(PYTEST_FLAGS)
+	$(FUZZ_PYTEST) tests/fuzz --numprocesses=auto $(PYTEST_FLAGS)
 
 # For tests/unit/toy_kernel.h.
 $(BUILD)/fuzz/fuzz_ring: LIBS += -lcmocka

@@ -14,6 +14,10 @@ from harness import wait_until
 
 FLAGS = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage",
          "--no-proxy-server", "--disable-background-networking", "--disable-component-update",
+         # Or each visit would start a process.
+         "--disable-site-isolation-trials",
+         "--disable-features=BackForwardCache,ProactivelySwapBrowsingInstance,RenderDocument,"
+         "SpareRendererForSitePerProcess",
          "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 PATIENCE = 60
 # Longer than the page waits between two refreshes.
@@ -131,7 +135,7 @@ class Browser:
                 if line["level"] == "SEVERE" and line["source"] != "network"]
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def chromium():
     browser = Browser()
     yield browser

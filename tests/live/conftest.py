@@ -10,6 +10,8 @@ import pytest
 pytest.register_assert_rewrite("harness")
 from harness import Daemon, Workload  # noqa: E402
 
+pytest_plugins = ["scheduling"]
+
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
 BUILD = Path(os.environ.get("BRBED_BUILD", ROOT / "build"))
@@ -47,10 +49,15 @@ def brbed(binary):
 
 @pytest.fixture(scope="session")
 def compile_program(tmp_path_factory):
-    """Builds a file of tests/live/programs, and returns the result's path."""
+    """Builds a file of tests/live/programs, and returns the result's path.
+
+    Each gets a build ID of its own. brbed takes all files with one ID for one program, and would
+    find it in another test's process.
+    """
     def build(source, *flags, compiler="gcc"):
         program = tmp_path_factory.mktemp("program") / Path(source).stem
         subprocess.run([compiler, "-O1", "-g", "-Wall", "-Wextra", "-Werror", "-D_GNU_SOURCE",
+                        f"-Wl,--build-id=0x{os.urandom(20).hex()}",
                         "-o", program, HERE / "programs" / source, *flags], check=True)
         return program
     return build

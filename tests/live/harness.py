@@ -1,11 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
 """A daemon and a workload that a test can drive."""
+import concurrent.futures
 import contextlib
 import json
 import os
 import re
 import signal
 import subprocess
+import threading
 import time
 import urllib.error
 import urllib.request
@@ -15,11 +17,31 @@ SEEK = "syscalls:sys_enter_lseek"
 
 
 def wait_until(condition, what, seconds=30):
-    deadline = time.monotonic() + seconds
+    deadline, pause = time.monotonic() + seconds, 0.01
     while not (result := condition()):
         assert time.monotonic() < deadline, f"timed out waiting for {what}"
-        time.sleep(0.05)
+        time.sleep(pause)
+        pause = min(1.5 * pause, 0.1)
     return result
+
+
+@contextlib.contextmanager
+def repeating(*jobs):
+    """Runs each job over and over on a thread of its own, and passes on what it raises."""
+    done = threading.Event()
+
+    def repeat(job):
+        while not done.is_set():
+            job()
+
+    with concurrent.futures.ThreadPoolExecutor(len(jobs)) as pool:
+        futures = [pool.submit(repeat, job) for job in jobs]
+        try:
+            yield
+        finally:
+            done.set()
+        for future in futures:
+            future.result()
 
 
 def passed_filter(hits):
@@ -79,6 +101,14 @@ class Daemon:
         """The pid of the process that counts and serves. self.process is its monitor."""
         return int(subprocess.check_output(
             ["pgrep", "--parent", str(self.process.pid), "--exact", "brbed-worker"]))
+
+    def thread(self, name):
+        """The id of the worker's thread of this name."""
+        def find():
+            return [int(task.name) for task in tasks.iterdir()
+                    if (task / "comm").read_text() == name + "\n"]
+        tasks = Path(f"/proc/{self.worker}/task")
+        return wait_until(find, name)[0]
 
     def descriptors(self):
         """How many the monitor and the worker each have open."""

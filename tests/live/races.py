@@ -4,18 +4,16 @@ Keeps all of brbed's threads busy at once, for `make test-tsan`. ThreadSanitizer
 accesses that happened, so each test waits until its work has been done, and not for a time.
 """
 import collections
-import concurrent.futures
 import contextlib
 import functools
 import http.client
 import json
 import subprocess
-import threading
 from pathlib import Path
 
 import perfdata
 import pytest
-from harness import SEEK, passed_filter, wait_until
+from harness import SEEK, passed_filter, repeating, wait_until
 
 RELOADS = 8
 # In seconds. The sanitizer makes brbed about ten times slower.
@@ -35,25 +33,6 @@ def sanitized(binary):
 def routes(*triggers):
     return OF_THE_DAEMON + [f"/api/v1/triggers/{name}{rest}"
                             for name in triggers for rest in OF_A_TRIGGER]
-
-
-@contextlib.contextmanager
-def repeating(*jobs):
-    """Runs each job over and over on a thread of its own, and passes on what it raises."""
-    done = threading.Event()
-
-    def repeat(job):
-        while not done.is_set():
-            job()
-
-    with concurrent.futures.ThreadPoolExecutor(len(jobs)) as pool:
-        futures = [pool.submit(repeat, job) for job in jobs]
-        try:
-            yield
-        finally:
-            done.set()
-        for future in futures:
-            future.result()
 
 
 class Reader:

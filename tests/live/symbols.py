@@ -6,6 +6,7 @@ import random
 import re
 import subprocess
 import tempfile
+import threading
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -52,6 +53,16 @@ class Driver:
 
     def name(self, *place):
         return self.ask("name", *place)
+
+    def names(self, offsets):
+        """Asks ahead of the answers. Waiting for each is slow on a busy machine."""
+        questions = "".join(f"name\t{offset}\n" for offset in offsets)
+        asker = threading.Thread(target=print, args=[questions],
+                                 kwargs={"end": "", "file": self.process.stdin, "flush": True})
+        asker.start()
+        answers = [json.loads(self.process.stdout.readline()) for _ in offsets]
+        asker.join()
+        return answers
 
     def name_at(self, pid, address):
         return self.name(*self.hit(pid, address))

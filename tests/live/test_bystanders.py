@@ -2,6 +2,7 @@
 """With a COMMAND, uprobes go into its processes alone, and into all of those."""
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -11,7 +12,7 @@ from pathlib import Path
 import pytest
 from harness import groups_of, wait_until
 
-pytestmark = pytest.mark.usefixtures("privileged")
+pytestmark = [pytest.mark.usefixtures("privileged"), pytest.mark.lane("uprobes")]
 
 
 @pytest.fixture(scope="module")
@@ -73,7 +74,8 @@ def test_without_tracefs_the_probes_go_everywhere_and_count_only_the_command(bin
 
 def definitions():
     script = "mount -t tracefs none /sys/kernel/tracing; cat /sys/kernel/tracing/uprobe_events"
-    return subprocess.check_output(["unshare", "-m", "sh", "-c", script], text=True).count("brbed/")
+    listed = subprocess.check_output(["unshare", "-m", "sh", "-c", script], text=True)
+    return set(re.findall(r"brbed/\S+", listed))
 
 
 def code_of(process, path):
@@ -101,8 +103,9 @@ def test_a_bystanders_code_is_untouched_and_nothing_is_left_behind(binary, famil
             command = int(subprocess.check_output(["pgrep", "-P", str(trace.pid), "family"]))
             assert code_of(command, family) != original
             assert code_of(older.pid, family) == code_of(younger.pid, family) == original
-            assert definitions() > before
+            own = definitions() - before
+            assert own
             trace.send_signal(ending)
             trace.wait()
-            assert ending == signal.SIGKILL or definitions() <= before
-            wait_until(lambda: definitions() <= before, "the definitions to go")
+            assert ending == signal.SIGKILL or not own & definitions()
+            wait_until(lambda: not own & definitions(), "the definitions to go")

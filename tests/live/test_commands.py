@@ -117,6 +117,7 @@ def test_a_signal_that_comes_twice_still_gets_the_report(privileged, binary, wor
     assert trace.returncode == 0
 
 
+@pytest.mark.lane("uprobes")
 def test_user_frames_are_named_after_the_process_has_gone(trace_seeks, seeks):
     trigger, = trace_seeks("seek 999 0 3", f"uprobe:{seeks}:seek_once", "--source=callstack")
     innermost = trigger["paths"][0]["frames"][0]

@@ -197,12 +197,14 @@ def maze(compile_program):
         yield process
 
 
-def test_a_million_distinct_paths(serve, maze):
+@pytest.mark.parametrize("nr_paths", [1 << 16, pytest.param(1 << 20, marks=pytest.mark.release)])
+def test_more_distinct_paths_than_the_tables_hold(serve, maze, nr_paths):
     """Groups tell the parts of the workload apart: 0 is the flood, and 1 and 2 are frequent."""
     daemon = serve(SEEK, "--name=t", "--rate=0", "--by=offset", "--where", f"pid == {maze.pid}",
                    "--source=callstack", "--branches=any,u", "--depth=48", "--memory-limit=184M",
                    "--max-series=200")
-    api, series, batch, nr_batches = Api(daemon), {}, 4096, 256
+    api, series, batch = Api(daemon), {}, 4096
+    nr_batches = nr_paths // batch
 
     def walk(first, count, times, offset):
         maze.stdin.write(f"{first} {count} {times} {offset}\n".encode())
@@ -225,7 +227,8 @@ def test_a_million_distinct_paths(serve, maze):
         wait_until(lambda: newest_group() == [str(3 + number % 2)], "the ring to empty")
         series = scrape()
 
-    truth = {"0": 1 << 20, "1": 100 * nr_batches, "2": 25 * nr_batches, "3": 128, "4": 128}
+    truth = {"0": nr_paths, "1": 100 * nr_batches, "2": 25 * nr_batches,
+             "3": nr_batches // 2, "4": nr_batches // 2}
     assert_nothing_lost(daemon, sum(truth.values()))
     for report in (api.get(T + "?limit=2"), api.get(T + "?limit=2&window=1h")):
         error = report["max_undercount"]

@@ -109,6 +109,7 @@ def test_a_builtin_wins_over_an_argument_of_its_name(privileged, brbed):
     assert (captured("args.pid == 0"), captured("pid == 0")) == (1, 0)
 
 
+@pytest.mark.lane("uprobes")
 def test_uprobe_registers_are_ints_unless_long_is_asked_for(trace_seeks, seeks):
     script = f"seek -1 {2**32 + 5} 3"
     entry, = trace_seeks(script, f"uprobe:{seeks}:seek_once", "--where=arg0 < 0", "--by=arg1")

@@ -1,6 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
 """Windows, the timeline, diffs and whole snapshots."""
-import math
 import re
 import time
 from collections import Counter
@@ -12,7 +11,9 @@ from api import Api, exposing, seconds_of
 from harness import SEEK, groups_of, wait_until
 
 T = "/api/v1/triggers/t"
-QUIET_SECONDS = 3
+# A window starts up to 2.5 s earlier than it is aimed: counts can be a second old, it starts with
+# a stored one of up to a second, and its length is rounded. A slow request makes it start later.
+QUIET_SECONDS, AIM_SECONDS = 6, 3.5
 
 
 @pytest.fixture
@@ -43,20 +44,17 @@ class Pause:
 
     def __init__(self, api):
         self.api, self.start = api, time.time()
-        wait_until(lambda: seconds_of(api.get(T)["window"]["end"]) > self.start + QUIET_SECONDS,
-                   "the pause to pass")
+        time.sleep(QUIET_SECONDS)
         self.end = time.time()
 
     def window(self):
-        return f"window={math.ceil(time.time() - self.end) + 1}s"
+        return f"window={round(time.time() - self.start - AIM_SECONDS)}s"
 
     def get_since(self, url):
-        """Asks until the window that the daemon reports starts within the pause."""
-        def attempt():
-            reply = self.api.get(url + self.window())
-            start = seconds_of(reply.get("triggers", [reply])[0]["window"]["start"])
-            return self.start < start < self.end and reply
-        return wait_until(attempt, "a window that starts in the pause")
+        reply = self.api.get(url + self.window())
+        start = seconds_of(reply.get("triggers", [reply])[0]["window"]["start"])
+        assert self.start < start < self.end
+        return reply
 
 
 def test_a_window_and_a_diff_tell_the_new_from_the_old(start, workload):
@@ -71,7 +69,7 @@ def test_a_window_and_a_diff_tell_the_new_from_the_old(start, workload):
     assert window["hits"]["captured"] == window["totals"]["snapshots"] == 500
     assert groups_of(pause.get_since("/api/v1/triggers?")["triggers"][0]) == recent
     assert groups_of(api.get(T + "?window=1h")) == groups_of(api.get(T))
-    wait_until(lambda: b"t: 500 " in api.get(f"{T}/export?{pause.window()}"), "an export")
+    assert b"t: 500 " in api.get(f"{T}/export?{pause.window()}")
 
     diff = pause.get_since(T + "/diff?baseline=1h&")
     assert diff["baseline"]["end"] == diff["window"]["start"] and "note" not in diff
@@ -163,8 +161,8 @@ def test_addresses_and_processes_show_only_while_they_are_exposed(serve, workloa
     assert "pid" not in snapshot and "top-secret" not in everything()
     kallsyms = {(name, int(address, 16)) for address, _, name, *_ in
                 map(str.split, Path("/proc/kallsyms").read_text().splitlines())}
-    assert {(frame["symbol"], int(frame["address"], 16) - int(frame["offset"], 16))
-            for frame in snapshot["frames"]} <= kallsyms
+    assert {(frame.get("symbol"), int(frame["address"], 16) - int(frame["offset"], 16))
+            for frame in snapshot["frames"]} <= kallsyms, snapshot
 
     assert set(expose("none")) == {"time", "cpu", "path", "site", "frames"}
     assert not re.search(f"ffff[0-9a-f]{{12}}|top-secret|pid == {workload.pid}", everything())

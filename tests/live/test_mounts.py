@@ -10,11 +10,17 @@ import pytest
 from footprint import family, links, read
 from harness import SEEK, Workload, wait_until
 
-pytestmark = pytest.mark.usefixtures("privileged")
+pytestmark = [pytest.mark.usefixtures("privileged"), pytest.mark.lane("processes")]
 
 USER_STACKS = [SEEK, "--name=t", "--where=fd == 4321", "--branches=any,u", "--source=callstack"]
 # Far above the time that it takes, and far below any cache's patience.
 SECONDS = 8
+
+
+@pytest.fixture
+def seeks(compile_program):
+    """A build that no other test runs."""
+    return compile_program("seeks.c", "-fno-omit-frame-pointer")
 
 
 def holds(daemon, path):
@@ -62,7 +68,8 @@ def test_umount_succeeds_beside_the_daemon(binary, seeks, tmp_path):
 def test_umount_succeeds_inside_a_trace_that_still_names_the_program(brbed, seeks, tmp_path):
     script = f"""
         mount -t tmpfs none {tmp_path}; cp {seeks} {tmp_path}/seeks
-        (sleep 0.2; echo seek 4321 0 1) | {tmp_path}/seeks
+        (until ls -l /proc/$PPID/fd | grep -q {tmp_path}/seeks; do sleep 0.05; done
+         echo seek 4321 0 1) | {tmp_path}/seeks
         timeout {SECONDS} sh -c 'until umount {tmp_path}; do sleep 0.05; done'"""
     result = brbed("trace", *USER_STACKS, "--format=json", "--", "unshare", "-m", "sh", "-ec",
                    script)

@@ -4,12 +4,13 @@ import contextlib
 import itertools
 import re
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
 from selenium.webdriver.common.keys import Keys
 
-from harness import SEEK, Workload, wait_until
+from harness import SEEK, Workload, repeating, wait_until
 
 pytest_plugins = ["browser"]
 
@@ -141,17 +142,20 @@ def test_a_url_brings_back_its_view(page, busy):
         assert view() == seen
 
 
-@pytest.mark.parametrize("state, words", [
+WRONG_URLS = [
     ({"trigger": "<b>x</b>"}, "No trigger is named <b>x</b>"),
     ({"trigger": "t", "view": "constructor"}, "There is no such view."),
     ({"trigger": "t", "window": "<i>"}, "not '<i>'"),
     ({"trigger": "t", "limit": "-1"}, "limit must be"),
     ({"trigger": "t", "group": "9"}, "No path of this group"),
     ({"trigger": "t", "path": "0123456789abcdef"}, "The path 0123456789abcdef is not among"),
-])
-def test_a_wrong_url_is_explained(page, busy, state, words):
-    page.open(busy.url, **state)
-    assert words in page.text()
+]
+
+
+def test_a_wrong_url_is_explained(page, busy):
+    for state, words in WRONG_URLS:
+        page.open(busy.url, **state)
+        assert words in page.text()
 
 
 def test_what_changed_leads_to_a_new_path_and_its_snapshots(page, serve, workload):
@@ -160,16 +164,15 @@ def test_what_changed_leads_to_a_new_path_and_its_snapshots(page, serve, workloa
     page.open(daemon.url, trigger="t", view="changes", window="5s")
     descriptors = itertools.count(100)
 
-    def shows_both():
-        # What is new turns old in seconds, so there must be more of it all the time.
+    def seek_anew():
         workload.seek(fd=next(descriptors))
-        return "7" in page.texts("[data-key=Vanished] .group") and page.text("[data-key=Appeared]")
+        time.sleep(0.25)
 
-    def holds_both():
-        page.wait(shows_both, "a new path and a vanished one")
+    # What is new turns old in seconds, so there must be more of it until the page stands still.
+    with repeating(seek_anew):
+        page.wait(lambda: "7" in page.texts("[data-key=Vanished] .group"), "a vanished path")
         page.click("#pause")
-        return shows_both() or page.click("#pause")
-    page.wait(holds_both, "both to stand still")
+    assert "7" in page.texts("[data-key=Vanished] .group")
     new = page.texts("[data-key=Appeared] .group")[0]
     assert int(new) >= 100
     page.click("[data-key=Appeared] a", "snapshots")
@@ -229,7 +232,8 @@ def test_it_asks_for_the_token(page, serve, workload, tmp_path):
     assert not [url for url in page.requests() if "sesame" in url]
 
 
-def test_names_stay_text(page, serve, seeks, tmp_path):
+def test_names_stay_text(page, serve, compile_program, tmp_path):
+    seeks = compile_program("seeks.c", "-fno-omit-frame-pointer")
     symbol = b"<img src=x onerror=alert(1)>\"'&amp;\n\x1b[31m\xff\xe2\x82"
     shown_symbol = "<img src=x onerror=alert(1)>\"'&amp;\\x0a\\x1b[31m\\xff\\xe2\\x82"
     comm, shown_comm = b"<u>\"'\n&#=+\xff", "<u>\"'\\x0a&#=+\\xff"

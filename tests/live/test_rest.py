@@ -3,25 +3,27 @@
 import re
 import subprocess
 import time
-from pathlib import Path
 
-from harness import SEEK, wait_until
+import pytest
+from harness import SEEK, process_status, wait_until
+
+DOZE_AFTER_SECONDS = 2
 
 
 def sleeps(daemon):
     """How often the capture thread has gone to sleep, by the kernel's count."""
-    statuses = (path.read_text() for path in Path(f"/proc/{daemon.worker}/task").glob("*/status"))
-    (status,) = (text for text in statuses if "brbed-capture" in text)
-    return int(re.search(r"^voluntary_ctxt_switches:\s+(\d+)", status, re.M)[1])
+    return int(process_status(daemon.thread("brbed-capture"))["voluntary_ctxt_switches"])
 
 
-def is_resting(daemon):
-    """Awake, it makes 20 rounds in this time."""
+def sleeps_in(daemon, seconds):
+    """Awake, it makes 10 rounds a second."""
     before = sleeps(daemon)
-    time.sleep(2)
-    return sleeps(daemon) - before < 10
+    time.sleep(seconds)
+    return sleeps(daemon) - before
 
 
+# Each BPF program that another test loads would wake it.
+@pytest.mark.alone
 def test_it_rests_and_the_next_hits_are_all_counted(serve, workload):
     def report_once(outcome, count):
         return wait_until(lambda: (t := daemon.trigger("t", 0))["hits"][outcome] >= count and t,
@@ -32,7 +34,8 @@ def test_it_rests_and_the_next_hits_are_all_counted(serve, workload):
                    f"pid == {workload.pid} && fd == 999")
     workload.seek(times=150)
     first = report_once("captured", 150)
-    wait_until(lambda: is_resting(daemon), "rest")
+    time.sleep(DOZE_AFTER_SECONDS)
+    assert sleeps_in(daemon, 2) < 10
 
     # Hits that are not captured change the counts, and leave the rows as they were.
     wanted = daemon.trigger("t", 0)["hits"]["filtered"] + 100_000

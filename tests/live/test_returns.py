@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """A uretprobe changes nothing in the program, and counts each return once."""
+import functools
 import json
 import os
 import shutil
@@ -10,17 +11,27 @@ from pathlib import Path
 import pytest
 from harness import groups_of, wait_until
 
-pytestmark = pytest.mark.usefixtures("privileged")
+pytestmark = [pytest.mark.usefixtures("privileged"), pytest.mark.lane("uprobes")]
 
 BUILDS = {"g++ -O0": ("g++", "-O0"), "g++ -O2": ("g++", "-O2"),
           "fixed address": ("g++", "-O2", "-fno-pie", "-no-pie"),
           "stripped": ("g++", "-O2", "-s", "-rdynamic", "-fcf-protection"),
           "clang++ -Os": ("clang++", "-Os")}
+FUNCTIONS = ["thrower", "catcher", "jumper", "depth", "tail", "tail_of_tail", "tail_to_thrower",
+             "cases", "rarely"]
+# CI has every function from both compilers, and three from each other build.
+IN_CI = {"g++ -O2", "clang++ -Os", "tail_to_thrower", "cases", "rarely"}
 
 
-@pytest.fixture(scope="module", params=BUILDS.values(), ids=BUILDS)
-def exits(compile_program, request):
-    return compile_program("exits.cc", *request.param[1:], compiler=request.param[0])
+@pytest.fixture(scope="module")
+def built(compile_program):
+    return functools.cache(
+        lambda build: compile_program("exits.cc", *BUILDS[build][1:], compiler=BUILDS[build][0]))
+
+
+@pytest.fixture
+def exits(built, build):
+    return built(build)
 
 
 @pytest.fixture(scope="module")
@@ -37,9 +48,9 @@ def trace(brbed):
     return run
 
 
-@pytest.mark.parametrize("function", [
-    "thrower", "catcher", "jumper", "depth", "tail", "tail_of_tail", "tail_to_thrower", "cases",
-    "rarely"])
+@pytest.mark.parametrize("build, function", [
+    pytest.param(build, function, marks=() if IN_CI & {build, function} else pytest.mark.release)
+    for build in BUILDS for function in FUNCTIONS])
 def test_the_results_are_those_that_the_program_prints_without_brbed(trace, exits, function):
     printed = subprocess.check_output([exits, function], text=True).split()
     (trigger,), traced = trace(f"uretprobe:{exits}:{function}", "--by=ret", "--", exits, function)
@@ -48,6 +59,7 @@ def test_the_results_are_those_that_the_program_prints_without_brbed(trace, exit
     assert sum(trigger["hits"].values()) == len(printed) and "note" not in trigger
 
 
+@pytest.mark.parametrize("build", BUILDS)
 def test_each_call_of_a_recursion_returns(trace, exits):
     (calls, returns), _ = trace(f"uprobe:{exits}:recursive", f"uretprobe:{exits}:recursive", "--",
                                 exits, "recursive")

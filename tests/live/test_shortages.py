@@ -12,6 +12,8 @@ from harness import SEEK, Daemon, groups_of, wait_until
 
 # How many allocations fail at each place in the code. `make test-allocations` fails them all.
 PER_SITE = int(os.environ.get("BRBED_FAILURES_PER_SITE", 1))
+# CI has time for one place in so many, since each costs a start or two reloads.
+STRIDES = [8, pytest.param(1, marks=pytest.mark.release)]
 NO_MEMORY = re.compile("(?i)out of memory|allocate memory|memory allocation|temporarily unavail")
 NO_DESCRIPTORS = re.compile("(?i)too many open files")
 # All but setlocale()'s, which main() calls itself: glibc drops a few bytes when that fails.
@@ -21,15 +23,15 @@ LEAK = re.compile(r"^leak: (?!libc\S+ \S+ \S+ $).*", re.MULTILINE)
 class Scarcity:
     """The test's side of programs/scarcity.c."""
 
-    def __init__(self, library, ledger, binary):
-        self.ledger, self.binary, self.round = ledger, binary, 0
+    def __init__(self, library, ledger, binary, stride):
+        self.ledger, self.binary, self.stride, self.round = ledger, binary, stride, 0
         self.command = ["env", f"LD_PRELOAD={library}", f"SCARCITY={ledger}", "MALLOC_PERTURB_=165",
                         binary]
-        ledger.write_bytes(bytes(12))
+        ledger.write_bytes(bytes(16))
 
     def write(self, is_armed):
         with self.ledger.open("r+b") as file:
-            file.write(struct.pack("III", self.round, PER_SITE, is_armed))
+            file.write(struct.pack("IIII", self.round, PER_SITE, self.stride, is_armed))
 
     def arm(self):
         self.round += 1
@@ -38,7 +40,7 @@ class Scarcity:
     def disarm(self):
         """Returns the frames of the allocation that failed, if one did."""
         with self.ledger.open("rb") as file:
-            is_armed, story = struct.unpack("8xI256s", file.read(268))
+            is_armed, story = struct.unpack("12xI256s", file.read(272))
         self.write(False)
         return None if is_armed else story.split(b"\0")[0].decode()
 
@@ -50,9 +52,10 @@ class Scarcity:
         return re.sub(r"(?<!\S)\+0x\w+", lambda _: names.pop(0).split(" ")[0], text)
 
 
-@pytest.fixture
-def scarcity(privileged, compile_program, binary, tmp_path):
-    return Scarcity(compile_program("scarcity.c", "-shared", "-fPIC"), tmp_path / "ledger", binary)
+@pytest.fixture(params=STRIDES, ids="1 in {}".format)
+def scarcity(privileged, compile_program, binary, tmp_path, request):
+    return Scarcity(compile_program("scarcity.c", "-shared", "-fPIC"), tmp_path / "ledger", binary,
+                    request.param)
 
 
 class Configuration:
@@ -116,7 +119,7 @@ def test_each_allocation_of_a_start_fails_in_turn(scarcity, configuration):
             break
     print(f"{scarcity.round - 1} allocations failed, and {refusals} of them ended the start")
     assert not faults, "\n".join(faults)
-    assert refusals > 100
+    assert refusals > 100 / scarcity.stride
 
 
 def check_kept_counts(daemon, workload, hits):
@@ -154,7 +157,7 @@ def test_each_allocation_of_a_reload_fails_in_turn(scarcity, configuration, work
     print(f"{scarcity.round - 1} allocations failed, and {refusals} of them refused the reload")
     faults += map(scarcity.explain, LEAK.findall(daemon.log()))
     assert not faults, "\n".join(faults)
-    assert status == 0 and refusals > 30
+    assert status == 0 and refusals > 30 / scarcity.stride
 
 
 def test_each_descriptor_of_a_start_is_the_last_in_turn(binary, configuration):

@@ -11,7 +11,6 @@ from footprint import family, memory
 from harness import SEEK, passed_filter, wait_until
 
 MIB = 1 << 20
-STORM_SECONDS = 8
 # Each of them fires while the daemon reads its ring, reports, answers or sleeps.
 OWN_WORK = ("raw_syscalls:sys_enter", "raw_syscalls:sys_exit", "sched:sched_switch",
             "sched:sched_waking", "kmem:kmem_cache_alloc", "kmem:kfree", "timer:hrtimer_start",
@@ -20,14 +19,10 @@ OWN_WORK = ("raw_syscalls:sys_enter", "raw_syscalls:sys_exit", "sched:sched_swit
 
 @pytest.fixture
 def storm(compile_program):
-    """programs/wander.c, which stops when it is asked for its count.
-
-    Each has its own session, since the scheduler may share a CPU out by session.
-    """
+    """programs/wander.c, which stops when it is asked for its count."""
     def start():
         started.append(subprocess.Popen(["sh", "-c", f"read go; exec {program}"], bufsize=0,
-                                        stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-                                        start_new_session=True))
+                                        stdin=subprocess.PIPE, stdout=subprocess.PIPE))
         return started[-1]
     program, started = compile_program("wander.c", "-fno-omit-frame-pointer"), []
     yield start
@@ -52,8 +47,10 @@ def cpu_seconds(pid):
                for stat in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
 
 
-@pytest.mark.parametrize("limit", [16, 256])
-def test_a_storm_stays_under_the_ceiling_and_is_accounted_for(serve, storm, tmp_path, limit):
+@pytest.mark.parametrize("limit, seconds", [
+    (16, 2), *(pytest.param(limit, 8, marks=pytest.mark.release) for limit in (16, 256))])
+def test_a_storm_stays_under_the_ceiling_and_is_accounted_for(serve, storm, tmp_path, limit,
+                                                              seconds):
     """Sixteen triggers take all the memory that there is for tables, and each hit is a new row."""
     process, config = storm(), tmp_path / "storm.conf"
     config.write_text(f"[server]\nmemory_limit = {limit}M\n" + sections([process.pid] * 16))
@@ -62,13 +59,14 @@ def test_a_storm_stays_under_the_ceiling_and_is_accounted_for(serve, storm, tmp_
     with daemon.paused():
         process.stdin.write(b"go\n")
         wait_until(lambda: cpu_seconds(process.pid) > 0.5, "a full ring")
-    peak, captured, end = 0, [], time.monotonic() + STORM_SECONDS
+    peak, captured, end = 0, [], time.monotonic() + seconds
 
     def watch():
         nonlocal peak
         captured.append(hits_in_metrics(daemon.text("/metrics"), "t0")["captured"])
         peak = max(peak, memory(daemon))
-        return time.monotonic() > end and daemon.json("/api/v1/triggers/t0?limit=1")
+        return (time.monotonic() > end and captured[-1] > captured[0]
+                and daemon.json("/api/v1/triggers/t0?limit=1"))
 
     wait_until(lambda: (report := watch()) and report.get("max_undercount"), "full tables", 90)
     assert daemon.reload() == "reloaded"
@@ -84,17 +82,19 @@ def test_a_storm_stays_under_the_ceiling_and_is_accounted_for(serve, storm, tmp_
         assert hits["captured"] + hits["lost"] == passed_filter(hits) == total
         assert hits["captured"] and hits["lost"]
     print(f"{total} hits, {hits['captured']} captured, {peak / MIB:.1f} of {limit} MiB")
-    assert captured == sorted(captured) and len(set(captured)) > 1
+    assert captured == sorted(captured)
     assert peak <= limit * MIB
 
 
 def test_a_signal_ends_the_daemon_in_a_storm(serve, storm, tmp_path):
-    """The worker shares one CPU with four storms, so it never finds the ring empty."""
+    """Capture gets a fortieth of the CPU that four storms have, so the ring is never empty."""
     processes, config = [storm() for _ in range(4)], tmp_path / "storm.conf"
     pids = [process.pid for process in processes]
     config.write_text(sections(pids))
     daemon = serve("-c", config)
-    for task in (*pids, *map(int, os.listdir(f"/proc/{daemon.worker}/task"))):
+    capture = daemon.thread("brbed-capture")
+    os.setpriority(os.PRIO_PROCESS, capture, os.nice(0) + 10)
+    for task in (*pids, capture):
         os.sched_setaffinity(task, [min(os.sched_getaffinity(0))])
     for process in processes:
         process.stdin.write(b"go\n")

@@ -93,10 +93,11 @@ def test_whoever_ran_sudo_is_no_stranger(serve, workload, probe, monkeypatch, ad
     assert [sees_paths(uid, daemon.url) for uid in (0, STARTER, STRANGER)] == [True, True, False]
 
 
-@pytest.mark.parametrize("header", ["Forwarded: for=192.0.2.1", "x-forwarded-for: 192.0.2.1",
-                                    "X-Real-IP: 192.0.2.1", "Via: 1.1 proxy"])
-def test_a_proxy_that_runs_as_root_asks_for_a_stranger(serve, workload, probe, header):
-    assert not sees_paths(0, with_hits(serve(*probe), workload).url, "-H", header)
+def test_a_proxy_that_runs_as_root_asks_for_a_stranger(serve, workload, probe):
+    daemon = with_hits(serve(*probe), workload)
+    for header in ("Forwarded: for=192.0.2.1", "x-forwarded-for: 192.0.2.1",
+                   "X-Real-IP: 192.0.2.1", "Via: 1.1 proxy"):
+        assert not sees_paths(0, daemon.url, "-H", header), header
 
 
 def test_a_peer_that_cannot_be_looked_up_is_a_stranger(serve, workload, probe):
@@ -146,6 +147,7 @@ def test_a_unix_socket_is_trusted_only_if_it_has_a_mode(privileged, binary, work
             os.unlink(path)
 
 
+@pytest.mark.lane("uprobes")
 def test_a_recording_is_its_owners(serve, brbed, seeks, tmp_path):
     brbed("trace", f"uprobe:{seeks}:seek_once", SEEK, "-o", tmp_path / "data", "--", seeks,
           input="seek 999 0 3\n")

@@ -12,6 +12,7 @@ from symbols import (DRIVER, PROGRAMS, Driver, address_of, build_id, code_shift,
 
 LIBC = Path(output("gcc", "-print-file-name=libc.so.6").strip()).resolve()
 LIBRARY = "symbols_library.c"
+WORDS = ("symbols_words.cc", "-std=c++17", "-O2")
 SHARED = ("-shared", "-fPIC")
 
 
@@ -57,8 +58,7 @@ def inlined_call(library):
 
 @pytest.fixture(scope="module")
 def words(compile_program):
-    return {compiler: compile_program("symbols_words.cc", "-std=c++17", "-O2", compiler=compiler)
-            for compiler in ("g++", "clang++")}
+    return compile_program(*WORDS, compiler="g++")
 
 
 def agreement(label, path, debug_file):
@@ -67,7 +67,7 @@ def agreement(label, path, debug_file):
     shift = code_shift(path)
     with Driver() as driver:
         driver.add(path)
-        names = [driver.name(address - shift) for address in addresses]
+        names = driver.names([address - shift for address in addresses])
     assert [name["link_address"] for name in names] == addresses
     return compare_with_llvm(label, debug_file, symbols, addresses, names)
 
@@ -77,10 +77,16 @@ def test_libc_agrees_with_llvm(capsys):
         assert agreement("libc", LIBC, "/" / debug_path(LIBC)) >= 0.999
 
 
-@pytest.mark.parametrize("compiler", ["g++", "clang++"])
-def test_cxx_agrees_with_llvm(words, compiler, capsys):
+def test_cxx_agrees_with_llvm(words, capsys):
     with capsys.disabled():
-        assert agreement(f"C++ by {compiler}", words[compiler], words[compiler]) >= 0.999
+        assert agreement("C++ by g++", words, words) >= 0.999
+
+
+@pytest.mark.release
+def test_clangs_cxx_agrees_with_llvm(compile_program, capsys):
+    path = compile_program(*WORDS, compiler="clang++")
+    with capsys.disabled():
+        assert agreement("C++ by clang++", path, path) >= 0.999
 
 
 @pytest.mark.parametrize("compiler, flags", [
@@ -185,8 +191,7 @@ def test_dwarf_that_dwz_shared(compile_program, tmp_path):
 
 
 def test_cxx_names(words):
-    path = words["g++"]
-    name = name_in(path, offset_of(path, "_ZN5words7Counter3addEi"))
+    name = name_in(words, offset_of(words, "_ZN5words7Counter3addEi"))
     assert name["symbol"] == "words::Counter::add(int)"
 
 
@@ -337,7 +342,7 @@ def test_find_knows_versions():
 
 
 def test_find_knows_cxx_and_leaves_out_cold_parts(words):
-    path = words["g++"]
+    path = words
     by_number = offset_of(path, "_ZN5words7Counter3addEi")
     assert find(path, "words::Counter::add(int)").keys() == {by_number}
     assert find(path, "_ZN5words7Counter3addEi").keys() == {by_number}

@@ -16,7 +16,7 @@ from symbols import DRIVER, Driver, build_id, line_of, offset_of, output
 
 TARGET = "symbols_target.c"
 NO_BUILD_ID = "-Wl,--build-id=none"
-pytestmark = pytest.mark.usefixtures("privileged")
+pytestmark = [pytest.mark.usefixtures("privileged"), pytest.mark.lane("processes")]
 
 
 class Target:
@@ -235,9 +235,10 @@ def test_a_wrong_guess_at_a_file_is_put_right(compile_program, program, tmp_path
 
 def test_trace_names_a_program_that_is_deleted_as_it_ends(brbed, compile_program):
     path = compile_program(TARGET, "-fno-omit-frame-pointer")
+    pinned = f"until ls -l /proc/$PPID/fd | grep -q {path}; do sleep 0.05; done"
     result = brbed("trace", "syscalls:sys_enter_getppid", "--branches", "any,u", "--source",
                    "callstack", "--where", 'comm == "symbols_target"', "--format", "json", "--",
-                   "sh", "-c", f"(sleep 0.05; echo call -) | {path}; rm {path}")
+                   "sh", "-c", f"({pinned}; echo call -) | {path}; rm {path}")
     ((found,),) = [trigger["paths"] for trigger in json.loads(result.stdout)["triggers"]]
     names = {(frame["object"], frame.get("symbol")) for frame in found["frames"]}
     assert (str(path), "main") in names

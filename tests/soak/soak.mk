@@ -12,12 +12,12 @@ soak: test-deps
 soak-programs: test-deps
 	@$(PARALLEL_MAKE) all
 	BRBED_BUILD=$(abspath $(BUILD)) BRBED_PROGRAMS=100000 $(PYTHON) -m pytest -s \
-		tests/live/test_many_programs.py
+		tests/live/test_many_programs.py -m release
 
-## make test-allocations  fail every allocation in turn, where `make test` fails one at each site
+## make test-allocations  fail every allocation in turn, where `make test-all` fails one a site
 test-allocations: test-deps
 	@$(PARALLEL_MAKE) all
 	BRBED_BUILD=$(abspath $(BUILD)) BRBED_FAILURES_PER_SITE=1000000 $(PYTHON) -m pytest -s \
-		tests/live/test_shortages.py -k allocation
+		tests/live/test_shortages.py -m release
 
 .PHONY: soak soak-programs test-allocations

@@ -5,7 +5,7 @@
  *
  * Threads and processes allocate in no fixed order, so an allocation is known by its site, which is
  * its caller and the program's own frames above that, and by how many came from there before it.
- * The file $SCARCITY is the ledger. The test writes its first three words, to start a round.
+ * The file $SCARCITY is the ledger. The test writes its first four words, to start a round.
  */
 #include <dlfcn.h>
 #include <errno.h>
@@ -35,6 +35,7 @@ void __libc_freeres(void);
 
 struct site {
 	_Atomic uint64_t key;
+	uint32_t number; /* in order of discovery */
 	uint32_t round;
 	uint32_t seen; /* in that round */
 	uint32_t failed;
@@ -44,8 +45,10 @@ struct site {
 struct ledger {
 	uint32_t round;
 	uint32_t per_site;	   /* how many of a site's allocations are to fail, in turn */
+	uint32_t stride;	   /* only every so many sites have any */
 	_Atomic uint32_t is_armed; /* until one has */
 	char story[STORY_SIZE];	   /* of that one */
+	_Atomic uint32_t nr_sites;
 	struct site sites[MAX_SITES];
 };
 
@@ -107,8 +110,10 @@ static struct site *find_site(const void *caller)
 		struct site *site = &ledger->sites[i % MAX_SITES];
 		uint64_t held = 0;
 
-		if (atomic_compare_exchange_strong(&site->key, &held, key))
+		if (atomic_compare_exchange_strong(&site->key, &held, key)) {
+			site->number = ledger->nr_sites++;
 			trace(caller, site->story, sizeof(site->story));
+		}
 		if (!held || held == key)
 			return site;
 	}
@@ -120,7 +125,7 @@ static bool is_due(struct site *site)
 		site->seen = 0;
 	site->round = ledger->round;
 	return site->seen++ >= site->failed && site->failed < ledger->per_site &&
-	       atomic_exchange(&ledger->is_armed, 0);
+	       site->number % ledger->stride == 0 && atomic_exchange(&ledger->is_armed, 0);
 }
 
 /* Sets @result, unless the allocation is not the program's. */
