@@ -19,10 +19,14 @@ OWN_WORK = ("raw_syscalls:sys_enter", "raw_syscalls:sys_exit", "sched:sched_swit
 
 @pytest.fixture
 def storm(compile_program):
-    """programs/wander.c, which stops when it is asked for its count."""
+    """programs/wander.c, which stops when it is asked for its count.
+
+    Each has its own session, since the scheduler may share a CPU out by session.
+    """
     def start():
         started.append(subprocess.Popen(["sh", "-c", f"read go; exec {program}"], bufsize=0,
-                                        stdin=subprocess.PIPE, stdout=subprocess.PIPE))
+                                        stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                                        start_new_session=True))
         return started[-1]
     program, started = compile_program("wander.c", "-fno-omit-frame-pointer"), []
     yield start
@@ -86,15 +90,28 @@ def test_a_storm_stays_under_the_ceiling_and_is_accounted_for(serve, storm, tmp_
     assert peak <= limit * MIB
 
 
+def threads_of(pid):
+    return map(int, os.listdir(f"/proc/{pid}/task"))
+
+
+def slow_down(leader, niceness=7):
+    """Whether the scheduler shares a CPU out by thread or by session."""
+    for thread in threads_of(leader):
+        os.setpriority(os.PRIO_PROCESS, thread, os.nice(0) + niceness)
+    if (session := Path(f"/proc/{leader}/autogroup")).exists():
+        assert os.getsid(leader) == leader
+        session.write_text(str(niceness))
+
+
 def test_a_signal_ends_the_daemon_in_a_storm(serve, storm, tmp_path):
-    """Capture gets a fortieth of the CPU that four storms have, so the ring is never empty."""
+    """The worker shares one CPU with four storms, so it never finds the ring empty."""
     processes, config = [storm() for _ in range(4)], tmp_path / "storm.conf"
     pids = [process.pid for process in processes]
     config.write_text(sections(pids))
     daemon = serve("-c", config)
-    capture = daemon.thread("brbed-capture")
-    os.setpriority(os.PRIO_PROCESS, capture, os.nice(0) + 10)
-    for task in (*pids, capture):
+    # With a fair share it would about keep up.
+    slow_down(daemon.worker)
+    for task in (*pids, *threads_of(daemon.worker)):
         os.sched_setaffinity(task, [min(os.sched_getaffinity(0))])
     for process in processes:
         process.stdin.write(b"go\n")
