@@ -61,7 +61,7 @@ LINT_TARGETS := lint-format lint-scripts lint-tidy $(if $(wildcard scripts/check
 
 # The live tests mostly wait, so there are more workers than CPUs.
 LIVE_WORKERS ?= 6
-ifdef RELEASE
+ifeq ($(RELEASE),1)
 # An empty expression takes the place of pytest.ini's.
 export PYTEST_ADDOPTS += -m ''
 # The release's floods of processes and hits would disturb the tests beside them.

@@ -85,6 +85,11 @@ class Browser:
     def open(self, base, **state):
         self.visit(f"{base}/#{urlencode(state)}")
 
+    def go(self, **state):
+        """To another view of the page that is open, as a link would. It costs half of a visit."""
+        self.run("location.hash = arguments[0]", urlencode(state))
+        self.settle()
+
     @property
     def state(self):
         return dict(parse_qsl(urlsplit(self.driver.current_url).fragment, keep_blank_values=True))

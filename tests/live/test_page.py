@@ -35,8 +35,9 @@ def busy(serve, workload):
 
 
 def test_its_files_are_served_as_written_and_nothing_comes_from_elsewhere(page, busy):
-    for view in VIEWS:
-        page.open(busy.url, **view)
+    page.open(busy.url)
+    for view in VIEWS[1:]:
+        page.go(**view)
     requests = page.requests()
     assert [url for url in requests if not url.startswith(f"{busy.url}/")] == []
     assets = sorted((PAGE / "assets").iterdir())
@@ -72,12 +73,13 @@ def test_it_says_why_a_trigger_is_not_attached(page, serve, tmp_path):
 
 def test_call_stacks_are_explained_and_never_pass_for_branches(page, busy):
     reason = busy.json("/api/v1/status")["reason"]
+    page.open(busy.url)
     for view in VIEWS:
-        page.open(busy.url, **view)
+        page.go(**view)
         assert page.texts("#capture .badge") == ["callstack", "healthy"]
         assert "These are call stacks, not branch history." in page.text()
         assert reason in page.text() and not page.texts(".mispredict")
-    page.open(busy.url, trigger="t")
+    page.go(trigger="t")
     assert "Edges" not in page.texts(".tabs a")
     assert page.texts(".exports a") == ["text", "pprof", "json"]
     frames = busy.json("/api/v1/triggers/t")["paths"][0]["frames"]

@@ -135,19 +135,21 @@ def test_a_program_at_hand_gives_source_lines_and_a_profile(page, serve, seeks, 
     assert f"B {at:x} {main:x} 3 0" in page.download("bolt", tmp_path / "saved").read_text()
 
 
-@pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_both_schemes_are_readable(page, drops, scheme):
-    page.look(scheme)
+def test_both_schemes_are_readable(page, drops):
+    page.open(drops.url)
     for view in VIEWS:
-        page.open(drops.url, **view)
-        contrast, background = page.run(LOWEST_CONTRAST)
-        assert contrast >= 4.5 and (background > 0.5) == (scheme == "light"), view
+        page.go(**view)
+        for scheme in ("light", "dark"):
+            page.look(scheme)
+            contrast, background = page.run(LOWEST_CONTRAST)
+            assert contrast >= 4.5 and (background > 0.5) == (scheme == "light"), (view, scheme)
 
 
 def test_a_phone_needs_no_sideways_scrolling(page, drops):
     page.look(width=360)
+    page.open(drops.url)
     for view in VIEWS:
-        page.open(drops.url, **view)
+        page.go(**view)
         assert page.each("html", "e.scrollWidth - e.clientWidth") == [0], view
 
 
