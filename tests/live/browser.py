@@ -14,6 +14,10 @@ from harness import wait_until
 
 FLAGS = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage",
          "--no-proxy-server", "--disable-background-networking", "--disable-component-update",
+         # Or each visit would start a process.
+         "--disable-site-isolation-trials",
+         "--disable-features=BackForwardCache,ProactivelySwapBrowsingInstance,RenderDocument,"
+         "SpareRendererForSitePerProcess",
          "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 PATIENCE = 60
 # Longer than the page waits between two refreshes.
@@ -81,6 +85,11 @@ class Browser:
     def open(self, base, **state):
         self.visit(f"{base}/#{urlencode(state)}")
 
+    def go(self, **state):
+        """To another view of the page that is open, as a link would. It costs half of a visit."""
+        self.run("location.hash = arguments[0]", urlencode(state))
+        self.settle()
+
     @property
     def state(self):
         return dict(parse_qsl(urlsplit(self.driver.current_url).fragment, keep_blank_values=True))
@@ -131,7 +140,7 @@ class Browser:
                 if line["level"] == "SEVERE" and line["source"] != "network"]
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def chromium():
     browser = Browser()
     yield browser
