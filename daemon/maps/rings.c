@@ -12,6 +12,7 @@
 #include "host/access.h"
 #include "host/perf.h"
 #include "maps/rings.h"
+#include "perf/sideband.h"
 
 /* Starting a process takes about 1 KiB. Large machines spread that work over smaller rings. */
 #define RING_BYTES_IN_ALL (2U << 20)
@@ -201,15 +202,31 @@ static const void *word_at(const struct ring_cursor *cursor, uint64_t position)
 	return (const char *)page + page->data_offset + (position & (page->data_size - 1));
 }
 
-/* Whether the next record is due. Its time is its last word. */
+/*
+ * As a rule that is the last word. But the kernel adds each listener's trailer to the size of a
+ * KSYMBOL record, and does not take it off for the next, so there the time must be found from the front.
+ */
+static uint64_t position_of_time(const struct ring_cursor *cursor,
+				 const struct perf_event_header *header)
+{
+	uint64_t last = cursor->tail + header->size - sizeof(uint64_t);
+	uint64_t name = cursor->tail + sizeof(*header) + sizeof(struct ksymbol_body);
+
+	if (header->type != PERF_RECORD_KSYMBOL)
+		return last;
+	while (name < last && !memchr(word_at(cursor, name), '\0', sizeof(uint64_t)))
+		name += sizeof(uint64_t);
+	return MIN(name + sizeof(uint64_t), last);
+}
+
+/* Whether the next record is due. */
 static bool peek(struct ring_cursor *cursor, uint64_t until_ns)
 {
 	const struct perf_event_header *header = word_at(cursor, cursor->tail);
 
 	if (cursor->tail >= cursor->head)
 		return false;
-	cursor->time_ns =
-		*(const uint64_t *)word_at(cursor, cursor->tail + header->size - sizeof(uint64_t));
+	cursor->time_ns = *(const uint64_t *)word_at(cursor, position_of_time(cursor, header));
 	return cursor->time_ns <= until_ns;
 }
 

@@ -21,11 +21,6 @@ struct answer_body {
 /* Like its credentials, these belong to the whole process, and are set once. */
 static struct channel channels[NR_CHANNELS];
 
-bool monitor_is_apart(void)
-{
-	return host_access != &direct_access;
-}
-
 static struct channel *take_channel(void)
 {
 	for (size_t i = 0; i < NR_CHANNELS; i++)
@@ -160,13 +155,23 @@ static ssize_t list_bpf_extents(struct extent **extents)
 	return ask_for_array(ASK_PROGRAM_EXTENTS, extents, sizeof(**extents));
 }
 
+static const struct host_access through_monitor = {
+	.open_system = open_system,
+	.open_named = open_named,
+	.open_regular = open_regular,
+	.open_mapped = open_mapped,
+	.open_sideband = open_sideband,
+	.list_processes = list_processes,
+	.list_bpf_extents = list_bpf_extents,
+};
+
+bool monitor_is_apart(void)
+{
+	return host_access == &through_monitor;
+}
+
 void monitor_connect(const int sockets[NR_CHANNELS])
 {
-	static const struct host_access through_monitor = {
-		open_system,   open_named,     open_regular,	 open_mapped,
-		open_sideband, list_processes, list_bpf_extents,
-	};
-
 	for (size_t i = 0; i < NR_CHANNELS; i++)
 		channels[i] = (struct channel){ sockets[i], PTHREAD_MUTEX_INITIALIZER };
 	host_access = &through_monitor;

@@ -142,6 +142,33 @@ TEST(an_unloaded_program_still_has_its_past)
 	assert_known(world, loaded, &program, "_brief");
 }
 
+TEST(a_second_listener_does_not_spoil_the_times)
+{
+	struct world *world = *state, other;
+	struct world *both[] = { world, &other };
+	uint64_t before_ns, after_ns;
+	struct program program;
+
+	/* It skips the test without root, before there is anything to free. */
+	close(load("first").fd);
+	other = (struct world){ objects_new(), mappings_new(), NULL };
+	watch(world);
+	watch(&other);
+	before_ns = monotonic_ns();
+	program = load("heard_twice");
+	after_ns = monotonic_ns();
+	for (size_t i = 0; i < ARRAY_SIZE(both); i++) {
+		watcher_drain(both[i]->watcher);
+		assert_known(both[i], after_ns, &program, "_heard_twice");
+		assert_ptr_not_equal(object_at(both[i], before_ns, program.address),
+				     object_at(both[i], after_ns, program.address));
+	}
+	close(program.fd);
+	watcher_free(other.watcher);
+	mappings_free(other.mappings);
+	objects_free(other.objects);
+}
+
 TEST(with_addresses_hidden_only_the_modules_that_went_are_forgotten)
 {
 	struct scan *scan __cleanup(scan_free) = scan_new(PID_KERNEL);
@@ -172,6 +199,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		CASE(programs_are_known_from_before_and_after_the_start),
 		CASE(an_unloaded_program_still_has_its_past),
+		CASE(a_second_listener_does_not_spoil_the_times),
 		CASE(with_addresses_hidden_only_the_modules_that_went_are_forgotten),
 	};
 
