@@ -7,7 +7,7 @@
 #include "capture/internal.h"
 #include "host/host.h"
 #include "perf/branches.h"
-#include "privileged/resolve/constants.h"
+#include "privileged/resolve/fields.h"
 
 #define CGROUP_NAMES_MEMORY (1 << 20)
 

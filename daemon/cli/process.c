@@ -4,11 +4,77 @@
  * group, so that the terminal, Ctrl-C and Ctrl-Z work for it as they would without brbed.
  */
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include "base/threads.h"
 #include "cli/process.h"
+#include "host/access.h"
+#include "host/host.h"
+
+/* The start of /proc/PID/stat. */
+struct process_stat {
+	pid_t parent;
+	pid_t group;
+	bool is_zombie;
+};
+
+static bool read_stat(pid_t pid, struct process_stat *stat)
+{
+	FILE *file __cleanup(fclose) = NULL;
+	char path[32], text[256] = "", *rest;
+
+	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
+	file = fopen(path, "re");
+	/* The name before it can hold any byte. */
+	rest = file && fread(text, 1, sizeof(text) - 1, file) ? strrchr(text, ')') : NULL;
+	if (!rest)
+		return false;
+	stat->is_zombie = rest[strlen(") ")] == 'Z';
+	stat->parent = strtol(rest + strlen(") Z"), &rest, 10);
+	stat->group = strtol(rest, NULL, 10);
+	return true;
+}
+
+static bool descends_from_self(struct process_stat stat)
+{
+	while (stat.parent != getpid())
+		if (!stat.parent || !read_stat(stat.parent, &stat))
+			return false;
+	return true;
+}
+
+/* One that was mounted for another pid namespace gives numbers that mean other processes here. */
+static bool proc_is_ours(void)
+{
+	return host_read_number(0, "/proc/self/stat") == getpid();
+}
+
+/*
+ * Sends @signal, which may be 0, to the descendants in this process's group or in @group. Returns
+ * how many of those are running. An orphan counts only if this process is its subreaper.
+ */
+static size_t descendants_signal(pid_t group, int signal)
+{
+	uint32_t *pids __cleanup(free) = NULL;
+	ssize_t count = proc_is_ours() ? host_access->list_processes(&pids) : 0;
+	size_t nr_chosen = 0, nr_running = 0;
+
+	/* All are chosen first, since a parent that ends breaks its children's line for a moment. */
+	for (ssize_t i = 0; i < count; i++) {
+		struct process_stat stat;
+
+		if (!read_stat(pids[i], &stat) ||
+		    (stat.group != group && stat.group != getpgrp()) || !descends_from_self(stat))
+			continue;
+		pids[nr_chosen++] = pids[i];
+		nr_running += !stat.is_zombie;
+	}
+	for (size_t i = 0; i < nr_chosen; i++)
+		kill(pids[i], signal);
+	return nr_running;
+}
 
 #define KILLED_BY_SIGNAL 128
 #define GRACE_NS	 NS_PER_SEC
@@ -30,7 +96,8 @@ void process_init(struct command_process *process)
 }
 
 /* Returns only if it fails. */
-static int become_command(const struct command_process *process, const struct child_options *options)
+static int become_command(const struct command_process *process,
+			  const struct child_options *options)
 {
 	int err = options->before_exec ? options->before_exec(options->context) : 0;
 
@@ -44,7 +111,8 @@ static int become_command(const struct command_process *process, const struct ch
 	return -errno;
 }
 
-int process_spawn(struct command_process *process, const struct child_options *options, struct error *error)
+int process_spawn(struct command_process *process, const struct child_options *options,
+		  struct error *error)
 {
 	int failure[2], err = 0;
 	pid_t child;
@@ -101,8 +169,8 @@ int process_wait(struct command_process *process, uint64_t timeout_ns)
 	return signal == WAKE_SIGNAL ? 0 : MAX(signal, 0);
 }
 
-void process_wait_for_end(struct command_process *process, uint64_t duration_ns, uint64_t interval_ns,
-			  void (*tick)(void *context), void *context)
+void process_wait_for_end(struct command_process *process, uint64_t duration_ns,
+			  uint64_t interval_ns, void (*tick)(void *context), void *context)
 {
 	uint64_t now_ns = monotonic_ns(), end_ns = duration_ns ? now_ns + duration_ns : UINT64_MAX;
 	int signal = 0;

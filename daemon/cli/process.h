@@ -41,8 +41,8 @@ int process_wait(struct command_process *process, uint64_t timeout_ns);
  * Waits for a signal, for the command's end or for @duration_ns, if that is not 0, and calls @tick
  * every @interval_ns meanwhile. A command that fails is mentioned, but is no failure of brbed's.
  */
-void process_wait_for_end(struct command_process *process, uint64_t duration_ns, uint64_t interval_ns,
-			  void (*tick)(void *context), void *context);
+void process_wait_for_end(struct command_process *process, uint64_t duration_ns,
+			  uint64_t interval_ns, void (*tick)(void *context), void *context);
 
 /* Lets Ctrl-C mean again what it always does. */
 void process_release_signals(struct command_process *process);
@@ -53,11 +53,5 @@ void process_release_signals(struct command_process *process);
  */
 void process_end_child(struct command_process *process);
 DEFINE_DESTROY(struct command_process, process_end_child)
-
-/*
- * Sends @signal, which may be 0, to the descendants in this process's group or in @group. Returns
- * how many of those are running. An orphan counts only if this process is its subreaper.
- */
-size_t descendants_signal(pid_t group, int signal);
 
 #endif /* BRBED_CLI_PROCESS_H */

@@ -6,6 +6,7 @@
 #include <elfutils/libdwfl.h>
 #include <gelf.h>
 
+#include "base/array.h"
 #include "parser/protocol.h"
 
 struct elf_file {
@@ -46,5 +47,24 @@ bool elf_file_keeps_code(const struct elf_file *file, const GElf_Shdr *header, c
 int elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *address);
 /* Where in the file the code at an address lies. */
 int elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t *offset);
+
+/* Finds the innermost of many ranges of addresses, which may nest. */
+
+struct range {
+	uint64_t start;
+	uint64_t end;
+	uint32_t item;	/* the caller's; of equal ranges the lowest wins */
+	uint32_t outer; /* one more than the index of the range that holds its start, or 0 */
+};
+
+struct ranges {
+	ARRAY(struct range) all;
+};
+
+/* An empty range is left out. */
+int ranges_add(struct ranges *ranges, uint64_t start, uint64_t end, uint32_t item);
+/* Between the last ranges_add() and ranges_find(). */
+void ranges_sort(struct ranges *ranges);
+const struct range *ranges_find(const struct ranges *ranges, uint64_t address);
 
 #endif /* BRBED_ELF_FILE_H */

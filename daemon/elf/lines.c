@@ -6,7 +6,7 @@
 #include <dwarf.h>
 
 #include "base/text.h"
-#include "elf/ranges.h"
+#include "elf/file.h"
 #include "elf/requests.h"
 #include "elf/symbols.h"
 
@@ -136,7 +136,8 @@ static const char *function_name(Dwarf_Die *die, char name[PARSER_MAX_TEXT])
 }
 
 /* Some names are relative to where the compiler ran. */
-static const char *source_path(struct dwarf_unit *unit, const char *file, char path[PARSER_MAX_TEXT])
+static const char *source_path(struct dwarf_unit *unit, const char *file,
+			       char path[PARSER_MAX_TEXT])
 {
 	const char *folder = text_attribute(&unit->die, DW_AT_comp_dir);
 

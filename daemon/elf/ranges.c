@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Ranges sorted by start, each linked to the one around it. */
-#include "elf/ranges.h"
+#include "elf/file.h"
 
 int ranges_add(struct ranges *ranges, uint64_t start, uint64_t end, uint32_t item)
 {

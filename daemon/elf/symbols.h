@@ -4,7 +4,6 @@
 #define BRBED_ELF_SYMBOLS_H
 
 #include "elf/file.h"
-#include "elf/ranges.h"
 
 struct elf_symbol {
 	const char *name; /* in .symtab it may end in @VERSION or @@VERSION */

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 
 #include "base/array.h"
-#include "export/selection.h"
+#include "export/export.h"
 #include "perf/branches.h"
 
 #define OUTSIDE 0 /* the address of an end that is not in the binary */

@@ -11,7 +11,7 @@
 #include <search.h>
 #include <zlib.h>
 
-#include "export/selection.h"
+#include "export/export.h"
 #include "report/identity.h"
 
 #define GZIP_WINDOW_BITS  (16 + MAX_WBITS)
@@ -224,9 +224,9 @@ static size_t visit_rows(struct pprof *pprof, const struct report_trigger *trigg
 		if (stacks) {
 			const struct report_path *path = &trigger->paths[i];
 
-			row = (struct pprof_sample){ trigger,	       path->group,	NULL,
-					       path->frames,   path->nr_frames, 1,
-					       { path->count } };
+			row = (struct pprof_sample){ trigger,	     path->group,     NULL,
+						     path->frames,   path->nr_frames, 1,
+						     { path->count } };
 		} else {
 			const struct report_edge *edge = &trigger->edges[i];
 

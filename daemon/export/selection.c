@@ -3,7 +3,7 @@
 #include <stdarg.h>
 
 #include "base/text.h"
-#include "export/selection.h"
+#include "export/export.h"
 
 void export_warn(struct error *warning, const char *format, ...)
 {

@@ -5,7 +5,7 @@
 #include "base/array.h"
 #include "base/text.h"
 #include "host/access.h"
-#include "host/perf.h"
+#include "host/host.h"
 
 #define BPF_MAX_FUNCTIONS 257 /* in one program */
 

@@ -3,7 +3,7 @@
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 
-#include "host/perf.h"
+#include "host/host.h"
 
 static int open_event(const struct perf_event_attr *attr, pid_t pid, int cpu)
 {

@@ -10,8 +10,8 @@
 
 #include "base/token_bucket.h"
 #include "host/access.h"
-#include "host/perf.h"
-#include "maps/rings.h"
+#include "host/host.h"
+#include "maps/internal.h"
 #include "perf/sideband.h"
 
 /* Starting a process takes about 1 KiB. Large machines spread that work over smaller rings. */

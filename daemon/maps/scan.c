@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Carries scans from the thread that read them to the tables. */
-#include "maps/scan.h"
+#include "maps/internal.h"
 #include "objects/kallsyms.h"
 
 struct scan *scan_new(uint32_t pid)

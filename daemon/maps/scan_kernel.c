@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "host/access.h"
-#include "maps/scan.h"
+#include "maps/internal.h"
 #include "objects/kallsyms.h"
 
 struct module {

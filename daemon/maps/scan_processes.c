@@ -8,7 +8,7 @@
 
 #include "base/text.h"
 #include "host/access.h"
-#include "maps/scan.h"
+#include "maps/internal.h"
 #include "parser/parser.h"
 
 /* Most files are mapped by many processes, and are looked at once. */

@@ -6,7 +6,7 @@
 #include <sys/eventfd.h>
 
 #include "host/host.h"
-#include "maps/scan.h"
+#include "maps/internal.h"
 
 /* Scans are dear, so after one the thread spends this many times as long without. */
 #define SCAN_REST_FACTOR 4

@@ -11,7 +11,7 @@
 
 #include "base/text.h"
 #include "host/access.h"
-#include "maps/scan.h"
+#include "maps/internal.h"
 #include "maps/watcher.h"
 
 /* For how long watcher_drain() holds time back, so that a new module's first hits are named. */

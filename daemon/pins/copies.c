@@ -4,7 +4,7 @@
 #include <pthread.h>
 
 #include "base/token_bucket.h"
-#include "pins/copies.h"
+#include "pins/internal.h"
 
 /* Copies that are only a precaution are made at this rate at most, once a burst is spent. */
 #define NS_PER_BYTE 64

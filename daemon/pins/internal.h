@@ -4,7 +4,9 @@
 #define BRBED_PINS_INTERNAL_H
 
 #include "objects/mappings.h"
+#include "objects/objects.h"
 #include "parser/parser.h"
+#include "pins/pins.h"
 
 /* Copies an ELF file into memory: whole, or else the parts of it that naming reads. */
 
@@ -28,5 +30,38 @@ int open_by_path(const struct process_mapping *seen, const struct object *object
 bool is_at_its_path(int fd, const struct object *object);
 /* Whether that process still maps @fd there. */
 bool is_still_mapped(int fd, const struct process_mapping *seen);
+
+/*
+ * Copies, in memory, of the programs that were in a snapshot and whose processes have ended. They
+ * give names when the file has gone too, and keep no mount busy. Any thread may call these.
+ */
+
+#define COPIES_MAX 1024
+
+struct copies;
+
+struct copies *copies_new(size_t max_bytes, size_t max_count);
+void copies_free(struct copies *copies);
+
+struct original {
+	const struct object *object;
+	int fd;
+	uint64_t hold_id; /* a new one */
+	bool is_certain;  /* it came from a mapping, and not from a path */
+	bool is_at_path;  /* so that a copy is only a precaution */
+};
+
+/* Whether copies_add() would gain anything. */
+bool copies_lack(struct copies *copies, const struct object *object, bool is_certain);
+/* Makes room by dropping those that were needed longest ago. For one thread. */
+void copies_add(struct copies *copies, const struct original *original);
+/* Gives a new descriptor. */
+struct held_file copies_open(struct copies *copies, const struct object *object,
+			     bool must_be_whole);
+
+bool copies_have(struct copies *copies, uint64_t hold_id);
+void copies_drop(struct copies *copies, uint64_t hold_id);
+void copies_drop_unmarked(struct copies *copies, const struct object_marks *marks);
+struct table_usage copies_usage(struct copies *copies);
 
 #endif /* BRBED_PINS_INTERNAL_H */

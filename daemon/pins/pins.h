@@ -9,9 +9,15 @@
 #define BRBED_PINS_PINS_H
 
 #include "objects/mappings.h"
-#include "pins/copies.h"
 
 #define PINS_MAX 4096 /* and at most half of the limit on descriptors */
+
+/* A descriptor that a parser may be given. */
+struct held_file {
+	int fd;		  /* or a negative errno */
+	uint64_t hold_id; /* a number for the pin or the copy that it is of, or 0 */
+	bool is_copy;
+};
 
 struct pins;
 

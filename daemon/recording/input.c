@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
-#include "recording/input.h"
+#include "recording/records.h"
 
 #define MAX_SECTION_SIZE (64 << 20)
 #define BAR_WIDTH	 30

@@ -12,7 +12,7 @@
 #include "base/table.h"
 #include "objects/objects.h"
 #include "pipeline/pipeline.h"
-#include "recording/input.h"
+#include "recording/records.h"
 
 #define NOTES_MAGIC   "BRBEDREC"
 #define NOTES_VERSION 1

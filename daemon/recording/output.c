@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
-#include "recording/output.h"
+#include "recording/writer.h"
 
 #define NEEDS_A_FILE "it needs the name of a file"
 

@@ -3,7 +3,7 @@
 #ifndef BRBED_RENDER_JSON_H
 #define BRBED_RENDER_JSON_H
 
-#include "render/view.h"
+#include "render/format.h"
 #include "report/periods.h"
 #include "status.h"
 

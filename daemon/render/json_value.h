@@ -9,7 +9,7 @@
 #include <cJSON.h>
 
 #include "base/base.h"
-#include "render/view.h"
+#include "render/format.h"
 #include "report.h"
 
 struct json {

@@ -3,7 +3,7 @@
 #ifndef BRBED_RENDER_TEXT_H
 #define BRBED_RENDER_TEXT_H
 
-#include "render/view.h"
+#include "render/format.h"
 
 void text_report(FILE *out, const struct report *report, const struct view *view);
 

@@ -2,8 +2,8 @@
 /* Finds source lines on a thread of its own. */
 #include "base/table.h"
 #include "base/threads.h"
+#include "symbolise/internal.h"
 #include "symbolise/line_finder.h"
-#include "symbolise/names.h"
 
 /* Of each priority. What does not fit is asked for again by the next report. */
 #define MAX_PENDING 16384

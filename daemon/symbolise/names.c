@@ -6,7 +6,7 @@
 #include "base/arena.h"
 #include "base/index.h"
 #include "base/text.h"
-#include "symbolise/names.h"
+#include "symbolise/internal.h"
 
 struct name_node {
 	struct name_key key;

@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 
 #include "host/access.h"
-#include "maps/rings.h"
+#include "maps/internal.h"
 #include "privileged/monitor/answers.h"
 #include "worker/worker.h"
 #include "unit.h"

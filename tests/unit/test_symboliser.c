@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 
 #include "parser/parser.h"
-#include "symbolise/names.h"
+#include "symbolise/internal.h"
 #include "unit.h"
 
 #define HEADER offsetof(struct parser_reply, text)

@@ -2,7 +2,7 @@
 /* The watcher against this machine's kernel, with BPF programs that the test loads. */
 #include <bpf/bpf.h>
 
-#include "maps/scan.h"
+#include "maps/internal.h"
 #include "maps/watcher.h"
 #include "unit.h"
 

@@ -2,7 +2,7 @@
 /* One perf event on each online CPU, kept alive through hotplug. */
 #include <bpf/libbpf.h>
 
-#include "privileged/attach/cpu_events.h"
+#include "privileged/attach/recorder.h"
 
 /* Arm's `long` format bit. With 32 bits, an overflow would wipe the history every second. */
 #define ARM_LONG_COUNTER 0x1

@@ -3,7 +3,7 @@
 #include <bpf/bpf.h>
 
 #include "host/host.h"
-#include "privileged/attach/follower.h"
+#include "privileged/attach/programs.h"
 #include "state.h"
 
 #include "follow.skel.h"

@@ -4,8 +4,8 @@
 #define BRBED_ATTACH_INTERNAL_H
 
 #include "privileged/attach/attacher.h"
-#include "privileged/attach/follower.h"
 #include "privileged/attach/probe.h"
+#include "privileged/attach/programs.h"
 #include "privileged/attach/recorder.h"
 
 _Static_assert(2 * CONFIG_MAX_TRIGGERS <= MAX_SLOTS, "a reload needs slots for both");

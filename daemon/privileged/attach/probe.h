@@ -3,8 +3,8 @@
 #ifndef BRBED_ATTACH_PROBE_H
 #define BRBED_ATTACH_PROBE_H
 
-#include "privileged/attach/cpu_events.h"
 #include "privileged/attach/programs.h"
+#include "privileged/attach/recorder.h"
 #include "privileged/attach/uprobes.h"
 #include "privileged/resolve/binding.h"
 

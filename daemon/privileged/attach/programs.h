@@ -37,4 +37,23 @@ void gate_force(struct programs *programs, uint32_t gate, uint32_t id);
 /* Sends libbpf's own messages to the debug log. */
 void programs_quiet_libbpf(void);
 
+/* Follows `-- COMMAND` and all that it starts, so that filters can let only them through. */
+
+struct follower;
+
+/* Tells @context where the set of threads is. Programs loaded after that test against it. */
+int follower_new(struct kernel *kernel, struct program_context *context, struct follower **follower,
+		 struct error *error);
+void follower_free(struct follower *follower);
+DEFINE_CLEANUP(struct follower *, follower_free)
+
+/* Call it after attaching the triggers: on a hook that both use, theirs should run first. */
+int follower_attach(struct follower *follower, struct error *error);
+
+/* For the child to call between fork() and exec(). It counts from the exec() on. */
+int follower_enlist(struct follower *follower);
+
+/* Whether one of the command's processes has been without perf events since its exec(). */
+bool follower_lacks_events(const struct follower *follower);
+
 #endif /* BRBED_ATTACH_PROGRAMS_H */

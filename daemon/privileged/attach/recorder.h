@@ -3,9 +3,31 @@
 #ifndef BRBED_ATTACH_RECORDER_H
 #define BRBED_ATTACH_RECORDER_H
 
-#include "privileged/attach/cpu_events.h"
+#include "host/host.h"
 #include "privileged/attach/kfunc.h"
 #include "status.h"
+
+/* One perf event on each online CPU, kept alive through hotplug. */
+
+struct cpu_events;
+
+/*
+ * Succeeds if any CPU takes the event; those that do not are tried again at each refresh. With a
+ * @program_fd that is not -1, each sample runs that program.
+ */
+int cpu_events_open(const struct perf_event_attr *attr, int program_fd, struct cpu_events **events);
+void cpu_events_close(struct cpu_events *events);
+DEFINE_CLEANUP(struct cpu_events *, cpu_events_close)
+
+/* Reopens the events that have stopped. It interrupts each CPU, so call it every few seconds. */
+void cpu_events_refresh(struct cpu_events *events);
+/* The CPUs whose event was counting at the last look. */
+const struct cpu_mask *cpu_events_live(const struct cpu_events *events);
+/* Why the first online CPU that is not live is not, or 0 if all are. Sets @cpu to its number. */
+int cpu_events_failure(const struct cpu_events *events, int *cpu);
+
+/* The event that keeps a CPU recording the branches of @filter. It counts, and never samples. */
+struct perf_event_attr recorder_attr(uint32_t filter);
 
 #ifdef __aarch64__
 #define SOURCE_OF_THIS_CPU SOURCE_BRBE

@@ -8,7 +8,6 @@
 #include <sys/xattr.h>
 
 #include "host/host.h"
-#include "host/perf.h"
 #include "privileged/attach/uprobes.h"
 
 struct uprobe {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A trigger, resolved against the running kernel. */
 #include "privileged/resolve/binding.h"
-#include "privileged/resolve/constants.h"
+#include "privileged/resolve/fields.h"
 
 /* Groups are named by the first hook's type, so the others' must be read the same way. */
 static bool groups_alike(const struct field *a, const struct field *b)

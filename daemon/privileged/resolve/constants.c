@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "host/host.h"
 #include "perf/branches.h"
-#include "privileged/resolve/constants.h"
+#include "privileged/resolve/fields.h"
 
 /* Errors are macros, so BTF lacks them. These are the ones that never leave the kernel. */
 #define FIRST_KERNEL_ERRNO 512

@@ -2,7 +2,7 @@
 /* The enumerators of a type, as the running kernel numbers them. */
 #include <fnmatch.h>
 
-#include "privileged/resolve/constants.h"
+#include "privileged/resolve/fields.h"
 
 /* A drop reason from here up belongs to a subsystem, which has an enum of its own. */
 #define FIRST_SUBSYSTEM_REASON (1 << 16)

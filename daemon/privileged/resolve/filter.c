@@ -4,7 +4,7 @@
 #include "host/arch.h"
 #include "host/host.h"
 #include "perf/branches.h"
-#include "privileged/resolve/constants.h"
+#include "privileged/resolve/fields.h"
 #include "privileged/resolve/filter.h"
 
 /* The values that a field can hold, as a program sees them once widened to 64 bits. */
@@ -51,7 +51,8 @@ static int fit_value(const struct field *field, const char *text, uint64_t bits,
 			 field->name, field->type);
 }
 
-static struct value_range passing_values(struct value_range all, enum relation relation, __int128 value)
+static struct value_range passing_values(struct value_range all, enum relation relation,
+					 __int128 value)
 {
 	switch (relation) {
 	case RELATION_LESS:

@@ -1,16 +1,45 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/*
- * Scans: what the kernel or a process has mapped, as /proc and /sys show it. Any thread may make
- * one, since it touches no table; the thread that owns the tables then applies it.
- */
-#ifndef BRBED_MAPS_SCAN_H
-#define BRBED_MAPS_SCAN_H
+/* What the watcher learns from: the kernel's side-band records, and scans of /proc and /sys. */
+#ifndef BRBED_MAPS_INTERNAL_H
+#define BRBED_MAPS_INTERNAL_H
+
+#include <linux/perf_event.h>
 
 #include "base/array.h"
+#include "base/base.h"
 #include "base/threads.h"
-#include "maps/rings.h"
 #include "objects/mappings.h"
 #include "pins/pins.h"
+
+/* The kernel's notices of code that comes and goes, from a dummy perf event on each CPU. */
+
+struct sideband;
+
+/* Opens nothing yet. */
+int sideband_new(struct sideband **sideband);
+void sideband_free(struct sideband *sideband);
+
+/*
+ * Listens on each online CPU to the kernel's symbols and, with @processes, to mmap, fork, exec and
+ * exit. Call it again after CPU hotplug, which silences a CPU's events for good. Returns how many
+ * CPUs were not being heard until now. One thread at a time, alongside sideband_drain().
+ */
+int sideband_listen(struct sideband *sideband, bool processes);
+
+/* An epoll descriptor, readable when sideband_drain() has something to hand over. */
+int sideband_fd(const struct sideband *sideband);
+
+/* @record is a copy, which may be changed. */
+typedef void (*sideband_fn)(void *context, char *record, uint64_t time_ns);
+
+/*
+ * Hands over the records up to @until_ns, which must not lie in the future, in time order.
+ * Returns whether a ring was so full that records may have been lost.
+ */
+bool sideband_drain(struct sideband *sideband, uint64_t until_ns, sideband_fn take, void *context);
+
+/* For the thread that drains: the fullest that a ring has been, and how often one filled. */
+struct table_usage sideband_usage(const struct sideband *sideband);
 
 struct scanned {
 	struct mapping mapping; /* its object is filled in by scan_apply() */
@@ -89,4 +118,4 @@ bool scanner_is_checking(const struct scanner *scanner);
 /* The oldest list of finished scans, or NULL. */
 struct scan *scanner_collect(struct scanner *scanner);
 
-#endif /* BRBED_MAPS_SCAN_H */
+#endif /* BRBED_MAPS_INTERNAL_H */
