@@ -49,15 +49,15 @@ SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 BPF_FLAGS = -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Werror -Iinclude -fdebug-compilation-dir=. \
 	-idirafter /usr/include/$(shell gcc -dumpmachine)
 
-SOURCES := $(wildcard daemon/*.c daemon/*/*.c)
+SOURCES := $(wildcard daemon/*/*.c)
 SKELETONS := $(patsubst bpf/%.bpf.c,$(BUILD)/generated/%.skel.h,$(wildcard bpf/*.bpf.c))
 STANDALONE := $(patsubst %.c,$(BUILD)/%.o,$(wildcard bpf/standalone/*.bpf.c))
 GENERATED := $(SKELETONS)
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
-HEADERS := $(wildcard include/*.h bpf/*.h daemon/*.h daemon/*/*.h tests/unit/*.h)
+HEADERS := $(wildcard include/*.h bpf/*.h daemon/*/*.h daemon/*/*/*.h tests/unit/*.h)
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(wildcard bpf/*.c bpf/*/*.c examples/*.c \
 	tests/unit/*.c tests/fuzz/*.c tests/live/programs/*.c tests/lab/workloads/*.c))
-LINT_TARGETS := lint-format lint-scripts lint-tidy $(if $(wildcard scripts/check-layers),lint-layers)
+LINT_TARGETS := lint-format lint-scripts lint-tidy lint-layers
 
 # The live tests mostly wait, so there are more workers than CPUs.
 LIVE_WORKERS ?= 6
@@ -189,7 +189,7 @@ test-live: all
 	BRBED_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -rs tests/live \
 		--numprocesses=$(LIVE_WORKERS) --dist=loadgroup $(PYTEST_FLAGS)
 
-## make lint        run clang-format, clang-tidy, shellcheck and flake8
+## make lint        run clang-format, clang-tidy, shellcheck and flake8, and check the layers
 lint: lint-deps
 	@$(PARALLEL_MAKE) --keep-going $(LINT_TARGETS)
 

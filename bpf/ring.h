@@ -10,6 +10,7 @@
 
 struct shared_state shared;
 
+/* One for all CPUs: bursts come on one CPU, and its share of 256 would hold 20 snapshots. */
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 } brbed_ring SEC(".maps");

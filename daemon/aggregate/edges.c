@@ -62,7 +62,7 @@ row_of(struct table *table, struct edge_search *search, struct step step, uint64
 static inline struct edge_search search_in(const struct table *table, const struct group *group)
 {
 	return (struct edge_search){ table_view(table, sizeof(struct edge_row)), *group,
-				hash_group(group) };
+				     hash_group(group) };
 }
 
 static inline struct step edge_step(const struct branch *branch)

@@ -81,7 +81,8 @@ static int read_lines(struct open_slot *slot)
 	return lines_new(dwarf, &slot->lines);
 }
 
-static int find_address(struct open_slot *slot, const struct parser_request *request, uint64_t *address)
+static int find_address(struct open_slot *slot, const struct parser_request *request,
+			uint64_t *address)
 {
 	const struct elf_file *main = slot->files[ROLE_MAIN];
 	uint64_t anchor = slot->kernel_anchor;
