@@ -9,7 +9,7 @@ kernel-patch:
 # This needs Linux's source and generated headers, and takes them from the lab.
 lint-kernel:
 	scripts/need-packages python3 git sparse
-	tests/lab/lint kernel
+	PYTHONPATH=tests/lab tests/emulated/lint kernel
 
 # The module is for arm64. Elsewhere, looking for it would only make the objects need BTF.
 $(STANDALONE): BPF_FLAGS += \

@@ -20,11 +20,10 @@ def guests(credentials):
     """They share a kernel and little else. The second's last CPU lacks BRBE."""
     machines = {300: [], 500: ["--boot=el1", "--records=32", "--last-cpu-records=0"]}
     with contextlib.ExitStack() as running:
-        started = []
-        for closed, options in machines.items():
-            started.append(running.enter_context(
-                contextlib.closing(Guest(credentials, closed, *options))))
-            started[-1].kernel_address()
+        started = [running.enter_context(contextlib.closing(Guest(credentials, closed, *options)))
+                   for closed, options in machines.items()]
+        for guest in started:
+            guest.wait_until_idle()
         yield started
 
 

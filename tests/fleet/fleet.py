@@ -12,6 +12,7 @@ from urllib.parse import urlencode
 
 import lab
 from harness import wait_until
+from product import WORKLOADS
 
 HERE = Path(__file__).resolve().parent
 MONITORING = HERE.parents[1] / "monitoring"
@@ -66,7 +67,7 @@ class Guest(Server):
         self.closed, self.instance = closed, f"127.0.0.1:{port}"
         self.url = f"https://{self.instance}"
         self.context = ssl.create_default_context(cafile=folder / "cert.pem")
-        files = [lab.cross_compile("drops", [lab.LAB / "workloads/drops.c"], "-O1"),
+        files = [lab.cross_compile("drops", [WORKLOADS / "drops.c"], "-O1"),
                  lab.cross_compile("seeks", [HERE.parent / "live/programs/seeks.c"]),
                  HERE / "guest.sh", *(folder / name for name in ("cert.pem", "key.pem", "token"))]
         super().__init__([lab.LAB / "run", *options, "--timeout=3000", f"--forward={port}:10642",
@@ -76,6 +77,18 @@ class Guest(Server):
     def kernel_address(self):
         """Waits until the guest is ready."""
         return self.wait_for_log(r"ready: (\w+) ", BOOT_SECONDS)[1]
+
+    def wait_until_idle(self):
+        """
+        Until it has reported the hits of guest.sh. The daemon gives a connection 10 s to ask, which
+        a browser's many handshakes can miss while the emulated CPUs have that work to do.
+        """
+        def has_reported():
+            trigger = self.json("/api/v1/triggers/seek_errors?limit=1")
+            return (sum(trigger["hits"].values()) - trigger["hits"]["filtered"] >= 1000 and
+                    {"-EBADF", "-ESPIPE"} <= {row["group"] for row in trigger["contrast"]})
+        self.kernel_address()
+        wait_until(has_reported, "the contrast", 300)
 
     def json(self, path):
         return get_json(self.url + path, self.context, {"Authorization": f"Bearer {TOKEN}"})

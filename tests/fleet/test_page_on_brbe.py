@@ -6,29 +6,20 @@ import pytest
 from selenium.webdriver.common.keys import Keys
 
 from fleet import TOKEN
-from harness import wait_until
 
 pytest_plugins = ["browser"]
 
 
 def sign_in(page, guest, **state):
-    """A guest that is short of CPU can time a connection out, so this tries until it is in."""
-    def is_in():
-        page.open(guest.url, **state)
-        if page.texts("#token"):
-            page.press(TOKEN, Keys.ENTER)
-        return page.texts("main .title")
-    wait_until(is_in, "the page", 300)
+    page.open(guest.url, **state)
+    page.wait(lambda: page.texts("#token, main .title"), "the page")
+    if page.texts("#token"):
+        page.press(TOKEN, Keys.ENTER)
+    page.wait(lambda: page.texts("main .title"), "the page behind the token")
 
 
 @pytest.fixture(scope="module")
 def guest(guests):
-    """The first, once it has reported the hits of guest.sh."""
-    def has_reported():
-        trigger = guests[0].json("/api/v1/triggers/seek_errors?limit=1")
-        return (sum(trigger["hits"].values()) - trigger["hits"]["filtered"] >= 1000 and
-                {"-EBADF", "-ESPIPE"} <= {row["group"] for row in trigger["contrast"]})
-    wait_until(has_reported, "the contrast", 300)
     return guests[0]
 
 

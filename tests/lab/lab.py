@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""What lab tests share: running scripts in the guest, and building programs for it."""
+"""The lab from Python: running scripts in the guest, and building programs for it."""
 import functools
 import subprocess
 import tempfile
@@ -13,6 +13,9 @@ from brbelab.cache import CHECKOUT, CROSS_COMPILE, LAB, Word, run
 BUILD = CHECKOUT / "build/lab"
 LAB_FAILED = 125
 LOAD_MODULE = "modprobe arm_brbe_bpf\n"
+# The guest's time is its own instructions, so a slow or busy host brings it no more interrupts, and
+# its sleeps are skipped. The steady tick keeps the clock from leaping while it waits for a disk.
+OWN_CLOCK = ["--icount", "--append=nohz=off"]
 WARNINGS = ["-Wall", "-Wextra", "-Werror"]
 
 
@@ -47,6 +50,7 @@ def run_scripts(scripts: Mapping[str, str], *options: Word, copy: Sequence[Path]
             (folder / str(number)).write_text(script)
         run_script(f"""
             for n in $(seq 0 {len(scripts) - 1}); do
+                echo "script $n"
                 status=0
                 sh -e scripts/$n >out/$n.stdout 2>out/$n.stderr || status=$?
                 echo $status >out/$n.status

@@ -21,7 +21,7 @@ SCRIPTS = {
         modinfo -F sig_key arm_brbe_bpf | tr -d ': \\t\\n'; echo
         openssl x509 -inform der -in /var/lib/dkms/mok.pub -noout -serial | cut -d= -f2""",
     "at boot": """
-        retry rmmod arm_brbe_bpf
+        await rmmod arm_brbe_bpf
         /usr/lib/systemd/systemd-modules-load
         cat /sys/module/arm_brbe_bpf/initstate
         rmmod arm_brbe_bpf""",

@@ -59,7 +59,7 @@ def test_amd64(privileged, url, release, workload, tmp_path):
 def test_arm64(privileged, url, release, tmp_path):
     """The guest is Debian 13 whichever release built the package, and has no dpkg database."""
     run("dpkg-deb", "--extract", build_package(url, release, "arm64", tmp_path), tmp_path / "files")
-    drops = lab.cross_compile("drops", [CHECKOUT / "tests/lab/workloads/drops.c"], "-O1")
+    drops = lab.cross_compile("drops", [CHECKOUT / "tests/emulated/workloads/drops.c"], "-O1")
     traced, attached = lab.run_scripts({
         "trace": "cp -r files/usr files/etc /; "
                  "brbed trace skb:kfree_skb --by reason --format json -- ./drops 100 0",

@@ -5,8 +5,9 @@ import runpy
 import subprocess
 from pathlib import Path
 
+import lab
 import pytest
-from product import boot, documents, has_machinery, symbols, top_path, triggers
+from product import boot, documents, has_machinery, share, symbols, top_path, triggers
 
 DROPS = "brbed trace skb:kfree_skb --format json --limit 1 -- ./drops 50 0"
 
@@ -15,8 +16,8 @@ SCRIPTS = {
         with_lines
         serve skb:kfree_skb sched:sched_switch
         ./drops 1000 0
-        retry holds /api/v1/triggers/skb:kfree_skb '.hits | add >= 1000'
-        retry holds /api/v1/triggers 'all(.triggers[]; .paths[0].branches[0].from.line)'
+        await holds /api/v1/triggers/skb:kfree_skb '.hits | add >= 1000'
+        await holds /api/v1/triggers 'all(.triggers[]; .paths[0].branches[0].from.line)'
         get /api/v1/status
         get '/api/v1/triggers/skb:kfree_skb?limit=0'
         get '/api/v1/triggers/sched:sched_switch?limit=1'
@@ -25,17 +26,17 @@ SCRIPTS = {
         printf '[server]\\nexpose = addresses, processes\\n' >exposed.conf
         serve -c exposed.conf skb:kfree_skb --name t --by reason --stack --where 'comm == drops'
         ./drops 100 0
-        retry holds /api/v1/triggers/t '.hits | add >= 100'
+        await holds /api/v1/triggers/t '.hits | add >= 100'
         sleep 10
         pause_end=$(date +%s)
         ./drops 0 100
-        retry holds /api/v1/triggers/t '.hits | add >= 200'
+        await holds /api/v1/triggers/t '.hits | add >= 200'
         get /api/v1/openapi.json
         splits_at_pause() {
             get "/api/v1/triggers/t/diff?window=$(($(date +%s) - pause_end + 5))s" >diff.json &&
                 jq -e '.window.snapshots > 80 and .baseline.snapshots > 80' diff.json >/dev/null
         }
-        retry splits_at_pause
+        await splits_at_pause
         cat diff.json
         get "/api/v1/triggers/t/snapshots?path=$(jq -r '.appeared[0].id' diff.json)"
         get '/api/v1/triggers/t?window=1h'
@@ -43,15 +44,9 @@ SCRIPTS = {
         get /api/v1/status
         grep ' sk_skb_reason_drop$' /proc/kallsyms | jq -R .""",
     "drops": f"head -1 /proc/kallsyms >&2; {DROPS}",
-    "hotplug": """
-        serve skb:kfree_skb --name t --where 'reason == NO_SOCKET'
-        echo 0 >/sys/devices/system/cpu/cpu1/online
-        retry holds /api/v1/status '.cpus == {online: 1, recording: 1}'
-        echo 1 >/sys/devices/system/cpu/cpu1/online
-        retry holds /api/v1/status '.cpus == {online: 2, recording: 2}'
-        taskset -c 1 ./drops 20 0
-        retry holds /api/v1/triggers/t '.hits.captured + .hits.empty >= 20'
-        get '/api/v1/triggers?limit=1'""",
+}
+ELSEWHERE = share("el1, 32 records", {"drops": "with_lines; " + SCRIPTS["drops"]})
+RACES = share("races", {
     "reload": """
         configure() {
             for kind in fexit kprobe; do
@@ -71,12 +66,12 @@ SCRIPTS = {
         wait $storm
         reload
         get '/api/v1/triggers?limit=1'""",
-}
+})
 
 
 @pytest.fixture(scope="module")
 def guest():
-    return boot(SCRIPTS)
+    return boot(SCRIPTS, *lab.OWN_CLOCK)
 
 
 @pytest.fixture(scope="module")
@@ -145,19 +140,13 @@ def test_promtool_accepts_the_metrics(served):
 
 
 def test_a_paths_id_is_the_same_across_boots_cpus_and_debug_files(guest):
-    script = "with_lines; " + SCRIPTS["drops"]
-    other = boot({"drops": script}, "--boot=el1", "--records=32")["drops"]
+    other = ELSEWHERE["drops"]
     assert other.stderr != guest["drops"].stderr, "KASLR chose the same address twice"
     assert top_path(*triggers(other))["id"] == top_path(*triggers(guest["drops"]))["id"]
 
 
-def test_a_cpu_that_returns_records_again(guest):
-    trigger, = triggers(guest["hotplug"])
-    assert trigger["hits"]["captured"] == 20 and not trigger["hits"]["empty"]
-
-
-def test_reloads_count_each_hit_once_at_fexit_and_at_a_kprobe(guest):
-    rounds, report = documents(guest["reload"])
+def test_reloads_count_each_hit_once_at_fexit_and_at_a_kprobe():
+    rounds, report = documents(RACES["reload"])
     kept = [trigger for trigger in report["triggers"] if trigger["name"].endswith("kept")]
     assert len(kept) == 2
     for trigger in kept:

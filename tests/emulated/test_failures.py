@@ -7,40 +7,40 @@ The guest records, and this machine reports, since reading debug information is 
 import base64
 import gzip
 import json
+import os
 
 import pytest
 
+import lab
 from brbelab import linux
-from brbelab.cache import CHECKOUT
 from failures import cases
 from product import boot, top_path
-from symbols import functions, llvm_frames, output
+from symbols import ROOT, functions, llvm_frames, output
 
 ROUNDS = 40
 SETS = {"tuning": cases.TUNING, "held out": cases.HELD_OUT}
 CASES = [case for members in SETS.values() for case in members]
-FIRST, TOP_THREE = 14, 17  # in each set, with 64 records
+BRBED = os.path.join(os.environ.get("BRBED_BUILD", ROOT / "build"), "brbed")
 
 
 def record(records, folder):
     scripts = {case.name: f"brbed trace {case.trigger} --by {case.by} -o case.data -- "
                           f"./failures {case.name} {ROUNDS} >/dev/null; gzip <case.data | base64"
                for case in CASES}
-    for name, result in boot(scripts, f"--records={records}", copy=[cases.build()]).items():
+    results = boot(scripts, f"--records={records}", *lab.OWN_CLOCK, copy=[cases.build()])
+    for name, result in results.items():
         (folder / name).write_bytes(gzip.decompress(base64.b64decode(result.output())))
     return folder
 
 
 @pytest.fixture(scope="module")
 def recordings(request, tmp_path_factory):
-    output("make", "-s", "-C", CHECKOUT, "build/brbed")
     return {records: record(records, tmp_path_factory.mktemp(f"records{records}-"))
             for records in request.config.getoption("--records")}
 
 
 def report(file, *options):
-    (trigger,) = json.loads(output(CHECKOUT / "build/brbed", "report", file, "--format=json",
-                                   *options))["triggers"]
+    (trigger,) = json.loads(output(BRBED, "report", file, "--format=json", *options))["triggers"]
     return trigger
 
 
@@ -73,15 +73,13 @@ def rank_without_code(case, file, vmlinux, starts):
                        for frames in llvm_frames(vmlinux, addresses)])
 
 
-def score(title, ranks, capsys):
-    """Returns how many are first and in the top three."""
+def print_score(title, ranks, capsys):
     first, near = [sum(0 < (number or 0) <= worst for number in ranks.values())
                    for worst in (1, 3)]
     misses = [f"{name} ({number or 'absent'})" for name, number in ranks.items() if number != 1]
     with capsys.disabled():
         print(f"\n{title}: {first} of {len(ranks)} first, {near} in the top three. "
               f"Not first: {', '.join(misses) or 'none'}")
-    return first, near
 
 
 def test_the_true_lines_are_those_of_the_source():
@@ -92,12 +90,13 @@ def test_the_true_lines_are_those_of_the_source():
 
 
 @pytest.mark.parametrize("name", SETS)
-def test_the_true_line_is_found(recordings, vmlinux, capsys, name):
-    counts = {records: score(f"{name}, {records} records",
-                             {case.name: rank_with_code(case, folder / case.name, vmlinux)
-                              for case in SETS[name]}, capsys)
-              for records, folder in recordings.items()}
-    assert counts[64][0] >= FIRST and counts[64][1] >= TOP_THREE
+def test_each_true_line_has_its_rank(recordings, vmlinux, capsys, name):
+    for records, folder in recordings.items():
+        ranks = {case.name: rank_with_code(case, folder / case.name, vmlinux)
+                 for case in SETS[name]}
+        print_score(f"{name}, {records} records", ranks, capsys)
+        if records == 64:
+            assert ranks == {case.name: cases.NOT_FIRST.get(case.name, 1) for case in SETS[name]}
 
 
 @pytest.mark.parametrize("name", SETS)
@@ -105,7 +104,7 @@ def test_the_records_alone_give_a_ranking_that_claims_no_origin(recordings, vmli
     starts = {symbol: address for address, _, symbol in functions(vmlinux)}
     ranks = {case.name: rank_without_code(case, recordings[64] / case.name, vmlinux, starts)
              for case in SETS[name]}
-    score(f"{name}, 64 records, no vmlinux", ranks, capsys)
+    print_score(f"{name}, 64 records, no vmlinux", ranks, capsys)
 
 
 def overflows(case, file):

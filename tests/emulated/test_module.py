@@ -29,8 +29,9 @@ def refusing(machine):
                            *MACHINES[machine], copy=[CHECKOUT / "kernel/brbed-dkms.conf"])
 
 
-@pytest.mark.parametrize("machine, cause", [("no BRBE", "no CPU has BRBE"),
-                                            ("no driver", "no perf driver")])
+@pytest.mark.parametrize("machine, cause", [
+    ("no BRBE", "no CPU has BRBE"),
+    pytest.param("no driver", "no perf driver", marks=pytest.mark.release)])
 def test_it_refuses_and_says_why(machine, cause):
     result = refusing(machine)["modprobe"]
     status, state, message = result.output().splitlines()

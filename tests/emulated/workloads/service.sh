@@ -81,7 +81,7 @@ holds_nothing() {
 # Drops packets, and prints the report of them.
 drops() {
 	./drops 200 0
-	retry holds /api/v1/triggers/packet_drops 'any(.groups[]; .group == "NO_SOCKET" and .count > 99)'
+	await holds /api/v1/triggers/packet_drops 'any(.groups[]; .group == "NO_SOCKET" and .count > 99)'
 	get '/api/v1/triggers/packet_drops?group=NO_SOCKET&limit=1'
 }
 

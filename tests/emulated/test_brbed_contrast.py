@@ -24,13 +24,14 @@ SCRIPTS = {
         serve uretprobe:$PWD/verdicts:submit --by ret --name submit --rate 0
         ./verdicts
         # The daemon may preempt it at the probe, and a switch of tasks empties the recorder.
-        retry holds /api/v1/triggers/submit '.hits.captured + .hits.empty == 300'
-        retry holds /api/v1/triggers/submit '.contrast[0].at.line'
+        await holds /api/v1/triggers/submit '.hits.captured + .hits.empty == 300'
+        await holds /api/v1/triggers/submit '.contrast[0].at.line'
         get '/api/v1/triggers?group=-22'""",
-    # The tick alone lands in so short a path about once in a run, so perf's timer adds to it.
-    "interrupts": "perf record -q --no-bpf-event -N -e cpu-clock -F 2000 -o /dev/null -- "
-                  "brbed trace fexit:__arm64_sys_read --by ret --format json --limit 1000 -- "
-                  "./failures read_write_only 30000",
+    # The tick alone seldom lands in so short a path, so perf's timer adds to it.
+    "interrupts": "brbed trace fexit:__arm64_sys_read --by ret --format json --limit 1000 "
+                  "--where 'comm == failures' -- "
+                  "perf record -q --no-bpf-event -N -e cpu-clock -c 50021 -o /dev/null -- "
+                  "./failures read_write_only 5000",
 }
 
 
@@ -41,7 +42,7 @@ def program():
 
 @pytest.fixture(scope="module")
 def guest(program):
-    return boot(SCRIPTS, copy=[program, SOURCE, cases.build()])
+    return boot(SCRIPTS, *lab.OWN_CLOCK, copy=[program, SOURCE, cases.build()])
 
 
 def line_of(mark):

@@ -138,3 +138,15 @@ HELD_OUT = [
     drop("tcp_closed_port", "NO_SOCKET",
          "net/ipv4/tcp_ipv4.c", 2123, 2123, "if (!sk)"),
 ]
+
+# The rank of the true line with 64 records and the vmlinux, where it is not 1. None is no row at
+# all. A rank that gets better fails too, so that the gain is pinned here.
+NOT_FIRST = {
+    # A condition nested in the true one comes first.
+    "flock_held": 2, "kill_other_user": 2, "unknown_ethertype": 2,
+    # Cleaning up, or sending the ICMP error or the reset, takes more than the buffer.
+    "rmdir_not_empty": None, "connect_stale_socket": None, "socket_raw_unprivileged": None,
+    "udp_closed_port": None, "tcp_closed_port": None,
+    # The compiler left no branch on that line.
+    "shmget_larger": None, "epoll_add_twice": None,
+}

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import lab
-from brbelab.cache import CROSS_COMPILE, LAB, run
+from brbelab.cache import CROSS_COMPILE, run
 
-SOURCES = LAB / "programs"
+SOURCES = Path(__file__).parent / "programs"
 SHARED = ["actions.S", "pathcheck.c", "samples.c", "support.c", "verdict.c"]
 
 

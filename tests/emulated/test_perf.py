@@ -5,6 +5,7 @@ import json
 import pytest
 
 import lab
+import shared
 from guest_programs import files
 
 WORKLOAD = "./beside-perf child"
@@ -28,23 +29,23 @@ def in_kernel(address):
     return address >> 63 == 1
 
 
-@pytest.fixture(scope="module")
-def results(kernel):
-    scripts = {
-        **SNAPSHOTS,
-        "afterwards": record("branches", "any,u,k"),
-        "any,u": record("branches:k", "any,u"),
-        "any_ret,u,k": record("branches:u", "any_ret,u,k"),
-    }
-    return lab.run_scripts(scripts, *kernel, copy=files("repeat", "beside-perf"))
+def share(machine, scripts):
+    return shared.Scripts(machine, scripts, lambda: files("repeat", "beside-perf"))
 
 
-@pytest.fixture(scope="module", params=["built-in", "module"])
-def either(request, stock):
-    if request.param == "built-in":
-        return request.getfixturevalue("results")
-    return lab.run_scripts({"load": lab.LOAD_MODULE, **SNAPSHOTS}, *stock,
-                           copy=files("repeat", "beside-perf"))
+BUILT_IN = share("vhe", {
+    **SNAPSHOTS,
+    "afterwards": record("branches", "any,u,k"),
+    "any,u": record("branches:k", "any,u"),
+    "any_ret,u,k": record("branches:u", "any_ret,u,k"),
+})
+MODULE = share("stock", {"load": lab.LOAD_MODULE, **SNAPSHOTS})
+NO_EVENT = share("no branch event", {"record": record("branches", "any,u,k").replace(" -q", "")})
+
+
+@pytest.fixture(params=["built-in", "module"])
+def either(request):
+    return BUILT_IN if request.param == "built-in" else MODULE
 
 
 def test_snapshots_in_a_row_stay_full_and_fresh(either):
@@ -54,8 +55,8 @@ def test_snapshots_in_a_row_stay_full_and_fresh(either):
     assert tally["fresh"] > IN_A_ROW // 2
 
 
-def test_perf_gets_full_stacks_after_them(results):
-    samples = stacks(results["afterwards"].output())
+def test_perf_gets_full_stacks_after_them():
+    samples = stacks(BUILT_IN["afterwards"].output())
     assert len(samples) >= 20
     # A sample just after a task switch is short.
     assert sum(len(stack) == 64 for stack in samples) >= 0.9 * len(samples)
@@ -68,14 +69,14 @@ def test_snapshots_beside_perf_record(either):
     assert totals["samples"]["full"] >= 20
 
 
-def test_user_branches_on_a_kernel_event(results):
-    branches = [branch for stack in stacks(results["any,u"].output()) for branch in stack]
+def test_user_branches_on_a_kernel_event():
+    branches = [branch for stack in stacks(BUILT_IN["any,u"].output()) for branch in stack]
     assert {"COND", "CALL", "RET", "IND"} <= {kind for _, _, kind in branches}
     assert not any(in_kernel(source) or in_kernel(target) for source, target, _ in branches)
 
 
-def test_kernel_returns_on_a_user_event(results):
-    branches = [branch for stack in stacks(results["any_ret,u,k"].output()) for branch in stack]
+def test_kernel_returns_on_a_user_event():
+    branches = [branch for stack in stacks(BUILT_IN["any_ret,u,k"].output()) for branch in stack]
     assert {kind for _, _, kind in branches} == {"RET", "ERET"}
     assert {in_kernel(source) for source, _, _ in branches} == {False, True}
 
@@ -91,9 +92,7 @@ def test_branches_event_with_one_pmu_event(kernel, missing, left):
     assert sum(len(stack) == 64 for stack in stacks(found["record"].output())) >= 20
 
 
-def test_branches_event_with_neither(kernel):
-    result = lab.run_script(record("branches", "any,u,k").replace(" -q", ""), *kernel,
-                            "--cpu-prop=pmu-br-retired=off", "--cpu-prop=pmu-pc-write-retired=off",
-                            copy=files("beside-perf"))
-    assert result.status not in (0, lab.LAB_FAILED)
+def test_branches_event_with_neither():
+    result = NO_EVENT["record"]
+    assert result.status != 0
     assert "The branches event is not supported" in result.stderr

@@ -1,14 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0
-"""The kernel's files, and options that point the kernel's tests at another build of it."""
+"""The kernel's files, the order of the tests, and options that choose another kernel."""
 import pytest
 
-from brbelab import linux
-from brbelab.cache import run
-
 pytest.register_assert_rewrite("lab", "guest_programs", "hook_module")
+import shared  # noqa: E402
+from brbelab import linux  # noqa: E402
+from brbelab.cache import run  # noqa: E402
 
-# The perf driver's own decoder shifts by 62 on a record whose cycle count overflowed.
-DRIVER_SHIFT = r"UBSAN: shift-out-of-bounds in \S*drivers/perf/arm_brbe\.c"
+# These start first, so that no worker is left with a long file at the end.
+LONGEST = ["test_brbed_service", "test_failures", "test_brbed_faults", "test_brbed_stock",
+           "test_brbed_recipes", "test_stress", "test_brbed_triggers"]
 
 
 def pytest_addoption(parser):
@@ -18,6 +19,17 @@ def pytest_addoption(parser):
                      help="also run the benchmark of contrast with a buffer of this size")
     parser.addoption("--stress-snapshots", type=int, default=250_000, metavar="N",
                      help="in each of the stress test's configurations")
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: [*LONGEST, item.path.stem].index(item.path.stem))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shared_boots(request, tmp_path_factory, kernel_variant, kernel):
+    own = tmp_path_factory.getbasetemp()
+    shared.folder = own.parent if hasattr(request.config, "workerinput") else own
+    shared.variant, shared.kernel = kernel_variant, kernel
 
 
 @pytest.fixture(scope="session")
@@ -32,14 +44,14 @@ def kernel(request, kernel_variant):
     if patch := request.config.getoption("--lab-kernel-patch"):
         options.append(f"--kernel-patch={patch}")
     if kernel_variant == "debug":
-        options += [f"--known-warning={DRIVER_SHIFT}", "--timeout=3600"]
+        options += [shared.DRIVER_SHIFT, "--timeout=3600"]
     return options
 
 
 @pytest.fixture(scope="session")
 def stock():
     """The same for Debian's kernel, which has UBSAN too."""
-    return ["--kernel=stock", f"--known-warning={DRIVER_SHIFT}"]
+    return shared.STOCK
 
 
 @pytest.fixture(scope="session")

@@ -2,6 +2,7 @@
 """The shipped units under systemd as process 1, with Debian's perf_event_paranoid=3."""
 import re
 
+import lab
 import pytest
 from brbelab.cache import CHECKOUT
 from product import WORKLOADS, boot, documents, symbols, top_path
@@ -25,33 +26,32 @@ SCRIPTS = {
         held
         systemctl stop brbed
         unit
-        retry holds_nothing
+        await holds_nothing
         held
         journal""",
-    "reload": """
+    "reload, hotplug": """
         systemctl start brbed
         unit
         printf '[trigger more]\\non = fexit:inet_create\\nby = ret\\n' >/etc/brbed/conf.d/more.conf
         systemctl reload brbed
-        retry status_says '4 of 4'
+        await status_says '4 of 4'
         ./sockets 10
-        retry holds /api/v1/triggers/more 'any(.groups[]; .group == "-EINVAL")'
+        await holds /api/v1/triggers/more 'any(.groups[]; .group == "-EINVAL")'
         echo 'dept = 3' >>/etc/brbed/conf.d/more.conf
         systemctl reload brbed
-        retry status_says refused
-        retry is ActiveState active
+        await status_says refused
+        await is ActiveState active
         unit
         ./sockets 10
-        retry holds /api/v1/triggers/more 'any(.groups[]; .group == "-EINVAL" and .count == 20)'
+        await holds /api/v1/triggers/more 'any(.groups[]; .group == "-EINVAL" and .count == 20)'
         get '/api/v1/triggers/more?limit=1'
-        retry has_logged 'reload refused'
-        journal""",
-    "hotplug": """
-        systemctl start brbed
+        await has_logged 'reload refused'
+        journal
+
         echo 0 >/sys/devices/system/cpu/cpu1/online
-        retry holds /api/v1/status '.cpus == {online: 1, recording: 1}'
+        await holds /api/v1/status '.cpus == {online: 1, recording: 1}'
         echo 1 >/sys/devices/system/cpu/cpu1/online
-        retry holds /api/v1/status '.cpus == {online: 2, recording: 2}'
+        await holds /api/v1/status '.cpus == {online: 2, recording: 2}'
         taskset -p 2 $$ >&2
         drops""",
     # The program is another user's, in a folder that only they can enter.
@@ -65,7 +65,7 @@ SCRIPTS = {
             >/etc/brbed/brbed.conf
         systemctl start brbed
         setpriv --reuid=daemon /home/private/sockets 20
-        retry holds /api/v1/triggers 'all(.triggers[]; any(.paths[0].branches[]?; .from.line))'
+        await holds /api/v1/triggers 'all(.triggers[]; any(.paths[0].branches[]?; .from.line))'
         get /api/v1/triggers
         setpriv --reuid=daemon curl -s http://127.0.0.1:10642/api/v1/triggers""",
     "late module": """
@@ -77,14 +77,14 @@ SCRIPTS = {
         printf '[trigger sample]\\non = sample-trace:foo_bar\\ndepth = 64\\n' \\
             >/etc/brbed/conf.d/sample.conf
         systemctl reload brbed
-        retry status_says '4 of 4'
+        await status_says '4 of 4'
         in_module() {
             get /api/v1/triggers/sample | jq -e '[.edges[].from | select(.object ==
                 "[trace_events_sample]" and .symbol and .line)] | select(length > 0)'
         }
-        retry in_module
+        await in_module
         systemctl stop brbed
-        retry rmmod trace-events-sample""",
+        await rmmod trace-events-sample""",
     "kill": """
         systemctl start brbed
         held
@@ -92,31 +92,31 @@ SCRIPTS = {
         for victim in 'property MainPID' worker; do
             kill -KILL "$($victim)"
             restarts=$((restarts + 1))
-            retry is NRestarts $restarts
-            retry is ActiveState active
+            await is NRestarts $restarts
+            await is ActiveState active
         done
         drops
         pgrep --count --exact brbed-worker
         held
         printf '[Service]\\nRestart=no\\n' | drop_in
         kill -KILL "$(property MainPID)"
-        retry is ActiveState failed
-        retry holds_nothing
+        await is ActiveState failed
+        await holds_nothing
         held
         journal""",
     "watchdog": """
-        printf '[Service]\\nWatchdogSec=20\\n' | drop_in
+        printf '[Service]\\nWatchdogSec=5\\n' | drop_in
         systemctl start brbed
-        was_fed() { [ "$(property WatchdogTimestampMonotonic)" -gt $((started + 21000000)) ]; }
+        was_fed() { [ "$(property WatchdogTimestampMonotonic)" -gt $((started + 6000000)) ]; }
         started=$(property ActiveEnterTimestampMonotonic)
-        retry was_fed
+        await was_fed
         unit
         restarts=0
         for victim in 'property MainPID' worker; do
             kill -STOP "$($victim)"
             restarts=$((restarts + 1))
-            retry is NRestarts $restarts
-            retry is ActiveState active
+            await is NRestarts $restarts
+            await is ActiveState active
         done
         drops
         journal""",
@@ -124,7 +124,7 @@ SCRIPTS = {
         systemctl start brbed.socket
         unit
         get /api/v1/status
-        retry is ActiveState active
+        await is ActiveState active
         systemctl restart brbed
         drops
         systemctl stop brbed
@@ -158,15 +158,15 @@ SCRIPTS = {
         printf '[trigger probe]\\non = uprobe:/job/sockets:main\\nbranches = any,u,k\\n' \\
             >/etc/brbed/conf.d/probe.conf
         systemctl reload brbed
-        retry status_says '4 of 4'
+        await status_says '4 of 4'
         ./sockets 1
-        retry holds /api/v1/triggers/probe '.hits.captured == 1'
+        await holds /api/v1/triggers/probe '.hits.captured == 1'
         modprobe trace-events-sample
         printf '[trigger module]\\non = fentry:simple_thread\\n' >/etc/brbed/conf.d/module.conf
         systemctl reload brbed
-        retry status_says refused
+        await status_says refused
         unit
-        retry rmmod trace-events-sample""",
+        await rmmod trace-events-sample""",
     "kallsyms masked": """
         printf '[Service]\\nProtectKernelTunables=yes\\n' | drop_in
         systemctl start brbed
@@ -181,7 +181,7 @@ SCRIPTS = {
 @pytest.fixture(scope="module")
 def guest():
     return boot({name: ". ./service.sh\n" + script for name, script in SCRIPTS.items()},
-                "--systemd",
+                "--systemd", *lab.OWN_CLOCK,
                 copy=[WORKLOADS / "service.sh", CHECKOUT / "examples/no-sys-admin.conf"])
 
 
@@ -229,7 +229,7 @@ def test_an_ordinary_life_logs_nothing_worse_than_information(life):
 
 
 def test_a_reload_adds_a_trigger_and_a_refused_one_keeps_it(guest):
-    before, after, more, journal = documents(guest["reload"])
+    before, after, more, journal, _ = documents(guest["reload, hotplug"])
     assert after["MainPID"] == before["MainPID"] and after["ActiveState"] == "active"
     assert "4 of 4" in after["StatusText"] and "unknown key 'dept'" in after["StatusText"]
     assert more["source"] == "brbe" and more["hits"]["captured"] >= 60
@@ -237,7 +237,7 @@ def test_a_reload_adds_a_trigger_and_a_refused_one_keeps_it(guest):
 
 
 def test_the_monitor_rearms_a_cpu_that_returns(guest):
-    assert_named_branches(*documents(guest["hotplug"]))
+    assert_named_branches(documents(guest["reload, hotplug"])[-1])
 
 
 def test_another_users_private_program_is_named_by_line(guest):

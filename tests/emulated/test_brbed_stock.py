@@ -2,19 +2,20 @@
 """How brbed chooses among the helper, the kfunc and call stacks, as the module comes and goes."""
 import re
 
+import lab
 import pytest
 from brbelab import linux
-from product import WORKLOADS, boot, documents, has_machinery, top_path
+from product import WORKLOADS, boot, documents, has_machinery, share, top_path
 
 INSTALL = "`apt install ./brbed-dkms_*.deb linux-headers-$(uname -r) && modprobe arm_brbe_bpf`"
 # Each script starts without the module. The kernel lets go of it a little after its last program.
 START = """
     unload() { [ ! -d /sys/module/arm_brbe_bpf ] || rmmod arm_brbe_bpf 2>/dev/null; }
-    retry unload
+    await unload
     # Prints the status, and the trigger once it has seen some drops.
     look() {
         ./drops 100 0
-        retry holds /api/v1/triggers/$1 'any(.groups[]; .group == "NO_SOCKET" and .count > 50)'
+        await holds /api/v1/triggers/$1 'any(.groups[]; .group == "NO_SOCKET" and .count > 50)'
         get /api/v1/status
         get "/api/v1/triggers/$1?group=NO_SOCKET&limit=1"
     }
@@ -48,11 +49,11 @@ SCRIPTS = {
 
         configure callstack
         reload
-        retry unload
+        await unload
         get /api/v1/status
         configure branches
         kill -HUP $daemon
-        retry is_refused
+        await is_refused
         configure auto
         reload
         look drops
@@ -66,7 +67,26 @@ SCRIPTS = {
         bpftool prog load /usr/lib/brbed/bpf/edges.bpf.o /sys/fs/bpf/pinned
         ! rmmod arm_brbe_bpf || exit
         rm /sys/fs/bpf/pinned
-        retry unload""",
+        await unload""",
+    "service": """
+        . ./service.sh
+        systemctl start brbed
+        look packet_drops
+        modprobe arm_brbe_bpf
+        systemctl reload brbed
+        await status_says 'source brbe'
+        look packet_drops
+
+        printf '[trigger more]\\non = fexit:inet_create\\nby = ret\\n' >/etc/brbed/conf.d/more.conf
+        systemctl reload brbed
+        await status_says '4 of 4'
+        ./sockets 20
+        await holds /api/v1/triggers/more 'any(.groups[]; .group == "-EINVAL" and .count > 10)'
+        get '/api/v1/triggers/more?group=-EINVAL&limit=1'
+        as_object </proc/$(worker)/status
+        unit
+        systemctl stop brbed
+        await unload""",
     # As Secure Boot has it. There is no way back, so this comes last.
     "lockdown": """
         modprobe arm_brbe_bpf
@@ -75,26 +95,6 @@ SCRIPTS = {
         configure auto
         serve -c test.conf
         look drops""",
-}
-UNDER_SYSTEMD = {
-    "service": """
-        systemctl start brbed
-        look packet_drops
-        modprobe arm_brbe_bpf
-        systemctl reload brbed
-        retry status_says 'source brbe'
-        look packet_drops
-
-        printf '[trigger more]\\non = fexit:inet_create\\nby = ret\\n' >/etc/brbed/conf.d/more.conf
-        systemctl reload brbed
-        retry status_says '4 of 4'
-        ./sockets 20
-        retry holds /api/v1/triggers/more 'any(.groups[]; .group == "-EINVAL" and .count > 10)'
-        get '/api/v1/triggers/more?group=-EINVAL&limit=1'
-        as_object </proc/$(worker)/status
-        unit
-        systemctl stop brbed
-        retry unload""",
 }
 BOTH = """
     insmod arm_brbe_bpf.ko
@@ -107,15 +107,14 @@ BOTH = """
 
     insmod arm_brbe_bpf.ko
     brbed-attach -o edges skb:kfree_skb -- ./drops 20 0 | jq '[.edges[].value.to]'"""
-
-
-def prepared(scripts, start=""):
-    return {name: start + START + script for name, script in scripts.items()}
+WITH_BOTH = share("el1, 32 records", {"both": START + BOTH},
+                  lambda: [linux.snapshot_module("patched")])
 
 
 @pytest.fixture(scope="module")
 def guest(stock):
-    return boot(prepared(SCRIPTS), *stock)
+    return boot({name: START + script for name, script in SCRIPTS.items()}, *stock, "--systemd",
+                *lab.OWN_CLOCK, copy=[WORKLOADS / "service.sh"])
 
 
 def hook_line(result):
@@ -200,10 +199,8 @@ def test_it_works_under_integrity_lockdown(guest):
     check_branches(*documents(guest["lockdown"]))
 
 
-def test_the_shipped_unit_reloads_with_the_kfunc(stock):
-    result = boot(prepared(UNDER_SYSTEMD, ". ./service.sh\n"), *stock, "--systemd",
-                  copy=[WORKLOADS / "service.sh"])["service"]
-    *looks, added, worker, unit = documents(result)
+def test_the_shipped_unit_reloads_with_the_kfunc(guest):
+    *looks, added, worker, unit = documents(guest["service"])
     check_call_stacks(*looks[:2])
     check_branches(*looks[2:])
     assert added["source"] == "brbe"
@@ -212,8 +209,7 @@ def test_the_shipped_unit_reloads_with_the_kfunc(stock):
 
 
 def test_the_helper_wins_where_there_are_both():
-    result = boot(prepared({"both": BOTH}), copy=[linux.snapshot_module("patched")])["both"]
-    *looks, targets = documents(result)
+    *looks, targets = documents(WITH_BOTH["both"])
     check_branches(*looks[:2], hook="helper")
     check_branches(*looks[2:], hook="helper")
     # The header has no self-test, and takes the module if that is there.

@@ -4,7 +4,7 @@ import re
 
 import lab
 import pytest
-from product import WORKLOADS, boot, top_path, triggers
+from product import WORKLOADS, boot, share, top_path, triggers
 
 TRACE = "brbed trace skb:kfree_skb --format json"
 NOBODY = "setpriv --reuid 65534 --inh-caps {0} --ambient-caps {0} --bounding-set -all,{0}"
@@ -39,12 +39,15 @@ SCRIPTS = {
         f"{TRACE} -d 1 & while kill -0 $! 2>/dev/null; do ./drops 5 0; sleep 0.2; done"),
     "no btf filter": WITHOUT_BTF.format(f"{TRACE} --by reason -d 1"),
 }
+LACKING = {machine: share(machine, {"doctor": "brbed doctor", "trace": f"{TRACE} -- ./drops 5 0"})
+           for machine in ("no PMU", "no BRBE")}
+NO_COUNTER = share("no branch event", {"sample": "brbed trace sample:branches:100003 -- true"})
 
 
 @pytest.fixture(scope="module")
 def guest():
     shim = lab.cross_compile("old_release.so", [WORKLOADS / "old_release.c"], "-shared", "-fPIC")
-    return boot(SCRIPTS, copy=[shim])
+    return boot(SCRIPTS, *lab.OWN_CLOCK, copy=[shim])
 
 
 def faults(result):
@@ -72,12 +75,12 @@ def test_each_fault_is_named_with_its_cure(guest, case, expected):
         assert cure in found[topic]
 
 
-@pytest.mark.parametrize("options, topic, cure", [
-    (["--cpu-prop", "pmu=off", "--records=0"], "PMU", "bare metal"),
-    (["--records=0"], "branch recorder", "a CPU with BRBE"),
+@pytest.mark.parametrize("machine, topic, cure", [
+    ("no PMU", "PMU", "bare metal"),
+    ("no BRBE", "branch recorder", "a CPU with BRBE"),
 ])
-def test_missing_hardware_is_named_and_gives_call_stacks(options, topic, cure):
-    guest = boot({"doctor": "brbed doctor", "trace": f"{TRACE} -- ./drops 5 0"}, *options)
+def test_missing_hardware_is_named_and_gives_call_stacks(machine, topic, cure):
+    guest = LACKING[machine]
     (found, reason), = faults(guest["doctor"]).items()
     assert found == topic and cure in reason
     trigger, = triggers(guest["trace"])
@@ -86,8 +89,7 @@ def test_missing_hardware_is_named_and_gives_call_stacks(options, topic, cure):
 
 
 def test_a_cpu_without_a_branch_counter_says_what_to_sample_instead():
-    result = boot({"sample": "brbed trace sample:branches:100003 -- true"},
-                  "--cpu-prop=pmu-br-retired=off", "--cpu-prop=pmu-pc-write-retired=off")["sample"]
+    result = NO_COUNTER["sample"]
     assert result.status == 1 and "use sample:cycles:100003" in result.stderr
 
 

@@ -1,10 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 """The helper, and the module's kfunc, on code whose branches are known: see programs/actions.S."""
-import functools
-
 import pytest
 
 import lab
+import shared
 from guest_programs import Priv, Type, files, labels, snapshots, take
 
 ROUNDS = 20
@@ -64,7 +63,12 @@ ONCE = {
     "kprobe on hook": take("any,k", "kprobe:brbe_snapshot_branch_stack", "sequence"),
     "fentry on hook": take("any,k", "fentry:brbe_snapshot_branch_stack", "sequence"),
 }
-ON_THE_MODULE = {
+ON_DEBIANS_KERNEL = {
+    # The kernel lets go of the module a little after another file's last program.
+    "unload": "timeout 120 sh -c 'until modprobe -r arm_brbe_bpf; do sleep 0.2; done'",
+    "size": "cat /sys/bus/event_source/devices/armv8_pmuv3*/caps/branches",
+    "helper": EVERYWHERE["sequence"],
+    "other module": "modprobe dummy; ip link add d0 type dummy",
     "load": lab.LOAD_MODULE,
     **EVERYWHERE,
     **{f"{kind} on hook": take("any,k", f"{kind}:bpf_brbe_snapshot", "sequence")
@@ -72,16 +76,23 @@ ON_THE_MODULE = {
 }
 
 
-@pytest.fixture(scope="module")
-def booted(kernel, stock):
-    @functools.cache
-    def boot(mode):
-        if mode == "stock":
-            return lab.run_scripts(ON_THE_MODULE, *stock, copy=files("take"))
-        scripts = {**EVERYWHERE, **(ONCE if mode == "vhe" else {})}
-        return lab.run_scripts(scripts, *kernel, "--boot", mode, copy=files("take"))
-    return boot
+def share(machine, scripts):
+    return shared.Scripts(machine, scripts, lambda: files("take"))
 
+
+BOOTED = {"vhe": share("vhe", EVERYWHERE | ONCE), "nvhe": share("nvhe", EVERYWHERE),
+          "el1": share("el1", EVERYWHERE), "stock": share("stock", ON_DEBIANS_KERNEL)}
+# By their records, and whether they record an ISB.
+OTHER_CORES = {core: share(machine, {"sequence": EVERYWHERE["sequence"]}) for core, machine in {
+    (8, False): "8 records", (16, True): "16 records, ISBs", (32, False): "el1, 32 records",
+    (64, True): "el1, ISBs"}.items()}
+UNLIKE = {last: share(machine, {
+    "first": EVERYWHERE["sequence"],
+    "last": take("any,u" if last else "", SYS_ENTER, "sequence", cpu=1)})
+    for last, machine in {0: "last has none", 32: "last has 32"}.items()}
+LACKING = {machine: share(machine, {"open": EVERYWHERE["sequence"],
+                                    "helper": ONCE["after an event"]})
+           for machine in ("no BRBE", "no PMU")}
 
 every_boot_mode = pytest.mark.parametrize("mode", ["vhe", "nvhe", "el1", "stock"])
 
@@ -105,15 +116,15 @@ def assert_usually(taken, holds):
 
 
 @every_boot_mode
-def test_boot_modes_differ_as_named(booted, mode):
-    log = booted(mode)["level"].output()
+def test_boot_modes_differ_as_named(mode):
+    log = BOOTED[mode]["level"].output()
     assert ("started at EL1" in log) == (mode == "el1")
     assert ("Virtualization Host Extensions" in log) == (mode in ("vhe", "stock"))
 
 
 @every_boot_mode
-def test_known_sequence(booted, mode):
-    taken, wanted = snapshots(booted(mode)["sequence"]), expected_sequence()
+def test_known_sequence(mode):
+    taken, wanted = snapshots(BOOTED[mode]["sequence"]), expected_sequence()
     assert len(taken) == ROUNDS
     for snapshot in taken:
         assert path(snapshot[:len(wanted)]) == wanted
@@ -122,10 +133,9 @@ def test_known_sequence(booted, mode):
         assert {branch.priv for branch in snapshot} == {Priv.USER}
 
 
-@pytest.mark.parametrize("records, isb", [(8, False), (16, True), (32, False), (64, True)])
-def test_known_sequence_on_other_cores(kernel, records, isb):
-    result = lab.run_script(EVERYWHERE["sequence"], *kernel, f"--records={records}",
-                            f"--cpu-prop=brbe-isb={'on' if isb else 'off'}", copy=files("take"))
+@pytest.mark.parametrize("records, isb", OTHER_CORES)
+def test_known_sequence_on_other_cores(records, isb):
+    result = OTHER_CORES[records, isb]["sequence"]
     wanted = expected_sequence(isb=isb)[:records]
     for snapshot in snapshots(result):
         assert path(snapshot[:len(wanted)]) == wanted
@@ -133,54 +143,54 @@ def test_known_sequence_on_other_cores(kernel, records, isb):
 
 
 @pytest.mark.parametrize("name", FILTERS)
-def test_filters(booted, name):
+def test_filters(name):
     wanted = expected_sequence(FILTERS[name])
-    for snapshot in snapshots(booted("vhe")[name]):
+    for snapshot in snapshots(BOOTED["vhe"][name]):
         assert path(snapshot[:len(wanted)]) == wanted
         assert {branch.type for branch in snapshot} <= FILTERS[name]
 
 
-def test_the_filter_is_the_union_of_all_events(booted):
+def test_the_filter_is_the_union_of_all_events():
     wanted = expected_sequence({Type.CALL, Type.IND})
-    assert_usually(snapshots(booted("vhe")["union"]),
+    assert_usually(snapshots(BOOTED["vhe"]["union"]),
                    lambda snapshot: path(snapshot[:len(wanted)]) == wanted)
 
 
 @every_boot_mode
-def test_cycles_and_mispredicts(booted, mode):
-    for snapshot in snapshots(booted(mode)["sequence"]):
+def test_cycles_and_mispredicts(mode):
+    for snapshot in snapshots(BOOTED[mode]["sequence"]):
         assert all(branch.predicted != branch.mispredicted for branch in snapshot)
-    loops = [branch for snapshot in snapshots(booted(mode)["sequence"])
+    loops = [branch for snapshot in snapshots(BOOTED[mode]["sequence"])
              for branch in snapshot[:24]]
     assert sum(branch.cycles > 0 for branch in loops) > len(loops) // 2
 
     # The test's own code is too regular to mispredict once warm; the kernel's is not.
-    everything = [branch for snapshot in snapshots(booted(mode)["with kernel"])
+    everything = [branch for snapshot in snapshots(BOOTED[mode]["with kernel"])
                   for branch in snapshot if branch.priv == Priv.KERNEL]
     assert any(branch.mispredicted for branch in everything)
     assert any(branch.predicted for branch in everything)
     assert sum(branch.cycles > 0 for branch in everything) > len(everything) // 2
 
 
-def test_what_was_not_asked_for_is_not_claimed(booted):
-    for snapshot in snapshots(booted("vhe")["no flags"]):
+def test_what_was_not_asked_for_is_not_claimed():
+    for snapshot in snapshots(BOOTED["vhe"]["no flags"]):
         assert snapshot
         assert not any(branch.predicted or branch.mispredicted or branch.cycles
                        for branch in snapshot)
 
 
 @pytest.mark.parametrize("action", EXCEPTIONS)
-def test_exceptions_have_types(booted, action):
+def test_exceptions_have_types(action):
     _, kind, (label, offset), vector = EXCEPTIONS[action]
     # The spin loop has two instructions, and the interrupt may take either.
     sources = {labels()[label] + offset, *([labels()["spin_again"]] if label == "spin" else [])}
-    assert_usually(snapshots(booted("vhe")[action]), lambda snapshot: any(
+    assert_usually(snapshots(BOOTED["vhe"][action]), lambda snapshot: any(
         branch.source in sources and branch.type == kind and branch.priv == Priv.KERNEL
         and branch.target & VECTOR_KIND == vector for branch in snapshot))
 
 
-def test_a_kprobes_own_breakpoint_has_a_type(booted):
-    assert_usually(snapshots(booted("vhe")["kprobe"]),
+def test_a_kprobes_own_breakpoint_has_a_type():
+    assert_usually(snapshots(BOOTED["vhe"]["kprobe"]),
                    lambda snapshot: any(branch.type == Type.DEBUG_INST for branch in snapshot))
 
 
@@ -193,7 +203,7 @@ def crossings(snapshot):
 
 
 @every_boot_mode
-def test_no_hole_between_kernel_and_user(booted, mode):
+def test_no_hole_between_kernel_and_user(mode):
     at = labels()
 
     def whole(snapshot):
@@ -205,11 +215,11 @@ def test_no_hole_between_kernel_and_user(booted, mode):
                 and back.source >> 63 == 1
                 and (back.target, back.priv) == (at["first_returned"], Priv.USER))
 
-    assert_usually(snapshots(booted(mode)["with kernel"]), whole)
+    assert_usually(snapshots(BOOTED[mode]["with kernel"]), whole)
 
 
 @every_boot_mode
-def test_half_records_are_marked(booted, mode):
+def test_half_records_are_marked(mode):
     def halves(snapshot):
         if len(found := crossings(snapshot)) != 2:
             return False
@@ -219,55 +229,48 @@ def test_half_records_are_marked(booted, mode):
                 and back.source >> 63 == 1 and back.predicted
                 and (back.target, back.priv) == (0, Priv.UNKNOWN))
 
-    assert_usually(snapshots(booted(mode)["kernel only"]), halves)
+    assert_usually(snapshots(BOOTED[mode]["kernel only"]), halves)
 
 
-def test_address_zero_is_not_taken_for_a_half_record(booted):
-    for snapshot in snapshots(booted("vhe")["null call"]):
+def test_address_zero_is_not_taken_for_a_half_record():
+    for snapshot in snapshots(BOOTED["vhe"]["null call"]):
         assert path(snapshot[:1]) == [(labels()["call_pointer"], 0, Type.IND_CALL)]
         assert snapshot[0].priv == Priv.USER
-    assert_usually(snapshots(booted("vhe")["null fetch"]), lambda snapshot: any(
+    assert_usually(snapshots(BOOTED["vhe"]["null fetch"]), lambda snapshot: any(
         branch.type == Type.FAULT_INST and branch.source == 0 and branch.predicted
         for branch in snapshot))
 
 
-def test_nothing_is_returned_once_the_event_has_closed(booted):
-    assert booted("vhe")["after an event"].output() == "snapshot -2\n" * ROUNDS
+def test_nothing_is_returned_once_the_event_has_closed():
+    assert BOOTED["vhe"]["after an event"].output() == "snapshot -2\n" * ROUNDS
 
 
 @pytest.mark.parametrize("kind", ["kprobe", "fentry"])
 @pytest.mark.parametrize("mode, hook", [("vhe", "brbe_snapshot_branch_stack"),
                                         ("stock", "bpf_brbe_snapshot")])
-def test_the_hook_cannot_be_probed(booted, mode, hook, kind):
-    result = booted(mode)[f"{kind} on hook"]
+def test_the_hook_cannot_be_probed(mode, hook, kind):
+    result = BOOTED[mode][f"{kind} on hook"]
     assert result.status == 1
     assert f"cannot attach to {kind}:{hook}" in result.stderr
 
 
-@pytest.mark.parametrize("last", [0, 16])
-def test_cpus_that_differ(kernel, last):
-    results = lab.run_scripts(
-        {"first": EVERYWHERE["sequence"],
-         "last": take("any,u" if last else "", SYS_ENTER, "sequence", cpu=1)},
-        *kernel, f"--last-cpu-records={last}", copy=files("take"))
+@pytest.mark.parametrize("last", UNLIKE)
+def test_cpus_that_differ(last):
+    results = UNLIKE[last]
     wanted = expected_sequence()
     assert all(path(snapshot[:len(wanted)]) == wanted for snapshot in snapshots(results["first"]))
     assert [path(snapshot) for snapshot in snapshots(results["last"])] == [wanted[:last]] * ROUNDS
 
 
-@pytest.mark.parametrize("option", ["--records=0", "--cpu-prop=pmu=off"])
-def test_without_the_hardware(kernel, option):
-    results = lab.run_scripts({"open": EVERYWHERE["sequence"], "helper": ONCE["after an event"]},
-                              *kernel, option, copy=files("take"))
+@pytest.mark.parametrize("machine", LACKING)
+def test_without_the_hardware(machine):
+    results = LACKING[machine]
     assert "cannot open a perf event" in results["open"].stderr
     assert results["helper"].output() == "snapshot -2\n" * ROUNDS
 
 
 def test_debians_kernel_has_the_driver_and_no_hook():
-    results = lab.run_scripts(
-        {"size": "cat /sys/bus/event_source/devices/armv8_pmuv3*/caps/branches",
-         "helper": EVERYWHERE["sequence"], "module": "modprobe dummy; ip link add d0 type dummy"},
-        "--kernel=stock", copy=files("take"))
+    results = BOOTED["stock"]
     assert results["size"].output() == "64\n"
     assert results["helper"].output() == "snapshot -2\n" * ROUNDS
-    assert results["module"].status == 0
+    assert results["other module"].status == 0

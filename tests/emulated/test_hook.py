@@ -1,44 +1,33 @@
 # SPDX-License-Identifier: GPL-2.0
 """The hook called from inside the kernel, on injected records: see module/."""
-import functools
-
 import pytest
 
 import hook_module
 import lab
+import shared
 
 TESTS = ["counts", "state_is_restored", "off_or_frozen", "discard", "overflow_at_every_branch",
          "dropped_types"]
-MACHINES = {
-    "vhe": ["--boot=vhe"],
-    "nvhe": ["--boot=nvhe", "--cpu-prop=brbe-late-sync=off"],
-    "el1": ["--boot=el1", "--cpu-prop=brbe-isb=on"],
-}
+MACHINES = {"vhe": "vhe", "nvhe": "nvhe, prompt writes", "el1": "el1, ISBs"}
 # What the architecture defines, less FIQ and the debug exceptions.
 TYPES_THE_DRIVER_KEEPS = {0x00, 0x01, 0x02, 0x03, 0x05, 0x07, 0x08, 0x22, 0x23, 0x24, 0x2a, 0x2b,
                           0x2c, 0x2e}
 COST_TARGET = 0.6
-
-
-@pytest.fixture(scope="module")
-def booted(kernel, kernel_variant):
-    @functools.cache
-    def boot(machine):
-        scripts = {name: hook_module.script(name) for name in [*TESTS, "agreement"]}
-        return lab.run_scripts(scripts, *kernel, *MACHINES[machine],
-                               copy=[hook_module.module(kernel_variant)])
-    return boot
+BOOTED = {mode: shared.Scripts(machine,
+                               {name: hook_module.script(name) for name in [*TESTS, "agreement"]},
+                               lambda: [hook_module.module(shared.variant)])
+          for mode, machine in MACHINES.items()}
 
 
 @pytest.mark.parametrize("name", TESTS)
 @pytest.mark.parametrize("machine", MACHINES)
-def test_hook(booted, machine, name):
-    assert int(hook_module.report(booted(machine)[name])["checks"]) > 0
+def test_hook(machine, name):
+    assert int(hook_module.report(BOOTED[machine][name])["checks"]) > 0
 
 
 @pytest.mark.parametrize("machine", MACHINES)
-def test_decoder_agrees_with_the_drivers(booted, machine):
-    kept = hook_module.report(booted(machine)["agreement"])["kept"]
+def test_decoder_agrees_with_the_drivers(machine):
+    kept = hook_module.report(BOOTED[machine]["agreement"])["kept"]
     assert {int(word, 16) for word in kept.split()} == TYPES_THE_DRIVER_KEEPS
 
 

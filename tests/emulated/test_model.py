@@ -3,15 +3,15 @@
 import functools
 import re
 import subprocess
+from pathlib import Path
 
 import pytest
 
 import lab
 from brbelab import qemu
-from brbelab.cache import LAB
 from brbelab.machine import Machine
 
-SOURCES = sorted((LAB / "baremetal").glob("*.[cS]"))
+SOURCES = sorted((Path(__file__).parent / "baremetal").glob("*.[cS]"))
 TESTS = [name for source in SOURCES
          for name in re.findall(r'^\t\{ "(\w+)", \1 \},$', source.read_text(), re.MULTILINE)]
 # Records, whether ISB is recorded, whether control writes wait for it.

@@ -4,8 +4,9 @@ import json
 import subprocess
 from collections import Counter
 
+import lab
 import pytest
-from brbelab.cache import CHECKOUT
+from brbelab.cache import CACHE, CHECKOUT
 from product import boot, groups_of
 
 PROGRAMS = CHECKOUT / "tests/live/programs"
@@ -26,9 +27,9 @@ def guest(tmp_path_factory):
     folder = tmp_path_factory.mktemp("returns")
     subprocess.run(["aarch64-linux-gnu-g++", "-O2", "-static", "-mbranch-protection=standard", "-o",
                     folder / "exits", PROGRAMS / "exits.cc"], check=True)
-    subprocess.run(["env", "GOARCH=arm64", f"GOCACHE={folder}/cache", "go", "build", "-o",
+    subprocess.run(["env", "GOARCH=arm64", f"GOCACHE={CACHE}/go", "go", "build", "-o",
                     folder / "stacks", PROGRAMS / "stacks.go"], check=True)
-    return boot(SCRIPTS, copy=[folder / "exits", folder / "stacks"])
+    return boot(SCRIPTS, *lab.OWN_CLOCK, copy=[folder / "exits", folder / "stacks"])
 
 
 def reports(result):

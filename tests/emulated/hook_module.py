@@ -4,7 +4,6 @@ from pathlib import Path
 
 import lab
 from brbelab import linux
-from brbelab.cache import LAB
 
 LOAD = """
     address() { grep -m1 " $1\\$" /proc/kallsyms | cut -d' ' -f1; }
@@ -14,7 +13,7 @@ LOAD = """
 
 
 def module(kernel: str = "patched") -> Path:
-    return linux.module(kernel, LAB / "module")
+    return linux.module(kernel, Path(__file__).parent / "module")
 
 
 def script(test: str) -> str:

@@ -2,10 +2,10 @@
 """The machine changes under the daemon. Each test checks what was kept and what was reported."""
 import re
 
+import lab
 import pytest
 from brbelab import linux
-from brbelab.cache import LAB
-from product import WORKLOADS, boot, documents, groups_of, has_machinery, symbols, top_path
+from product import WORKLOADS, boot, documents, groups_of, has_machinery, share, symbols, top_path
 
 SAMPLE = "trace-events-sample"
 # Between them they fire in the daemon's every step, and in the interrupts that wake it.
@@ -28,7 +28,7 @@ SCRIPTS = {
             drop_on 1 1
             holds /api/v1/triggers/t ".hits.captured > 35"
         }
-        retry recovered
+        await recovered
         observe blinked
         echo $dropped | note dropped""",
     "counters": """
@@ -76,7 +76,7 @@ SCRIPTS = {
         rmmod {SAMPLE} 2>&1 | note_text rmmod
         settle sample $(get /api/v1/triggers/sample | jq '.hits | add + 1')
         observe held
-        configure; reload; retry rmmod {SAMPLE} 2>/dev/null
+        configure; reload; await rmmod {SAMPLE} 2>/dev/null
         drop_on 0 10
         observe released""",
     "kprobe's module": """
@@ -85,12 +85,12 @@ SCRIPTS = {
         visit() { echo $1 >/sys/module/visitor/parameters/drops; }
         visit 10; settle t 10
         rmmod visitor
-        retry holds /api/v1/triggers/t '.attached | not'
+        await holds /api/v1/triggers/t '.attached | not'
         reload
         observe unloaded
         # So that it cannot return to the same address.
         modprobe trace-events-sample; insmod visitor.ko
-        retry holds /api/v1/triggers/t .attached
+        await holds /api/v1/triggers/t .attached
         visit 20; settle t 30
         observe returned
         rmmod visitor trace-events-sample""",
@@ -117,12 +117,12 @@ SCRIPTS = {
         drop_on 0 10
         observe hidden
         sysctl -q kernel.kptr_restrict=0
-        retry holds /api/v1/status '.reason | contains("kallsyms") | not'
+        await holds /api/v1/status '.reason | contains("kallsyms") | not'
         drop_on 1 20
         observe shown
         sysctl -q kernel.kptr_restrict=2
         switch_cpu 1 0; switch_cpu 1 1
-        retry holds /api/v1/status '.reason | contains("kallsyms")'
+        await holds /api/v1/status '.reason | contains("kallsyms")'
         drop_on 0 30
         observe 'hidden again'
         sysctl -q kernel.kptr_restrict=0""",
@@ -134,17 +134,19 @@ SCRIPTS = {
         taskset -c 1 ./drops 20 0; dropped=30
         kill -HUP $daemon
         switch_cpu 1 0; switch_cpu 1 1
-        retry grep -q 'CPU 1 .*oo many open files' serve.log
+        await grep -q 'CPU 1 .*oo many open files' serve.log
         taskset -c 1 ./drops 5 0; dropped=35
         insmod visitor.ko
         curl -sf --max-time 120 http://127.0.0.1:10642/metrics >waited &
         limit_files 1024
         wait $!
         cpus_are 2 2; drop_on 1 40
-        retry holds /api/v1/status '.reason | contains("open files") | not'
+        await holds /api/v1/status '.reason | contains("open files") | not'
         observe after
         note_text waited <waited
         rmmod visitor""",
+}
+RACES = {
     "storm": f"""
         printf '[server]\\nmemory_limit = 32M\\n' >storm.conf
         printf '[trigger t]\\non = syscalls:sys_enter_socket\\nwhere = comm == sockets\\n' \\
@@ -155,7 +157,7 @@ SCRIPTS = {
         serve -c storm.conf
         ./sockets 1000 & ./sockets 1000; wait $!
         reload
-        retry holds /api/v1/triggers/t '.hits | add - .filtered >= 6000'
+        await holds /api/v1/triggers/t '.hits | add - .filtered >= 6000'
         observe after
         for pid in $daemon $(pgrep -P $daemon -x brbed-worker); do
             cat /proc/$pid/status /proc/$pid/fdinfo/* 2>/dev/null || true
@@ -164,15 +166,24 @@ SCRIPTS = {
 }
 
 
-def run(scripts, *options):
-    module = linux.module("patched", LAB / "visitor")
-    return boot({name: ". ./faults.sh\n" + script for name, script in scripts.items()}, *options,
-                copy=[WORKLOADS / "faults.sh", module])
+def with_faults(scripts):
+    return {name: ". ./faults.sh\n" + script for name, script in scripts.items()}
+
+
+def share_faults(machine, scripts):
+    return share(machine, with_faults(scripts), lambda: [WORKLOADS / "faults.sh"])
+
+
+RACING = share_faults("races", RACES)
+UNLIKE = {machine: share_faults(machine, {
+    "mixed": "serve_drops; drop_on 0 10; drop_on 1 20; observe mixed"})
+    for machine in ("last has 32", "last has none")}
 
 
 @pytest.fixture(scope="module")
 def guest():
-    return run(SCRIPTS)
+    module = linux.module("patched", WORKLOADS.with_name("visitor"))
+    return boot(with_faults(SCRIPTS), *lab.OWN_CLOCK, copy=[WORKLOADS / "faults.sh", module])
 
 
 def notes(result):
@@ -217,13 +228,8 @@ def test_a_cpu_that_was_gone_for_a_moment_gives_no_stale_history(guest):
     assert hits["captured"] == 36 and hits.get("empty", 0) == seen["dropped"] - 36
 
 
-def drops_on_unlike_cpus(last_cpu_records):
-    script = "serve_drops; drop_on 0 10; drop_on 1 20; observe mixed"
-    return notes(run({"mixed": script}, f"--last-cpu-records={last_cpu_records}")["mixed"])["mixed"]
-
-
 def test_cpus_of_two_kinds_both_record():
-    seen = drops_on_unlike_cpus(32)
+    seen = notes(UNLIKE["last has 32"]["mixed"])["mixed"]
     assert_cpus(seen, 2, 2)
     assert seen["status"]["records"] == 32 and outcomes(seen) == {"captured": 30}
     assert_through_udp(seen, 0)
@@ -231,7 +237,7 @@ def test_cpus_of_two_kinds_both_record():
 
 
 def test_a_cpu_without_brbe_is_reported_and_its_hits_are_empty():
-    seen = drops_on_unlike_cpus(0)
+    seen = notes(UNLIKE["last has none"]["mixed"])["mixed"]
     assert_cpus(seen, 2, 1)
     assert seen["status"]["source"] == "brbe" and seen["health"] == 200
     assert outcomes(seen) == {"captured": 10, "empty": 20}
@@ -345,8 +351,8 @@ def test_descriptors_run_out_and_come_back(guest):
     assert "open files" not in seen["after"]["status"]["reason"]
 
 
-def test_a_storm_that_the_daemon_feeds_leaves_it_answering_and_within_its_memory(guest):
-    seen = notes(guest["storm"])
+def test_a_storm_that_the_daemon_feeds_leaves_it_answering_and_within_its_memory():
+    seen = notes(RACING["storm"])
     assert seen["after"]["health"] == 200 and seen["memory"] <= 32 << 20
     hits = trigger(seen["after"])["hits"]
     assert 6000 - hits["missed"] <= sum(outcomes(seen["after"]).values()) - hits["missed"] <= 6000

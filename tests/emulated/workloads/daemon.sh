@@ -12,8 +12,8 @@ with_lines() {
 	umount /usr/lib/debug
 }
 
-# retry COMMAND...: until it succeeds, for up to two minutes.
-retry() {
+# await COMMAND...: until it succeeds, for up to two minutes.
+await() {
 	deadline=$(($(date +%s) + 120))
 	while [ "$(date +%s)" -lt "$deadline" ]; do
 		! "$@" || return 0
@@ -36,7 +36,7 @@ serve() {
 	brbed serve "$@" 2>serve.log &
 	daemon=$!
 	trap 'kill $daemon; wait $daemon' EXIT
-	retry is_up
+	await is_up
 }
 
 # holds ROUTE JQ_TEST
@@ -51,5 +51,5 @@ has_reloaded() {
 reload() {
 	reloads=$((${reloads:-0} + 1))
 	kill -HUP "$daemon"
-	retry has_reloaded "$reloads"
+	await has_reloaded "$reloads"
 }

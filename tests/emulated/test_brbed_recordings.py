@@ -60,15 +60,10 @@ def results(hot):
                 for name, data in [("bolt", "sample"), ("profgen", "sample"), *BIASED]}
     scripts["kallsyms"] = "grep -E ' (_text|sk_skb_reason_drop)$' /proc/kallsyms"
     scripts["pprof"] = "brbed report sample.data --format pprof | od -An -v -tx1"
-    # An interrupt that lands in the probe fills the recorder, and that drop gets no line.
-    scripts["brstack"] = f"""
-        for attempt in $(seq 20); do
-            brbed trace skb:kfree_skb --format brstack -o b.data -- ./udp-drops >lines
-            if [ $(wc -l <lines) -ge 30 ]; then break; fi
-        done
-        cat lines; {SEPARATOR}; perf script -F brstack -i b.data"""
+    scripts["brstack"] = ("brbed trace skb:kfree_skb --format brstack -o b.data -- ./udp-drops; "
+                          f"{SEPARATOR}; perf script -F brstack -i b.data")
     drops = lab.cross_compile("udp-drops", [CHECKOUT / "examples/udp-drops.c"])
-    return lab.run_scripts(scripts, copy=[hot, drops], brbed=True)
+    return lab.run_scripts(scripts, *lab.OWN_CLOCK, copy=[hot, drops], brbed=True)
 
 
 def halves(result):

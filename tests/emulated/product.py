@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 import lab
+import shared
 
 WORKLOADS = Path(__file__).parent / "workloads"
 # Written from the kernel's source, and on purpose not from the daemon's own list.
@@ -19,12 +20,23 @@ def programs():
             for name in ("drops", "smash", "sockets", "spin")]
 
 
+def files():
+    return [*programs(), WORKLOADS / "daemon.sh"]
+
+
+def with_helpers(scripts):
+    return {name: ". ./daemon.sh\n" + script for name, script in scripts.items()}
+
+
 def boot(scripts, *options, copy=()):
     """Runs the scripts in one boot, with the workloads and daemon.sh at hand."""
-    start = ". ./daemon.sh\n"
-    return lab.run_scripts({name: start + script for name, script in scripts.items()},
-                           *options, "--timeout=1500", brbed=True,
-                           copy=[*programs(), WORKLOADS / "daemon.sh", *copy])
+    return lab.run_scripts(with_helpers(scripts), *options, "--timeout=1500", brbed=True,
+                           copy=[*files(), *copy])
+
+
+def share(machine, scripts, copy=list):
+    """The same in a boot that other files use too."""
+    return shared.Scripts(machine, with_helpers(scripts), lambda: [*files(), *copy()], brbed=True)
 
 
 def documents(result):

@@ -7,26 +7,21 @@ from pathlib import Path
 import pytest
 
 import lab
-from symbols import (DRIVER, ROOT, Driver, build_id, code_shift, compare_with_llvm, functions,
-                     llvm_frames, output, position, random_addresses)
+from product import boot
+from symbols import (Driver, build_id, code_shift, compare_with_llvm, functions, llvm_frames,
+                     output, position, random_addresses)
 
 MODULE = "trace_events_sample"
 
-# Each script starts a daemon, changes the machine under it, and prints its report.
-SERVE = """
-    serve() {
-        brbed serve "$@" 2>log &
-        daemon=$!
-        trap 'kill $daemon; wait $daemon; cat log >&2' EXIT
-        until curl -sf 127.0.0.1:10642/healthz >/dev/null; do kill -0 $daemon; sleep 0.2; done
-    }
-    get() { curl -sf '127.0.0.1:10642/api/v1/triggers?limit=2000'; }
+# Most scripts start a daemon, change the machine under it, and print its report.
+START = """
+    with_lines
+    all_rows() { get '/api/v1/triggers?limit=2000'; }
+    shows() { all_rows | grep -qF "$1"; }
     report() {
-        now=$(date -u +%FT%T.%3NZ)
-        until get | jq -e --arg now $now '.triggers[0].window.end > $now' >/dev/null; do
-            sleep 0.3
-        done
-        get
+        await holds /api/v1/triggers ".triggers[0].window.end > \\"$(date -u +%FT%T.%3NZ)\\""
+        all_rows
+        cat serve.log >&2
     }
 """
 MODULE_SLEEPS = "sched:sched_switch --where 'comm == \"event-sample\"' --source callstack"
@@ -38,24 +33,24 @@ SCRIPTS = {
         modprobe {MODULE}
         brbed trace {MODULE_SLEEPS} -d 2.5 --format json
         rmmod {MODULE}""",
-    "module after": f"""{SERVE}
+    "module after": f"""
         serve {MODULE_SLEEPS}
         modprobe {MODULE}
-        for try in $(seq 90); do get | grep -q trace-events-sample.c && break; sleep 1; done
+        await shows trace-events-sample.c
         rmmod {MODULE}
         report""",
-    "kallsyms hidden later": f"""{SERVE}
+    "kallsyms hidden later": f"""
         serve {MODULE_SLEEPS}
         before=$(sysctl -n kernel.kptr_restrict)
         sysctl -q kernel.kptr_restrict=2
         modprobe {MODULE}
-        for try in $(seq 60); do grep -q kptr_restrict log && break; sleep 1; done
+        await grep -q kptr_restrict serve.log
         sleep 1.5
         rmmod {MODULE}
         sysctl -q kernel.kptr_restrict=$before
         report""",
     "user": f"brbed trace {CALLS} --format json -- ./caller",
-    "hotplug": f"""{SERVE}
+    "hotplug": f"""
         serve {CALLS} --source callstack
         echo 0 >/sys/devices/system/cpu/cpu1/online
         echo 1 >/sys/devices/system/cpu/cpu1/online
@@ -77,13 +72,8 @@ def caller():
 
 @pytest.fixture(scope="module")
 def guest(caller):
-    return lab.run_scripts(SCRIPTS, copy=[caller], brbed=True)
-
-
-@pytest.fixture(scope="module")
-def host_driver():
-    output("make", "-s", "-C", ROOT, f"BUILD={DRIVER.parents[2].relative_to(ROOT)}",
-           DRIVER.relative_to(ROOT))
+    return boot({name: START + script for name, script in SCRIPTS.items()}, *lab.OWN_CLOCK,
+                copy=[caller])
 
 
 def places(result, key):
@@ -131,7 +121,6 @@ def linked(module_file, tmp_path):
     return tmp_path / "linked"
 
 
-@pytest.mark.usefixtures("host_driver")
 def test_vmlinux_agrees_with_llvm(vmlinux, capsys):
     symbols = functions(vmlinux)
     text = int(re.search(r"^(\w+) . _text$", output("llvm-nm", vmlinux), re.MULTILINE)[1], 16)
@@ -147,7 +136,6 @@ def test_vmlinux_agrees_with_llvm(vmlinux, capsys):
         assert compare_with_llvm("vmlinux", vmlinux, symbols, addresses, names) >= 0.999
 
 
-@pytest.mark.usefixtures("host_driver")
 @pytest.mark.parametrize("compressor", [None, "xz"])
 def test_a_recorded_module(module_file, tmp_path, compressor):
     path = tmp_path / "sample.ko"
@@ -165,7 +153,6 @@ def test_a_recorded_module(module_file, tmp_path, compressor):
                          [{**name, "offset": hex(name["offset"])} for name in names])
 
 
-@pytest.mark.usefixtures("host_driver")
 def test_arm64_plt_entries(caller):
     stubs = re.findall(r"^(\w+) <(\w+@plt)>:", output("aarch64-linux-gnu-objdump", "-d", caller),
                        re.MULTILINE)

@@ -14,7 +14,7 @@ note_text() {
 
 # settle TRIGGER HITS: waits until so many of its hits have got past the filter.
 settle() {
-	retry holds "/api/v1/triggers/$1" ".hits | add - .filtered - .missed >= $2"
+	await holds "/api/v1/triggers/$1" ".hits | add - .filtered - .missed >= $2"
 }
 
 # observe NAME: all that the daemon reports.
@@ -31,7 +31,7 @@ observe() {
 
 # cpus_are ONLINE RECORDING
 cpus_are() {
-	retry holds /api/v1/status ".cpus.online == $1 and .cpus.recording == $2"
+	await holds /api/v1/status ".cpus.online == $1 and .cpus.recording == $2"
 }
 
 # switch_cpu CPU 0|1
@@ -57,7 +57,7 @@ take_counters() {
 	perf stat -o /dev/null -C "$1" -e "${events%,}" -- \
 		sh -c 'touch taken; until [ -e released ]; do sleep 0.5; done' &
 	taker=$!
-	retry test -e taken
+	await test -e taken
 }
 
 release_counters() {

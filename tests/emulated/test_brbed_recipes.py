@@ -1,11 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 """The commands of docs/recipes.md, as they stand there, and the bpftool scripts."""
-import functools
 import re
 
 import lab
 import pytest
-from product import WORKLOADS, boot, documents, groups_of, symbols, top_path, triggers
+from product import WORKLOADS, boot, documents, groups_of, share, symbols, top_path, triggers
 
 CHECKOUT = WORKLOADS.parents[2]
 RECIPES = dict(zip(("drops", "errors", "segfault", "profile", "bpftool"),
@@ -21,20 +20,10 @@ def as_json(name):
     return RECIPES[name].replace(" -- ", " --format json -- ")
 
 
-def until(pattern, command):
-    """For a recipe that shows one snapshot, which an interrupt may fill or a task switch wipe."""
-    return f"""
-        for attempt in 1 2 3 4 5; do
-            {command} >shown
-            if grep -q '{pattern}' shown; then break; fi
-        done
-        cat shown"""
-
-
 def attach_scripts(version, bpftool):
     start = f"export BPFTOOL={bpftool}; $BPFTOOL version | grep -q 'v{version}'\n"
     return {
-        f"recipe {version}": start + until("udp.* -> sk_skb_reason_drop", RECIPES["bpftool"]),
+        f"recipe {version}": start + RECIPES["bpftool"],
         f"edges {version}": start + f"""
             brbed-attach -o edges -b any_ret sched:sched_process_fork -- sh -c 'env true; true'
             {LEFTOVERS}""",
@@ -43,7 +32,7 @@ def attach_scripts(version, bpftool):
         f"interrupt {version}": start + f"""
             env --default-signal=INT setsid brbed-attach -p 1 skb:kfree_skb &
             attach=$!
-            retry sh -c 'bpftool link 2>&1 | grep -q kfree_skb'
+            await sh -c 'bpftool link 2>&1 | grep -q kfree_skb'
             ./drops 4 0
             env kill -INT -- -$attach
             wait $attach
@@ -52,39 +41,45 @@ def attach_scripts(version, bpftool):
     }
 
 
-@functools.cache
-def boot_recipes(variant, *options):
-    scripts = {name: as_json(name) for name in ("drops", "errors", "segfault", "profile")}
-    scripts["errors"] = "with_lines; " + scripts["errors"].replace(" -- ", " --limit 5 -- ")
-    scripts["segfault"] = until("parse_request", scripts["segfault"])
-    scripts["text"] = until("loop, 6 times", RECIPES["segfault"])
-    for version, bpftool in BPFTOOLS.items():
-        scripts |= attach_scripts(version, bpftool)
-    scripts["contract"] = "brbed-attach -o contract.bpf.o skb:kfree_skb -- ./drops 1 0"
-    objects = [lab.compile_bpf(WORKLOADS / f"{name}.bpf.c", f"-I{CHECKOUT}/include")
-               for name in ("own", "contract")]
-    if variant == "stock":
-        scripts = {name: script for name, script in scripts.items()
-                   if name.split()[0] not in ("text", "interrupt", "mistake")}
-        return boot({"load": lab.LOAD_MODULE, **scripts}, *options, copy=objects)
-    return boot(scripts, copy=objects)
+def objects():
+    return [lab.compile_bpf(WORKLOADS / f"{name}.bpf.c", f"-I{CHECKOUT}/include")
+            for name in ("own", "contract")]
 
 
-@pytest.fixture(params=HOOKS)
-def variant(request):
-    """Our kernel, or Debian's with the module."""
-    return request.param
+def on_the_module(machine, *names):
+    scripts = share(machine, {"load": lab.LOAD_MODULE, **{name: SCRIPTS[name] for name in names}},
+                    objects)
+    return dict.fromkeys(names, scripts)
 
 
-@pytest.fixture
-def guest(variant, stock):
-    return boot_recipes(variant, *(stock if variant == "stock" else []))
+SCRIPTS = {
+    **{name: as_json(name) for name in ("drops", "segfault", "profile")},
+    "errors": "with_lines; " + as_json("errors").replace(" -- ", " --limit 5 -- "),
+    "text": RECIPES["segfault"],
+    **{name: script for version, bpftool in BPFTOOLS.items()
+       for name, script in attach_scripts(version, bpftool).items()},
+    "contract": "brbed-attach -o contract.bpf.o skb:kfree_skb -- ./drops 1 0",
+}
+# Everything takes three times as long on Debian's kernel.
+ON_THE_MODULE = (on_the_module("stock", "drops", "recipe 7.1", "contract") |
+                 on_the_module("stock, for a release", "errors", "segfault", "profile",
+                               "recipe 7.8", "edges 7.8", "edges 7.1", "own 7.8", "own 7.1"))
+FOR_A_RELEASE = pytest.param("stock", marks=pytest.mark.release)
+on_both = pytest.mark.parametrize("variant", HOOKS)
+on_both_for_a_release = pytest.mark.parametrize("variant", ["patched", FOR_A_RELEASE])
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def patched():
-    """For what does not depend on the hook."""
-    return boot_recipes("patched")
+    return boot(SCRIPTS, *lab.OWN_CLOCK, copy=objects())
+
+
+@pytest.fixture
+def result_of(request, variant):
+    """On our kernel, or on Debian's with the module."""
+    if variant == "stock":
+        return lambda name: ON_THE_MODULE[name][name]
+    return request.getfixturevalue("patched").get
 
 
 def source_lines(path):
@@ -94,8 +89,9 @@ def source_lines(path):
     return [(place["file"], place["line"]) for place in places if "line" in place]
 
 
-def test_drops_are_separated_by_reason_with_different_paths(guest):
-    trigger, = triggers(guest["drops"])
+@on_both
+def test_drops_are_separated_by_reason_with_different_paths(result_of):
+    trigger, = triggers(result_of("drops"))
     assert trigger["hits"]["captured"] == 1200
     # An interrupt that fills the recorder just before the snapshot leaves a hit with no path.
     assert groups_of(trigger).keys() == {"NO_SOCKET", "SOCKET_RCVBUFF"}
@@ -106,8 +102,9 @@ def test_drops_are_separated_by_reason_with_different_paths(guest):
     assert "__udp_enqueue_schedule_skb" in symbols(full)
 
 
-def test_the_path_to_an_error_is_in_the_function_that_chose_it(guest):
-    trigger, = triggers(guest["errors"])
+@on_both_for_a_release
+def test_the_path_to_an_error_is_in_the_function_that_chose_it(result_of):
+    trigger, = triggers(result_of("errors"))
     assert trigger["hits"]["captured"] == 200 and trigger["hits"]["filtered"] >= 100
     assert groups_of(trigger).keys() == {"-EPROTONOSUPPORT", "-EINVAL"}
     unsupported, invalid = top_path(trigger, "-EPROTONOSUPPORT"), top_path(trigger, "-EINVAL")
@@ -126,8 +123,9 @@ def test_the_path_to_an_error_has_the_line_that_chose_it(patched):
     assert "if (protocol < 0 || protocol >= IPPROTO_MAX)" in texts(invalid)
 
 
-def test_the_call_through_null_is_the_newest_branch(guest):
-    trigger, = triggers(guest["segfault"])
+@on_both_for_a_release
+def test_the_call_through_null_is_the_newest_branch(result_of):
+    trigger, = triggers(result_of("segfault"))
     path, = trigger["paths"]
     guilty, before = path["branches"][:2]
     assert guilty["type"] == "ind_call" and guilty["to"] == {"object": "[unmapped]"}
@@ -144,8 +142,9 @@ def test_the_text_report_folds_the_loop_and_indents_the_call(patched):
                      r"    ind_call   dispatch\S* -> \[unmapped\]", patched["text"].output())
 
 
-def test_samples_find_the_hot_loop(guest):
-    trigger, = triggers(guest["profile"])
+@on_both_for_a_release
+def test_samples_find_the_hot_loop(result_of):
+    trigger, = triggers(result_of("profile"))
     assert trigger["source"] == "brbe"
     hottest = trigger["edges"][0]
     assert hottest["type"] == "cond"
@@ -154,32 +153,39 @@ def test_samples_find_the_hot_loop(guest):
     assert set(symbols(in_program[0])) == {"hot_loop"}
 
 
-def test_the_helper_and_the_kfunc_have_one_contract(guest):
-    maps, = documents(guest["contract"])
+@on_both
+def test_the_helper_and_the_kfunc_have_one_contract(result_of):
+    maps, = documents(result_of("contract"))
     answers = {tuple(row["key"].values()): tuple(row["value"].values()) for row in maps["answers"]}
     assert answers == {(72, 1): (-EINVAL, 0), (72, 1 << 32): (-EINVAL, 0), (0, 0): (-ENOENT, 0),
                        (23, 0): (-ENOENT, 0), (71, 0): (48, 48)}
 
 
+@pytest.mark.parametrize("variant, version", [
+    ("patched", "7.8"), ("patched", "7.1"), ("stock", "7.1"),
+    pytest.param("stock", "7.8", marks=pytest.mark.release)])
+def test_the_bpftool_recipe_prints_real_records(result_of, variant, version):
+    lines = result_of(f"recipe {version}").output().splitlines()
+    assert [int(line.split()[0]) for line in lines] == list(range(64))
+    assert f"-> {HOOKS[variant]}+0x0" in lines[0]
+    assert [line for line in lines
+            if re.search(r"BRBED_CALL \w*udp\w*\+\S+ -> sk_skb_reason_drop\+0x0", line)]
+
+
 @pytest.mark.parametrize("version", BPFTOOLS)
 class TestBpftool:
-    def test_the_recipe_prints_real_records(self, guest, variant, version):
-        lines = guest[f"recipe {version}"].output().splitlines()
-        assert [int(line.split()[0]) for line in lines] == list(range(64))
-        assert f"-> {HOOKS[variant]}+0x0" in lines[0]
-        assert [line for line in lines
-                if re.search(r"BRBED_CALL \w*udp\w*\+\S+ -> sk_skb_reason_drop\+0x0", line)]
-
-    def test_edges_are_counted_with_the_chosen_branches(self, guest, version):
-        result = guest[f"edges {version}"]
+    @on_both_for_a_release
+    def test_edges_are_counted_with_the_chosen_branches(self, result_of, version):
+        result = result_of(f"edges {version}")
         maps, = documents(result)
         assert maps["hits"][0]["value"]["captured"] >= 2
         assert {row["value"]["type"] for row in maps["edges"]} <= {"BRBED_RET", "BRBED_ERET"}
         assert [row for row in maps["edges"] if row["value"]["to"].startswith("kernel_clone")]
         assert result.stderr == "0\n"
 
-    def test_a_users_own_program_gets_branches_from_the_header(self, guest, version):
-        maps, = documents(guest[f"own {version}"])
+    @on_both_for_a_release
+    def test_a_users_own_program_gets_branches_from_the_header(self, result_of, version):
+        maps, = documents(result_of(f"own {version}"))
         seen = {row["key"]: row["value"] for row in maps["types_seen"]}
         assert seen["BRBED_COND"] == seen["BRBED_CALL"] == seen["BRBED_RET"] == 64
 

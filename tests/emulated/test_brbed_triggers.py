@@ -1,11 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 """Each kind of trigger and each option on BRBE, and what they cost in records."""
-import functools
-
 import lab
 import pytest
-from product import (WORKLOADS, boot, documents, groups_of, has_machinery, symbols, top_path,
-                     triggers)
+from product import (WORKLOADS, boot, documents, groups_of, has_machinery, share, symbols,
+                     top_path, triggers)
 
 TRACE = "brbed trace --format json --limit 20"
 SOCKETS = "-- ./sockets 20"
@@ -19,7 +17,7 @@ def bare(name, workload):
         brbed arm -- {PINNED} {workload}
         bpftool map dump pinned /sys/fs/bpf/bare/kept
         rm -r /sys/fs/bpf/bare
-        retry sh -c '! bpftool prog | grep -q "name bare"'"""
+        await sh -c '! bpftool prog | grep -q "name bare"'"""
 
 
 SCRIPTS = {
@@ -39,7 +37,7 @@ SCRIPTS = {
         done >shared.conf
         serve -c shared.conf
         {PINNED} ./drops 0 40
-        retry holds /api/v1/triggers/second '.hits.captured == 40'
+        await holds /api/v1/triggers/second '.hits.captured == 40'
         get /api/v1/triggers""",
     **{kind: f"{TRACE} {kind}:inet_create --where 'protocol == 17' {SOCKETS}"
        for kind in ("fentry", "kprobe")},
@@ -60,7 +58,7 @@ SCRIPTS = {
         switch=/sys/kernel/tracing/events/sample-trace/foo_bar_with_fn/enable
         {TRACE} fentry:foo_bar_reg -- \\
             sh -c "for hit in 1 2 3 4 5 6; do echo 1 >$switch; echo 0 >$switch; done"
-        retry rmmod trace-events-sample""",
+        await rmmod trace-events-sample""",
     "classes": f"""
         {TRACE} skb:kfree_skb --branches cond --depth 64 {DROPS}
         {TRACE} skb:kfree_skb --branches any_ret --depth 64 {DROPS}""",
@@ -68,7 +66,7 @@ SCRIPTS = {
         printf '[trigger %s]\\non = skb:kfree_skb\\nbranches = %s\\n' calls call all any >two.conf
         serve -c two.conf
         ./drops 0 40
-        retry holds /api/v1/triggers/calls '.hits.captured >= 40'
+        await holds /api/v1/triggers/calls '.hits.captured >= 40'
         get /api/v1/triggers""",
     "stack": f"""
         {TRACE} skb:kfree_skb --stack {DROPS}
@@ -82,33 +80,47 @@ SCRIPTS = {
         unshare --pid --fork --mount-proc {TRACE} uprobe:sockets:try_socket {SOCKETS}""",
     "mix": "brbed trace skb:kfree_skb uprobe:sockets:try_socket -- true",
 }
-# The rest do not depend on the hook.
-ON_THE_MODULE = ["bare tracepoint", "bare fexit", "filtered tracepoint", "filtered fexit", "fentry",
-                 "kprobe", "fexit", "kretprobe", "uprobes"]
 
 
-def bare_objects(*flags):
-    return [lab.compile_bpf(WORKLOADS / "bare.bpf.c", *flags, *more, name=name)
+def bare_objects(prefix, *flags):
+    return [lab.compile_bpf(WORKLOADS / "bare.bpf.c", *flags, *more, name=prefix + name)
             for name, more in (("tracepoint.o", []), ("fexit.o", ["-DAT_RETURN"]))]
 
 
-@functools.cache
-def boot_with_module(*options):
-    scripts = {"load": lab.LOAD_MODULE, **{name: SCRIPTS[name] for name in ON_THE_MODULE}}
-    return boot(scripts, *options, copy=bare_objects("-DKFUNC"))
+def on_the_module(machine, *names):
+    scripts = {name: SCRIPTS[name].replace("loadall ", "loadall kfunc-") for name in names}
+    return dict.fromkeys(names, share(machine, {"load": lab.LOAD_MODULE, **scripts},
+                                      lambda: bare_objects("kfunc-", "-DKFUNC")))
+
+
+# The rest do not depend on the hook. Everything takes three times as long on Debian's kernel.
+ON_THE_MODULE = (on_the_module("stock", "bare tracepoint", "filtered tracepoint", "kprobe") |
+                 on_the_module("stock, for a release", "bare fexit", "filtered fexit", "fentry",
+                               "fexit", "kretprobe", "uprobes"))
+
+
+def variants(in_ci=(), for_a_release=()):
+    """Parameters for both kernels. Only a release runs the second list on Debian's."""
+    return [*(("patched", case) for case in (*in_ci, *for_a_release)),
+            *(("stock", case) for case in in_ci),
+            *(pytest.param("stock", case, marks=pytest.mark.release) for case in for_a_release)]
+
+
+on_both_for_a_release = pytest.mark.parametrize(
+    "variant", ["patched", pytest.param("stock", marks=pytest.mark.release)])
 
 
 @pytest.fixture(scope="module")
 def guest():
-    return boot(SCRIPTS, copy=bare_objects())
+    return boot(SCRIPTS, *lab.OWN_CLOCK, copy=bare_objects(""))
 
 
-@pytest.fixture(params=["patched", "stock"])
-def either(request, stock):
-    """Our kernel with the helper, or Debian's with the module's kfunc."""
-    if request.param == "stock":
-        return boot_with_module(*stock)
-    return request.getfixturevalue("guest")
+@pytest.fixture
+def either(request, variant):
+    """A script's result on our kernel with the helper, or on Debian's with the module's kfunc."""
+    if variant == "stock":
+        return lambda name: ON_THE_MODULE[name][name]
+    return request.getfixturevalue("guest").get
 
 
 def check_reaches_as_far_as_bare(trigger, bare_result):
@@ -124,10 +136,10 @@ def check_reaches_as_far_as_bare(trigger, bare_result):
     assert len(ours) > 32 and any(map(holds_ours, yardsticks)), (ours, yardsticks[:2])
 
 
-@pytest.mark.parametrize("hook", ["tracepoint", "fexit"])
+@pytest.mark.parametrize("variant, hook", variants(["tracepoint"], ["fexit"]))
 def test_a_filter_and_a_rate_limit_cost_no_record(either, hook):
-    trigger, = triggers(either[f"filtered {hook}"])
-    check_reaches_as_far_as_bare(trigger, either[f"bare {hook}"])
+    trigger, = triggers(either(f"filtered {hook}"))
+    check_reaches_as_far_as_bare(trigger, either(f"bare {hook}"))
 
 
 def test_triggers_on_one_hook_all_get_the_full_history(guest):
@@ -137,9 +149,9 @@ def test_triggers_on_one_hook_all_get_the_full_history(guest):
     check_reaches_as_far_as_bare(second, guest["bare tracepoint"])
 
 
-@pytest.mark.parametrize("kind", ["fentry", "kprobe"])
+@pytest.mark.parametrize("variant, kind", variants(["kprobe"], ["fentry"]))
 def test_at_entry_the_newest_branch_is_the_call(either, kind):
-    trigger, = triggers(either[kind])
+    trigger, = triggers(either(kind))
     assert trigger["hits"]["captured"] == 20
     path = top_path(trigger)
     call = path["branches"][0]
@@ -148,8 +160,9 @@ def test_at_entry_the_newest_branch_is_the_call(either, kind):
     assert path["site"].startswith("__sock_create+") and not has_machinery(path)
 
 
+@on_both_for_a_release
 def test_fexit_and_kretprobe_agree_and_show_no_machinery(either):
-    fexit, kretprobe = (triggers(either[kind])[0] for kind in ("fexit", "kretprobe"))
+    fexit, kretprobe = (triggers(either(kind))[0] for kind in ("fexit", "kretprobe"))
     for trigger in (fexit, kretprobe):
         assert trigger["hits"]["captured"] == 60
         assert groups_of(trigger).keys() == {"0", "-EINVAL", "-EPROTONOSUPPORT"}
@@ -161,8 +174,9 @@ def test_fexit_and_kretprobe_agree_and_show_no_machinery(either):
     assert "__sock_create" in symbols(top_path(fexit, "-EINVAL"))
 
 
+@on_both_for_a_release
 def test_uprobes_see_the_call_and_the_return(either):
-    entry, back = triggers(either["uprobes"])
+    entry, back = triggers(either("uprobes"))
     assert entry["source"] == back["source"] == "brbe"
     assert symbols(top_path(entry))[:2] == ["try_socket", "main"]
     assert symbols(top_path(back))[0] == "try_socket"

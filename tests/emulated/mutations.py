@@ -7,10 +7,10 @@ import difflib
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
-from brbelab.cache import LAB
 from brbelab.linux import SNAPSHOT_C
 
 STRESS = "test_stress.py::test_stress[64-False-vhe-on]"
@@ -45,7 +45,8 @@ def patch_without(text):
 def test_mutation_is_caught(name, tmp_path):
     text, test, complaint = MUTATIONS[name]
     (tmp_path / "mutation.patch").write_text(patch_without(text))
-    done = subprocess.run([sys.executable, "-m", "pytest", "--tb=short", f"{LAB}/{test}",
+    done = subprocess.run([sys.executable, "-m", "pytest", "--tb=short",
+                           Path(__file__).parent / test,
                            f"--lab-kernel-patch={tmp_path}/mutation.patch"],
                           capture_output=True, text=True, check=False)
     found = re.search(rf"^E .*{complaint}.*", done.stdout, re.MULTILINE)

@@ -1,0 +1,79 @@
+# SPDX-License-Identifier: GPL-2.0
+"""
+Boots that several files of tests share. Each file adds its scripts to a machine as it is imported.
+The first test to ask for a result boots the machine, with the scripts of every file.
+"""
+import fcntl
+import pickle
+from collections import defaultdict
+
+import lab
+
+# The perf driver's own decoder shifts by 62 on a record whose cycle count overflowed.
+DRIVER_SHIFT = r"--known-warning=UBSAN: shift-out-of-bounds in \S*drivers/perf/arm_brbe\.c"
+STOCK = ["--kernel=stock", DRIVER_SHIFT]
+
+MACHINES = {
+    "vhe": [],
+    "nvhe": ["--boot=nvhe"],
+    "nvhe, prompt writes": ["--boot=nvhe", "--cpu-prop=brbe-late-sync=off"],
+    "el1, ISBs": ["--boot=el1", "--cpu-prop=brbe-isb=on"],
+    "el1, 32 records": ["--boot=el1", "--records=32", *lab.OWN_CLOCK],
+    "el1": ["--boot=el1"],
+    "8 records": ["--records=8"],
+    "16 records, ISBs": ["--records=16", "--cpu-prop=brbe-isb=on"],
+    "last has 32": ["--last-cpu-records=32", *lab.OWN_CLOCK],
+    "last has none": ["--last-cpu-records=0", *lab.OWN_CLOCK],
+    "no BRBE": ["--records=0", *lab.OWN_CLOCK],
+    "no PMU": ["--cpu-prop=pmu=off", *lab.OWN_CLOCK],
+    "no branch event": ["--cpu-prop=pmu-br-retired=off", "--cpu-prop=pmu-pc-write-retired=off"],
+    # For races between CPUs, which take turns under OWN_CLOCK.
+    "races": [],
+    "stock": [*STOCK, *lab.OWN_CLOCK],
+    "stock, for a release": [*STOCK, *lab.OWN_CLOCK],
+}
+
+# conftest.py sets these: where pytest's workers leave results for each other, and the kernel under
+# test, by its name and by the options that choose it.
+folder = None
+variant = None
+kernel = []
+_added = defaultdict(list)
+
+
+class Scripts:
+    """One file's scripts on a machine. copy() builds what they need. Index it for their results."""
+
+    def __init__(self, machine, scripts, copy=list, brbed=False):
+        self.machine, self.scripts, self.copy, self.brbed = machine, scripts, copy, brbed
+        self.number = len(_added[machine])
+        _added[machine].append(self)
+
+    def __getitem__(self, name):
+        return _results(self.machine)[self.number, name]
+
+
+def _boot(machine):
+    parts = _added[machine]
+    options = [*([] if machine.startswith("stock") else kernel), *MACHINES[machine]]
+    scripts = {(part.number, name): script
+               for part in parts for name, script in part.scripts.items()}
+    return lab.run_scripts(scripts, "--timeout=1500", *options,
+                           copy=sorted({file for part in parts for file in part.copy()}),
+                           brbed=any(part.brbed for part in parts))
+
+
+def _results(machine):
+    """A boot that fails is not tried again: it fails every test that needs it."""
+    with open(folder / machine, "a+b") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        file.seek(0)
+        if not (kept := file.read()):
+            try:
+                kept = pickle.dumps(_boot(machine))
+            except AssertionError as failure:
+                kept = pickle.dumps(str(failure))
+            file.write(kept)
+    results = pickle.loads(kept)
+    assert not isinstance(results, str), results
+    return results
