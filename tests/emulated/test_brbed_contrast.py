@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Deciding lines: of a program whose answers are known, and live from the daemon."""
+"""
+Deciding lines: of a program whose answers are known, and live from the daemon.
+tests/live/test_contrast.py has more of them, from recordings of the same program.
+"""
 import itertools
 import re
 
@@ -16,8 +19,6 @@ TRACE = "brbed trace uretprobe:$PWD/verdicts:submit --by ret"
 JSON = f"{TRACE} --format json --depth 20"
 SCRIPTS = {
     "short": f"{JSON} -- ./verdicts",
-    "long": f"{JSON} -- ./verdicts long",
-    "alone": f"{JSON} --where 'ret == -22' -- ./verdicts",
     "text": f"mkdir -p {SOURCE.parent}; cp verdicts.c {SOURCE}; {TRACE} -- ./verdicts",
     "long text": f"{TRACE} -- ./verdicts long",
     "served": """
@@ -89,18 +90,6 @@ def test_each_way_is_the_one_that_the_path_and_the_disassembly_show(guest, progr
     for row in sure:
         if row["at"]["symbol"] != "unlock":
             assert row["taken"] == ((row["at"]["symbol"], row["at"]["offset"]) in taken)
-
-
-def test_what_good_runs_no_longer_hold_is_not_compared(guest):
-    first = ranking(guest["long"], DENIED)[0]
-    assert (first["at"]["line"], first["basis"]) == (line_of("user"), "group_only")
-    assert "elsewhere" not in first and first["elsewhere_snapshots"] == 0
-
-
-def test_a_group_on_its_own_is_ranked_too(guest):
-    rows = ranking(guest["alone"], INVALID)
-    assert lines(rows[:2]) == [line_of("flags"), line_of("size")]
-    assert {row["basis"] for row in rows} == {"group_only"}
 
 
 def test_the_text_report_starts_with_the_lines_in_words(guest):

@@ -12,12 +12,14 @@ with_lines() {
 	umount /usr/lib/debug
 }
 
-# await COMMAND...: until it succeeds, for up to two minutes.
+# await COMMAND...: polls a condition for up to two minutes. Each look costs more than a pause.
 await() {
 	deadline=$(($(date +%s) + 120))
+	pause=0.4
 	while [ "$(date +%s)" -lt "$deadline" ]; do
 		! "$@" || return 0
-		sleep 0.2
+		sleep $pause
+		pause=1
 	done
 	echo "never succeeded: $*" >&2
 	cat serve.log >&2
@@ -29,10 +31,11 @@ get() {
 }
 
 is_up() {
-	get /healthz >/dev/null 2>&1
+	grep -q 'serving on' serve.log && get /healthz >/dev/null 2>&1
 }
 
 serve() {
+	: >serve.log
 	brbed serve "$@" 2>serve.log &
 	daemon=$!
 	trap 'kill $daemon; wait $daemon' EXIT
