@@ -105,6 +105,7 @@ def test_the_records_alone_give_a_ranking_that_claims_no_origin(recordings, vmli
     ranks = {case.name: rank_without_code(case, recordings[64] / case.name, vmlinux, starts)
              for case in SETS[name]}
     print_score(f"{name}, 64 records, no vmlinux", ranks, capsys)
+    assert ranks == {case: cases.NOT_FIRST_WITHOUT_CODE.get(case, 1) for case in ranks}
 
 
 def overflows(case, file):

@@ -49,7 +49,7 @@ def test_the_module_package_has_the_one_source_and_its_own_version(module_packag
 def test_build_depends_has_what_the_makefile_needs():
     needed = run("make", "-sC", CHECKOUT, "--eval=say-needed:; @echo $(BUILD_PACKAGES)",
                  "say-needed").split()
-    declared = re.findall(r"^ ([a-z0-9+.-]+)(?::native)?,$",
+    declared = re.findall(r"^ ([a-z0-9+.-]+)(?::native)?(?: \[.*\])?,$",
                           (CHECKOUT / "debian/control").read_text(), re.MULTILINE)
     assert set(needed) - set(declared) == {"gcc", "libc6-dev"}
 

@@ -150,3 +150,18 @@ NOT_FIRST = {
     # The compiler left no branch on that line.
     "shmget_larger": None, "epoll_add_twice": None,
 }
+
+# The same from the records alone.
+NOT_FIRST_WITHOUT_CODE = {
+    "bind_port_in_use": 2, "msgrcv_small_buffer": 2, "getxattr_small_buffer": 2,
+    "fcntl_shrink_full_pipe": 2, "timer_no_signal": 2, "wait_twice": 2, "accept_not_listening": 2,
+    "udp_bad_checksum": 2, "unknown_ethertype": 2, "setsockopt_no_algorithm": 3,
+    "mlock_over_limit": 3, "setpriority_too_high": 3, "sendto_too_long": 6,
+    "sendmsg_closed_descriptor": 6, "udp_buffer_full": 7, "ip_martian_source": 8,
+    "rmdir_not_empty": None, "stat_through_file": None, "rename_across_mounts": None,
+    "connect_stale_socket": None, "epoll_add_twice": None, "affinity_absent_cpu": None,
+    "setresuid_regain_root": None, "udp_closed_port": None, "udp_filtered": None,
+    "chdir_link_loop": None, "umount_busy": None, "mprotect_read_only_file": None,
+    "shmget_larger": None, "socket_raw_unprivileged": None, "ip_truncated": None,
+    "tcp_closed_port": None,
+}
