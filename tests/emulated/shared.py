@@ -29,6 +29,7 @@ MACHINES = {
     "no branch event": ["--cpu-prop=pmu-br-retired=off", "--cpu-prop=pmu-pc-write-retired=off"],
     # For races between CPUs, which take turns under OWN_CLOCK.
     "races": [],
+    "races, for a release": [],
     "stock": [*STOCK, *lab.OWN_CLOCK],
     "stock, for a release": [*STOCK, *lab.OWN_CLOCK],
 }

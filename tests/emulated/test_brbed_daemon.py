@@ -46,27 +46,27 @@ SCRIPTS = {
     "drops": f"head -1 /proc/kallsyms >&2; {DROPS}",
 }
 ELSEWHERE = share("el1, 32 records", {"drops": "with_lines; " + SCRIPTS["drops"]})
-RACES = share("races", {
-    "reload": """
-        configure() {
-            for kind in fexit kprobe; do
-                for name in kept "$@"; do
-                    printf '[trigger %s]\\non = %s\\n' "$kind-$name" "$kind:inet_create"
-                    printf 'where = comm == sockets\\nrate = 20\\n'
-                done
-            done >reload.conf
-        }
-        configure
-        serve -c reload.conf
-        (n=0; until [ -e stop ]; do ./sockets 100; n=$((n + 1)); done; echo $n) &
-        storm=$!
-        trap 'touch stop; kill $daemon; wait' EXIT
-        for round in 1 2 3 4 5 6; do configure "other$round"; reload; done
-        touch stop
-        wait $storm
-        reload
-        get '/api/v1/triggers?limit=1'""",
-})
+RELOADS = """
+    configure() {
+        for kind in fexit kprobe; do
+            for name in kept "$@"; do
+                printf '[trigger %s]\\non = %s\\n' "$kind-$name" "$kind:inet_create"
+                printf 'where = comm == sockets\\nrate = 20\\n'
+            done
+        done >reload.conf
+    }
+    configure
+    serve -c reload.conf
+    (n=0; until [ -e stop ]; do ./sockets 100; n=$((n + 1)); done; echo $n) &
+    storm=$!
+    trap 'touch stop; kill $daemon; wait' EXIT
+    for round in $(seq $changes); do configure "other$round"; reload; done
+    touch stop
+    wait $storm
+    reload
+    get '/api/v1/triggers?limit=1'"""
+RACES = {changes: share(machine, {"reload": f"changes={changes}" + RELOADS})
+         for changes, machine in {2: "races", 6: "races, for a release"}.items()}
 
 
 @pytest.fixture(scope="module")
@@ -145,8 +145,9 @@ def test_a_paths_id_is_the_same_across_boots_cpus_and_debug_files(guest):
     assert top_path(*triggers(other))["id"] == top_path(*triggers(guest["drops"]))["id"]
 
 
-def test_reloads_count_each_hit_once_at_fexit_and_at_a_kprobe():
-    rounds, report = documents(RACES["reload"])
+@pytest.mark.parametrize("reloads", [2, pytest.param(6, marks=pytest.mark.release)])
+def test_reloads_count_each_hit_once_at_fexit_and_at_a_kprobe(reloads):
+    rounds, report = documents(RACES[reloads]["reload"])
     kept = [trigger for trigger in report["triggers"] if trigger["name"].endswith("kept")]
     assert len(kept) == 2
     for trigger in kept:
