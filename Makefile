@@ -56,7 +56,7 @@ GENERATED := $(SKELETONS)
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 HEADERS := $(wildcard include/*.h bpf/*.h daemon/*/*.h daemon/*/*/*.h tests/unit/*.h)
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(wildcard bpf/*.c bpf/*/*.c examples/*.c \
-	tests/unit/*.c tests/fuzz/*.c tests/live/programs/*.c tests/lab/workloads/*.c))
+	tests/unit/*.c tests/fuzz/*.c tests/live/programs/*.c tests/emulated/workloads/*.c))
 LINT_TARGETS := lint-format lint-scripts lint-tidy lint-layers
 
 # The live tests mostly wait, so there are more workers than CPUs.
@@ -159,9 +159,10 @@ run: deps
 ## make lab         start it on an emulated Arm machine with BRBE
 lab: deps lab-build
 	@mkdir -p $(BUILD)/lab
-	@aarch64-linux-gnu-gcc -O1 -g -o $(BUILD)/lab/drops tests/lab/workloads/drops.c
+	@aarch64-linux-gnu-gcc -O1 -g -o $(BUILD)/lab/drops \
+		tests/emulated/workloads/drops.c
 	@exec tests/lab/run --timeout 0 --forward $(PORT):10642 --copy $(BUILD)/lab/drops \
-		--copy tests/lab/workloads/demo.sh -- sh demo.sh $(PORT)
+		--copy tests/emulated/workloads/demo.sh -- sh demo.sh $(PORT)
 
 ## make test        run the unit tests and the live tests
 ## make test-lab    run the tests on the emulated machine

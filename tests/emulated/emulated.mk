@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# Tests on the emulated Arm machine. See docs/lab.md.
+# Tests on the emulated Arm machine. See CONTRIBUTING.md.
 
 UNLESS_RELEASE = -m '$(if $(filter 1,$(RELEASE)),,not release)'
 LAB_PYTEST = BRBED_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests/lab /usr/bin/python3 -m pytest \

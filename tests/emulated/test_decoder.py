@@ -1,19 +1,20 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Contrast's A64 decoder against objdump, on the first megabytes of the lab's kernel."""
+"""The A64 decoder against objdump, on the first megabytes of the lab's kernel."""
 import ctypes
 import re
 from collections import Counter
+from ctypes import c_uint8, c_uint32, c_uint64
 
 import pytest
 
 from brbelab.cache import CHECKOUT
 from symbols import output
 
-OPERATIONS = ("unknown compute constant insert copy select load store condition jump leave call "
-              "return stop").split()
+OPERATIONS = ("unknown compute constant insert copy select load store condition jump indirect "
+              "call return stop switch").split()
 FLAGS = 1 << 31
 TEXT_BYTES = 2 << 20
-FLOW = {r"b\.\w+|[ct]bn?z": "condition", "b": "jump", "br|eret": "leave", "bl|blr": "call",
+FLOW = {r"b\.\w+|[ct]bn?z": "condition", "b": "jump", "br|eret": "indirect", "bl|blr": "call",
         "ret": "return", "brk|udf|hlt": "stop"}
 SETS_FLAGS = "cmp|cmn|tst|ccmp|ccmn|adds|subs|ands|bics|negs|adcs|sbcs"
 WRITES_FIRST = (r"adds?|subs?|ands?|bics?|orr|orn|eor|mov[kn]?|mvn|negs?|ls[lr]|asr|ror|[su]?bfi?z?"
@@ -22,19 +23,35 @@ WRITES_FIRST = (r"adds?|subs?|ands?|bics?|orr|orn|eor|mov[kn]?|mvn|negs?|ls[lr]|
 
 
 class Instruction(ctypes.Structure):
-    _fields_ = [("reads", ctypes.c_uint32), ("writes", ctypes.c_uint32), ("value", ctypes.c_int32),
-                ("operation", ctypes.c_uint8), ("base", ctypes.c_uint8), ("size", ctypes.c_uint8),
-                ("data", ctypes.c_uint8 * 2)]
+    _fields_ = [("operation", c_uint8), ("size", c_uint8), ("refuses_probe", c_uint8),
+                ("literal_size", c_uint8), ("target", c_uint64), ("refers_to", c_uint64),
+                ("operand", c_uint64), ("reads", c_uint32), ("writes", c_uint32),
+                ("value", ctypes.c_int32), ("base", c_uint8), ("moves_base", c_uint8),
+                ("nr_items", c_uint8), ("item_size", c_uint8), ("data", c_uint8 * 2)]
+
+
+class Code(ctypes.Structure):
+    _fields_ = [("bytes", ctypes.c_char_p), ("size", ctypes.c_size_t), ("address", c_uint64)]
+
+
+class InstructionSet(ctypes.Structure):
+    _fields_ = [("facts", c_uint64),
+                ("decode", ctypes.CFUNCTYPE(ctypes.c_int, Code, ctypes.POINTER(Instruction)))]
+
+
+def decode(arm64, word, address):
+    ours = Instruction()
+    assert arm64.decode(Code(int(word, 16).to_bytes(4, "little"), 4, address), ours) == 0
+    return ours
 
 
 @pytest.fixture(scope="module")
 def decoded(vmlinux, tmp_path_factory):
     """(address, mnemonic, operands, our instruction, our operation) for each distinct word."""
     library = tmp_path_factory.mktemp("decoder") / "arm64.so"
-    output("gcc", "-shared", "-fPIC", "-I", CHECKOUT / "daemon", "-o", library,
-           CHECKOUT / "daemon/contrast/arm64.c")
-    decode = ctypes.CDLL(library).arm64_decode
-    decode.restype, decode.argtypes = Instruction, [ctypes.c_uint32]
+    output("gcc", "-shared", "-fPIC", "-D_GNU_SOURCE", "-I", CHECKOUT / "daemon",
+           "-I", CHECKOUT / "include", "-o", library, CHECKOUT / "daemon/isa/arm64.c")
+    arm64 = InstructionSet.in_dll(ctypes.CDLL(library), "arm64_set")
     start = int(re.search(r" \.text +\w+ +(\w+)", output("llvm-objdump", "-h", vmlinux))[1], 16)
     listing = output("aarch64-linux-gnu-objdump", "-d", "-j", ".text", vmlinux,
                      f"--stop-address={start + TEXT_BYTES:#x}")
@@ -42,7 +59,7 @@ def decoded(vmlinux, tmp_path_factory):
             for address, word, mnemonic, operands
             in re.findall(r"^(\w+):\t(\w{8}) \t([a-z][\w.]*)\t?([^/\n]*)", listing, re.MULTILINE)}
     assert len(rows) > 50000
-    return [(*row, ours := decode(int(word, 16)), OPERATIONS[ours.operation])
+    return [(*row, ours := decode(arm64, word, row[0]), OPERATIONS[ours.operation])
             for word, row in rows.items()]
 
 
@@ -53,11 +70,11 @@ def register(operand):
 
 def test_branches_and_their_targets(decoded):
     seen = Counter()
-    for address, mnemonic, operands, ours, operation in decoded:
+    for _, mnemonic, operands, ours, operation in decoded:
         flow = next((kind for names, kind in FLOW.items() if re.fullmatch(names, mnemonic)), None)
         assert flow == (operation if operation in FLOW.values() else None), (mnemonic, operands)
         if flow in ("condition", "jump"):
-            assert address + ours.value == int(operands[-1].split()[0], 16)
+            assert ours.target == int(operands[-1].split()[0], 16)
         if flow == "condition":
             assert ours.reads == (FLAGS if "." in mnemonic else register(operands[0]))
         seen[flow] += 1

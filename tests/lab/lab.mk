@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# Builds the emulated Arm machine. See docs/lab.md.
+# Builds the emulated Arm machine. See CONTRIBUTING.md.
 
 .PHONY: lab-build lab-build-stock
 

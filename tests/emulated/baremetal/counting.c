@@ -54,7 +54,7 @@ static void both_levels_must_agree(void)
 	}
 }
 
-/* The rules of docs/lab.md. */
+/* The rules of CONTRIBUTING.md. */
 static void predictor(void)
 {
 	reset(EXBRE | MPRED, MPRED, ALL_CLASSES);
