@@ -2,6 +2,7 @@
 # The tests that take too long for CI. See docs/faults.md.
 
 SOAK_MINUTES ?= 30
+TIDY_STAMPS += $(BUILD)/tidy/tests/soak/allocated.ok
 
 ## make soak        load the daemon for 30 minutes, and check that it does not grow
 soak: test-deps

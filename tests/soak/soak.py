@@ -2,10 +2,15 @@
 """Usage: soak.py BRBED MINUTES
 
 Gives a daemon hits from processes that come and go, scrapes, queries and reloads. The first third
-of the time fills its tables and its history; the last must then need no more than the second did.
+of the time fills its tables and its history; what it allocates from the second to the last, kept up
+for a day, must then leave it inside memory_limit.
+
+Resident memory is held to the limit, but cannot show a leak: it goes on rising for as long as pages
+that were allocated at the start are touched for the first time.
 """
 import itertools
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -20,7 +25,7 @@ from harness import SEEK, Daemon, groups_of, passed_filter, wait_until
 
 MIB = 1 << 20
 MEMORY_LIMIT = 64 * MIB
-MAX_GROWTH = MIB
+DAY = 24 * 3600
 PROCESSES_A_SECOND = 10
 HITS_A_PROCESS = 100
 SECONDS_A_RELOAD = 10
@@ -41,12 +46,15 @@ class Soak:
     def __init__(self, binary, folder, minutes):
         self.program, self.config = folder / f"soak{os.getpid()}", folder / "soak.conf"
         self.history = max(60, int(minutes * 10))
-        self.done = Counter()
+        self.done, self.allocated = Counter(), []
         subprocess.run(["gcc", "-O1", "-g", "-fno-omit-frame-pointer", "-o", self.program,
                         Path(__file__).parent / "../live/programs/wander.c"], check=True)
+        library = folder / "allocated.so"
+        subprocess.run(["gcc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", library,
+                        Path(__file__).parent / "allocated.c"], check=True)
         self.configure()
         self.daemon = Daemon([binary, "serve", "-c", self.config, "--listen", "127.0.0.1:0"],
-                             folder / "log")
+                             folder / "log", env={**os.environ, "LD_PRELOAD": str(library)})
 
     def configure(self):
         """Three triggers stay. In turn, one changes, one more comes, and a reload is refused."""
@@ -68,6 +76,18 @@ class Soak:
         self.configure()
         answer = self.daemon.reload()
         assert (answer == "reloaded") == (self.done["reloads"] % 3 != 2), answer
+        if self.done["reloads"] % 3 == 0:
+            self.allocated.append(self.allocated_beside_history())
+
+    def allocated_beside_history(self):
+        """The history swells and shrinks as its windows are joined, inside a limit of its own."""
+        def by_process():
+            lines = re.findall(r"^allocated: (\d+) (\d+)$", self.daemon.log(), re.MULTILINE)
+            return len(lines) >= 2 * (1 + self.done["reloads"]) and dict(lines)
+        total = sum(map(int, wait_until(by_process, "both processes' heaps").values()))
+        history = self.daemon.json("/api/v1/status")["limits"]["history_bytes"]
+        assert history["used"] <= history["limit"]
+        return total - history["used"]
 
     def get(self, route):
         start = time.monotonic()
@@ -106,7 +126,7 @@ class Soak:
 
 
 def summarise(title, samples):
-    """Returns the median of memory."""
+    """Returns the peak of memory."""
     memory = [sample.memory for sample in samples]
     descriptors = [sample.descriptors for sample in samples]
     print(f"{title}: memory {statistics.median(memory) / MIB:.1f} MiB, at most "
@@ -115,19 +135,21 @@ def summarise(title, samples):
           "files; slowest scrape "
           f"{max(sample.scrape_seconds for sample in samples):.2f} s", flush=True)
     assert max(memory) <= MEMORY_LIMIT, "over memory_limit"
-    return statistics.median(memory)
+    return max(memory)
 
 
 def main(binary, minutes):
     with tempfile.TemporaryDirectory() as folder:
         os.chmod(folder, 0o755)
-        soak, memory, held = Soak(binary, Path(folder), minutes), [], []
+        soak, allocated, held = Soak(binary, Path(folder), minutes), [], []
         try:
             soak.daemon.wait_for_start()
             for title in ("first third", "second third", "last third"):
-                memory.append(summarise(title, list(soak.run(minutes * 20))))
+                peak = summarise(title, list(soak.run(minutes * 20)))
                 while soak.done["reloads"] % 3:
                     soak.reload()
+                allocated.append(statistics.median(soak.allocated))
+                soak.allocated.clear()
                 held.append(footprint.lasting_descriptors(soak.daemon))
             soak.check_hits()
             print(", ".join(f"{count:,} {what}" for what, count in soak.done.items()))
@@ -136,7 +158,10 @@ def main(binary, minutes):
         finally:
             status = soak.daemon.stop()
         assert status == 0, soak.daemon.log()
-    assert memory[2] - memory[1] <= MAX_GROWTH, "memory grows"
+    growth = (allocated[2] - allocated[1]) * DAY / (minutes * 20)
+    print("allocated beside the history:", ", ".join(f"{size / MIB:.2f}" for size in allocated),
+          f"MiB, which makes {growth / MIB:+.1f} MiB in a day")
+    assert peak + growth <= MEMORY_LIMIT, "memory grows"
     print("1 passed, 0 failed")
 
 
