@@ -72,10 +72,14 @@ def test_without_tracefs_the_probes_go_everywhere_and_count_only_the_command(bin
     assert groups_of(json.loads(result.stdout)["triggers"][0]) == {"0": 1, "1": 1, "2": 1}
 
 
+def in_tracefs(script, *arguments):
+    start = "mount -t tracefs none /sys/kernel/tracing; cd /sys/kernel/tracing; "
+    return subprocess.check_output(["unshare", "-m", "sh", "-c", start + script, *arguments],
+                                   text=True)
+
+
 def definitions():
-    script = "mount -t tracefs none /sys/kernel/tracing; cat /sys/kernel/tracing/uprobe_events"
-    listed = subprocess.check_output(["unshare", "-m", "sh", "-c", script], text=True)
-    return set(re.findall(r"brbed/\S+", listed))
+    return set(re.findall(r"brbed/\S+", in_tracefs("cat uprobe_events")))
 
 
 def code_of(process, path):
@@ -109,3 +113,16 @@ def test_a_bystanders_code_is_untouched_and_nothing_is_left_behind(binary, famil
             trace.wait()
             assert ending == signal.SIGKILL or not own & definitions()
             wait_until(lambda: not own & definitions(), "the definitions to go")
+
+
+def test_a_definition_that_is_not_open_is_removed_only_by_the_last_brbed(binary, family):
+    """It may be another's that is about to be opened, or one that a killed brbed has left."""
+    trace, name = [binary, "trace", f"uprobe:{family}:greet", "--", family], "brbed/p00000000_0"
+    with subprocess.Popen([*trace, "wait"], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                          text=True) as first:
+        assert first.stdout.readline() == "waiting\n"
+        in_tracefs('echo "$0" >>uprobe_events', f"p:{name} {family}:0x0")
+        subprocess.run([*trace, "fork"], check=True, capture_output=True)
+        assert name in definitions()
+        first.communicate()
+    assert name not in definitions()

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-# The tests that take too long for CI. See docs/faults.md.
+# The tests that take too long for CI.
 
 SOAK_MINUTES ?= 30
 TIDY_STAMPS += $(BUILD)/tidy/tests/soak/allocated.ok

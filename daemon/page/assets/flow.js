@@ -133,12 +133,13 @@ export function flowGraph(state, trigger, paths, chosen, mispredicts) {
 	if (!arrows.length)
 		return null;
 
-	const rows = boxes.map(box => rowsOf(box, trigger.on, mispredicts));
+	const hook = trigger.on ?? trigger.name;
+	const rows = boxes.map(box => rowsOf(box, hook, mispredicts));
 	const scale = MAX_ARROW / Math.max(...arrows.map(arrow => hitsOf(arrow.paths)));
 	const widths = arrows.map(arrow => Math.max(MIN_ARROW, scale * hitsOf(arrow.paths)));
 	const { width, height, frames, routes } =
 		layOut(rows.map(sizeOf), arrows.map((arrow, i) => ({ ...arrow, width: widths[i] })));
-	const label = `${counted(paths.size, 'path')} to ${trigger.on}`;
+	const label = `${counted(paths.size, 'path')} to ${hook}`;
 	const drawnArrows = arrows.map((arrow, i) => svg('g.arrow',
 		{ class: arrow.paths.includes(chosen) && 'chosen' },
 		svg('title', counted(hitsOf(arrow.paths), 'hit')),

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * A definition in tracefs outlives its maker, and keeps its file's mount busy. So a child process
- * removes them, once brbed has ended in whatever way.
+ * removes them, once brbed has ended in whatever way. Each brbed that has definitions holds a
+ * shared lock on tracefs, since one that is not open yet looks like one that was left behind.
  */
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/file.h>
 #include <sys/prctl.h>
 #include <sys/random.h>
 #include <sys/socket.h>
@@ -29,16 +31,12 @@ static int write_line(int tracefs, const char *line)
 	return fd < 0 || write(fd, line, strlen(line)) < 0 ? -errno : 0;
 }
 
-/*
- * Removes any brbed's events that are not in use, since a remover can be killed too. Returns
- * whether some of this one's are left.
- */
-static bool remove_unused(const struct uprobe_events *events)
+/* Removes the events whose lines start with @prefix. Returns whether some are still in use. */
+static bool remove_events(int tracefs, const char *prefix)
 {
-	FILE *list __cleanup(fclose) =
-		fdopen(openat(events->tracefs, "uprobe_events", O_RDONLY), "r");
+	FILE *list __cleanup(fclose) = fdopen(openat(tracefs, "uprobe_events", O_RDONLY), "r");
 	char *text __cleanup(free) = NULL;
-	bool has_own = false;
+	bool is_busy = false;
 	size_t size = 0;
 
 	/* All at once, since each removal moves the later lines. */
@@ -46,23 +44,21 @@ static bool remove_unused(const struct uprobe_events *events)
 		return false;
 	for (char *rest, *line = strtok_r(text, "\n", &rest); line;
 	     line = strtok_r(NULL, "\n", &rest)) {
-		if (!text_starts_with(line, "p:" GROUP "/p"))
+		if (!text_starts_with(line, prefix))
 			continue;
 		line[0] = '-';
 		line[strcspn(line, " ")] = '\0';
-		if (write_line(events->tracefs, line) == -EBUSY)
-			has_own |=
-				strtoul(line + strlen("-:" GROUP "/p"), NULL, 16) == events->serial;
+		is_busy |= write_line(tracefs, line) == -EBUSY;
 	}
-	return has_own;
+	return is_busy;
 }
 
 /* It is sent a byte for each event, which tells it how long they may take to close. */
 static void __attribute__((noreturn)) be_remover(struct uprobe_events events, int lifeline)
 {
 	size_t retries = 0;
+	char byte, own[32];
 	sigset_t all;
-	char byte;
 
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, NULL);
@@ -73,18 +69,24 @@ static void __attribute__((noreturn)) be_remover(struct uprobe_events events, in
 	closefrom(STDERR_FILENO);
 	while (read(STDIN_FILENO, &byte, 1) > 0)
 		retries += RETRIES_PER_EVENT;
-	while (remove_unused(&events) && retries--)
+	snprintf(own, sizeof(own), "p:" GROUP "/p%08x_", events.serial);
+	while (remove_events(events.tracefs, own) && retries--)
 		usleep(RETRY_US);
+	/* A remover can be killed too, so the last one removes what others have left. */
+	if (!flock(events.tracefs, LOCK_EX | LOCK_NB))
+		remove_events(events.tracefs, "p:" GROUP "/p");
 	_exit(EXIT_SUCCESS);
 }
 
 static int start_remover(struct uprobe_events *events)
 {
-	int tracefs __cleanup(close) = open_tracefs();
+	int mount __cleanup(close) = open_tracefs();
+	int tracefs __cleanup(close) = openat(mount, ".", O_RDONLY | O_CLOEXEC);
 	int ends[2];
 	pid_t pid;
 
-	if (tracefs < 0 || getrandom(&events->serial, sizeof(events->serial), 0) < 0 ||
+	if (tracefs < 0 || flock(tracefs, LOCK_SH) ||
+	    getrandom(&events->serial, sizeof(events->serial), 0) < 0 ||
 	    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
 		return -EIO;
 	events->tracefs = tracefs;
@@ -116,9 +118,9 @@ int uprobe_events_define(struct uprobe_events *events, const struct uprobe_place
 			 (uintmax_t)places->offsets[i]);
 		err = write_line(events->tracefs, line);
 	}
-	return err   ?:
-		       host_read_number(-ENOENT, "/proc/self/fd/%d/events/%s/id", events->tracefs,
-					name);
+	if (err)
+		return err;
+	return host_read_number(-ENOENT, "/proc/self/fd/%d/events/%s/id", events->tracefs, name);
 }
 
 void uprobe_events_destroy(struct uprobe_events *events)
