@@ -31,7 +31,7 @@ bench-build:
 	@scripts/need-packages $(BUILD_PACKAGES) python3-pytest $(BENCH_PACKAGES)
 	@$(PARALLEL_MAKE) all $(BENCH_PROGRAMS)
 
-BENCH_ENV = BRBED_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests/live:tests/lab
+BENCH_ENV = BRBED_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests/live:tests/lab:tests/emulated
 
 ## make bench       measure brbed beside perf and bpftrace; BENCH='start report' picks parts
 bench: bench-build

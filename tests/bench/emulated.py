@@ -53,7 +53,7 @@ def many_cpus(_rounds: int) -> None:
             callers="$callers $!"
         done
         wait $callers
-        retry holds /api/v1/triggers/t '.hits | add - .filtered >= {ONLINE_CPUS * HITS_PER_CPU}'
+        await holds /api/v1/triggers/t '.hits | add - .filtered >= {ONLINE_CPUS * HITS_PER_CPU}'
         get '/api/v1/triggers/t?limit=1'
         get /api/v1/status
         bpftool -j map show
