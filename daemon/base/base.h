@@ -45,6 +45,18 @@
 		taken_;                               \
 	})
 
+/* Unlike those of <sys/param.h>, these evaluate each argument once. */
+#undef MIN
+#undef MAX
+#define MIN(a, b)	      PICK(a, <, b, __COUNTER__)
+#define MAX(a, b)	      PICK(a, >, b, __COUNTER__)
+#define PICK(a, order, b, id) PICK_NUMBERED(a, order, b, id)
+#define PICK_NUMBERED(a, order, b, id)                            \
+	({                                                        \
+		typeof(1 ? (a) : (b)) a_##id = (a), b_##id = (b); \
+		a_##id order b_##id ? a_##id : b_##id;            \
+	})
+
 #define SWAP(a, b)                     \
 	do {                           \
 		typeof(a) was_a = (a); \

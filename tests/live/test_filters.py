@@ -88,7 +88,7 @@ def test_tid(serve, workload):
 
 
 def test_drop_reasons_are_named_by_the_running_kernel(privileged, brbed, compile_program):
-    drops = compile_program(Path(__file__).parent.parent / "lab/workloads/drops.c")
+    drops = compile_program(Path(__file__).parent.parent / "emulated/workloads/drops.c")
 
     def trace(*options):
         result = brbed("trace", "skb:kfree_skb", "--format=json", *options, "--", drops, 30, 20)

@@ -55,10 +55,21 @@ TEST(a_closed_queue_is_emptied_and_then_ends_the_wait)
 	assert_false(item.is_queued);
 }
 
+static void min_and_max_evaluate_each_argument_once(void **state __maybe_unused)
+{
+	int low = 1, high = 5;
+
+	assert_int_equal(MIN(low++, high++), 1);
+	assert_int_equal(MAX(low++, high++), 6);
+	assert_int_equal(low, 3);
+	assert_int_equal(high, 7);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(an_error_keeps_the_errno_from_before_its_text_was_made),
+		cmocka_unit_test(min_and_max_evaluate_each_argument_once),
 		cmocka_unit_test(a_queue_keeps_its_order_and_holds_an_item_once),
 		cmocka_unit_test(a_closed_queue_is_emptied_and_then_ends_the_wait),
 	};
