@@ -55,7 +55,7 @@ TEST(a_closed_queue_is_emptied_and_then_ends_the_wait)
 	assert_false(item.is_queued);
 }
 
-static void min_and_max_evaluate_each_argument_once(void **state __maybe_unused)
+TEST(min_and_max_evaluate_each_argument_once)
 {
 	int low = 1, high = 5;
 
