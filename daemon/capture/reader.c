@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The capture thread: it empties the ring into the pipeline, and refills the rate limits. */
-#include <bpf/libbpf.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/epoll.h>
@@ -9,6 +8,7 @@
 #include "base/threads.h"
 #include "capture/deferred.h"
 #include "capture/reader.h"
+#include "capture/ring.h"
 #include "perf/branches.h"
 
 #define TICK_MS 100
@@ -29,7 +29,7 @@ struct reader {
 	struct pipeline *pipeline;
 	struct shared_state *shared;
 	struct watcher *watcher;
-	struct ring_buffer *ring; /* NULL until the first start */
+	struct ring ring;
 	int ring_fd;
 	int epoll_fd;
 	int stop_fd;
@@ -188,22 +188,22 @@ static bool take_record(struct reader *reader, const void *data, size_t size)
 	return is_new;
 }
 
-/* libbpf stops at a negative result. */
-static int take_in_batch(void *context, void *data, size_t size)
-{
-	struct reader *reader = context;
-	bool is_new = take_record(reader, data, size);
-
-	reader->batch_bytes += size;
-	return !--reader->batch_left || is_new ? -ECANCELED : 0;
-}
-
 /* It ends with the first record that came after it began. Returns whether there may be more. */
 static bool read_batch(struct reader *reader)
 {
+	bool is_over = false;
+	const void *data;
+	size_t size;
+
 	reader->batch_left = BATCH_RECORDS;
 	reader->batch_bytes = 0;
-	return reader->ring && ring_buffer__consume(reader->ring) < 0;
+	while (!is_over && (data = ring_next(&reader->ring, &size))) {
+		reader->batch_bytes += size;
+		is_over = take_record(reader, data, size);
+		is_over |= !--reader->batch_left;
+	}
+	ring_release(&reader->ring);
+	return is_over;
 }
 
 /*
@@ -212,8 +212,7 @@ static bool read_batch(struct reader *reader)
  */
 static bool is_busy(const struct reader *reader)
 {
-	return !reader->batch_left ||
-	       reader->batch_bytes >= reader->shared->ring_size / WAKE_UP_SHARE;
+	return !reader->batch_left || reader->batch_bytes >= reader->ring.size / WAKE_UP_SHARE;
 }
 
 static void read_up_to_now(struct reader *reader)
@@ -284,7 +283,7 @@ static void sleep_until_needed(struct reader *reader)
 	__u64 *wake_up_at = &reader->shared->wake_up_at;
 	struct epoll_event events[3];
 
-	__atomic_store_n(wake_up_at, dozes ? 1 : reader->shared->ring_size / WAKE_UP_SHARE,
+	__atomic_store_n(wake_up_at, dozes ? 1 : reader->ring.size / WAKE_UP_SHARE,
 			 __ATOMIC_RELAXED);
 	epoll_wait(reader->epoll_fd, events, ARRAY_SIZE(events), dozes ? DOZE_MS : TICK_MS);
 	__atomic_store_n(wake_up_at, 0, __ATOMIC_RELAXED);
@@ -377,10 +376,12 @@ int reader_new(struct pipeline *pipeline, int ring_fd, struct shared_state *shar
 
 int reader_start(struct reader *reader, struct error *error)
 {
-	reader->ring =
-		reader->ring ?: ring_buffer__new(reader->ring_fd, take_in_batch, reader, NULL);
-	if (!reader->ring)
-		return error_set(error, -EIO, "cannot map the ring buffer: %m");
+	int err = reader->ring.released ?
+			  0 :
+			  ring_map(&reader->ring, reader->ring_fd, reader->shared->ring_size);
+
+	if (err)
+		return error_set(error, -EIO, "cannot map the ring buffer: %s", strerror(-err));
 	reader->heartbeat_ns = monotonic_ns();
 	return thread_start(&reader->thread, run, reader, error);
 }
@@ -403,7 +404,7 @@ void reader_free(struct reader *reader)
 	if (!reader)
 		return;
 	reader_stop(reader);
-	ring_buffer__free(reader->ring);
+	ring_unmap(&reader->ring);
 	close_cleanup(&reader->epoll_fd);
 	close_cleanup(&reader->stop_fd);
 	free(reader);
