@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Reads the ring without libbpf, which maps all of it twice, where only one record can ever wrap.
- * The kernel counts both mappings as resident, which takes a short trace from 21 to 27 MiB and past
+ * The kernel counts both mappings as resident, which takes a short trace from 22 to 27 MiB and past
  * its target in `make bench`.
  */
 #include <linux/bpf.h>

@@ -6,6 +6,7 @@
 #include <microhttpd.h>
 
 #include "config/config.h"
+#include "http/clients.h"
 #include "http/exchange.h"
 #include "privileged/monitor/listener.h"
 
@@ -44,6 +45,7 @@ bool request_has_body(struct MHD_Connection *connection);
 unsigned int admit(const struct access_rules *rules, struct MHD_Connection *connection,
 		   const char *method, const char *url, struct exchange *exchange);
 /* For a request that was admitted: whether its sender may not see private triggers. */
-bool is_from_stranger(const struct access_rules *rules, struct MHD_Connection *connection);
+bool is_from_stranger(const struct access_rules *rules, struct MHD_Connection *connection,
+		      struct client *client);
 
 #endif /* BRBED_HTTP_ACCESS_H */

@@ -96,12 +96,13 @@ static bool was_forwarded(struct MHD_Connection *connection)
 	return false;
 }
 
-bool is_from_stranger(const struct access_rules *rules, struct MHD_Connection *connection)
+bool is_from_stranger(const struct access_rules *rules, struct MHD_Connection *connection,
+		      struct client *client)
 {
 	if (rules->token)
 		return false;
 	if (rules->reach != REACH_UNIX && was_forwarded(connection))
 		return true;
-	return !peer_is_trusted(
-		MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd);
+	client->is_trusted = client->is_trusted || peer_is_trusted(client->fd);
+	return !client->is_trusted;
 }

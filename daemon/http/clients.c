@@ -67,7 +67,7 @@ struct client *clients_add(struct clients *clients, int fd)
 		dismiss(clients, find_oldest(clients, keeps_server_waiting), too_many);
 	while (client->state != CLIENT_ABSENT)
 		client++;
-	*client = (struct client){ fd, CLIENT_NEW, monotonic_ns() };
+	*client = (struct client){ fd, CLIENT_NEW, monotonic_ns(), false };
 	clients->count++;
 	return client;
 }

@@ -26,6 +26,7 @@ struct client {
 	int fd;
 	enum client_state state;
 	uint64_t since_ns;
+	bool is_trusted; /* kept, since asking takes the monitor's time */
 };
 
 struct clients {

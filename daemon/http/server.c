@@ -173,7 +173,8 @@ static enum MHD_Result respond(struct http *http, struct exchange *exchange, con
 	if (exchange->status != HTTP_OK)
 		return send_exchange(http, exchange);
 	query->is_strangers = !is_worth_identifying(http->publisher, query->route) ||
-			      is_from_stranger(&http->rules, exchange->connection);
+			      is_from_stranger(&http->rules, exchange->connection,
+					       client_of(exchange->connection));
 	query->connections = (struct table_usage){ "connections", http->clients.count, CLIENTS_MAX,
 						   http->clients.nr_dismissed };
 	pthread_mutex_lock(&http->publisher->lock);
