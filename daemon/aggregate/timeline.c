@@ -55,7 +55,8 @@ size_t timeline_read(const struct timeline *timeline, uint64_t from_ns, const st
 		     struct mark marks[TIMELINE_MAX_MARKS])
 {
 	const struct mark *all = timeline->marks.items;
-	size_t first = MAX(count_up_to(all, timeline->marks.count, ns, from_ns), 1) - 1, count = 1;
+	size_t nr_earlier = count_up_to(all, timeline->marks.count, ns, from_ns);
+	size_t first = MAX(nr_earlier, 1) - 1, count = 1;
 	uint64_t step_ns = choose_step(now->ns - all[first].ns);
 
 	marks[0] = all[first];
