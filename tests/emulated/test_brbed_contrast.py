@@ -30,9 +30,9 @@ SCRIPTS = {
         get '/api/v1/triggers?group=-22'""",
     # The tick alone seldom lands in so short a path, so perf's timer adds to it.
     "interrupts": "brbed trace fexit:__arm64_sys_read --by ret --format json --limit 1000 "
-                  "--where 'comm == failures' -- "
+                  "--rate 0 --where 'comm == failures' -- "
                   "perf record -q --no-bpf-event -N -e cpu-clock -c 50021 -o /dev/null -- "
-                  "./failures read_write_only 5000",
+                  "./failures read_write_only 20000",
 }
 
 
