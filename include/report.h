@@ -4,6 +4,7 @@
 #define BRBED_REPORT_H
 
 #include <stddef.h>
+#include <string.h>
 #include <time.h>
 
 #include "snapshot.h"
@@ -119,6 +120,12 @@ struct report_trigger {
 	struct report_group *groups;
 	struct report_condition *conditions;
 };
+
+/* A NULL @wanted takes all. @group is NULL for a trigger without `by`. */
+static inline bool group_is_wanted(const char *wanted, const char *group)
+{
+	return !wanted || (group && !strcmp(group, wanted));
+}
 
 static inline bool shows_branches(const struct report_trigger *trigger)
 {

@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -145,6 +146,11 @@ static inline bool is_shortage(int err)
 static inline struct timespec timespec_of(uint64_t ns)
 {
 	return (struct timespec){ ns / NS_PER_SEC, ns % NS_PER_SEC };
+}
+
+static inline bool is_same_inode(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
 static inline uint64_t timespec_ns(struct timespec time)

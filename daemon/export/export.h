@@ -36,7 +36,7 @@ int export_profgen(const struct report *report, const struct export_options *opt
 
 static inline bool group_is_selected(const struct export_options *options, const char *group)
 {
-	return !options->group || (group && !strcmp(group, options->group));
+	return group_is_wanted(options->group, group);
 }
 
 /* Only the last part of the path counts, since the user may have a copy of the file elsewhere. */

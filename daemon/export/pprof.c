@@ -255,11 +255,6 @@ static void write_measure(struct pprof *pprof, const char *name)
 	emit(pprof, measures, &measure);
 }
 
-static int64_t to_ns(const struct timespec *time)
-{
-	return time->tv_sec * NS_PER_SEC + time->tv_nsec;
-}
-
 static void write_preamble(struct pprof *pprof, const struct report *report)
 {
 	const struct report_trigger *first = report->triggers;
@@ -275,8 +270,8 @@ static void write_preamble(struct pprof *pprof, const struct report *report)
 	emit(pprof, comment_text, text_index(pprof, comment));
 
 	profile.default_measure_text = text_index(pprof, measure);
-	profile.start_ns = to_ns(&first->start);
-	profile.duration_ns = MAX(to_ns(&report->end) - profile.start_ns, 0);
+	profile.start_ns = timespec_ns(first->start);
+	profile.duration_ns = MAX((int64_t)timespec_ns(report->end) - profile.start_ns, 0);
 	pprof__profile__pack_to_buffer(&profile, &pprof->buffer);
 }
 

@@ -59,7 +59,7 @@ static bool is_same_file(int fd, int other)
 	int taken __cleanup(close) = other;
 	struct stat a, b;
 
-	return !fstat(fd, &a) && !fstat(taken, &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+	return !fstat(fd, &a) && !fstat(taken, &b) && is_same_inode(&a, &b);
 }
 
 bool is_at_its_path(int fd, const struct object *object)

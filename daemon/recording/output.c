@@ -36,7 +36,7 @@ static bool is_open_as(const struct stat *file, int fd)
 {
 	struct stat other;
 
-	return !fstat(fd, &other) && other.st_dev == file->st_dev && other.st_ino == file->st_ino;
+	return !fstat(fd, &other) && is_same_inode(&other, file);
 }
 
 /* Why a recording cannot take the place of @file, or NULL. */

@@ -25,7 +25,7 @@ struct view {
 
 static inline bool view_has_group(const struct view *view, const char *group)
 {
-	return !view->group || (group && !strcmp(view->group, group));
+	return group_is_wanted(view->group, group);
 }
 
 static inline bool view_is_full(const struct view *view, size_t rows)

@@ -26,7 +26,7 @@ static int report_alone(struct pipeline *pipeline, const struct stream *stream,
 static bool is_wanted(const struct snapshot_search *search, const struct report_path *path)
 {
 	return (!search->has_path || path->id == search->path) &&
-	       (!search->group || (path->group && !strcmp(path->group, search->group)));
+	       group_is_wanted(search->group, path->group);
 }
 
 static void conceal(struct example *example, uint32_t expose)

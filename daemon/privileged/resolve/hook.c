@@ -7,8 +7,7 @@ bool probed_file_is(const struct probed_file *file, const struct stat *status)
 {
 	const struct stat *known = &file->status;
 
-	return known->st_dev == status->st_dev && known->st_ino == status->st_ino &&
-	       known->st_size == status->st_size &&
+	return is_same_inode(known, status) && known->st_size == status->st_size &&
 	       !memcmp(&known->st_mtim, &status->st_mtim, sizeof(known->st_mtim));
 }
 
